@@ -1,0 +1,30 @@
+# Each folder lists its own files, and their unit tests, in a local.mk.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(top_srcdir)/src $(DEPS_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
+	-Wstrict-prototypes -Wwrite-strings $(WERROR_CFLAGS)
+LDADD = libsmm.a $(DEPS_LIBS)
+ARFLAGS = cr
+
+noinst_LIBRARIES = libsmm.a
+libsmm_a_SOURCES =
+tests_unit_tests_SOURCES =
+bin_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+BUILT_SOURCES =
+TESTS =
+CLEANFILES = $(EXTRA_PROGRAMS)
+EXTRA_DIST = doc
+
+include src/util/local.mk
+include src/format/local.mk
+include src/transport/local.mk
+include src/config/local.mk
+include src/spool/local.mk
+include src/queue/local.mk
+include src/source/local.mk
+include src/daemon/local.mk
+include src/cli/local.mk
+include tests/local.mk
+include tests/bench/local.mk

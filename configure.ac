@@ -1,0 +1,35 @@
+AC_PREREQ([2.69])
+AC_INIT([smm], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([src/util/fs.c])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror],
+  [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+  [AS_IF([test "$enableval" = yes], [WERROR_CFLAGS=-Werror])])
+AC_SUBST([WERROR_CFLAGS])
+
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 libcurl >= 7.81 openssl >= 3.0 libxml-2.0 zlib
+  libevent >= 2.1 libevent_openssl libevent_pthreads])
+dnl Warnings in other people's headers are not ours to fix.
+DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g'`
+
+dnl These two ship no .pc file.
+AC_CHECK_HEADER([iniparser/iniparser.h], [], [AC_MSG_ERROR([iniparser's headers are missing])])
+AC_SEARCH_LIBS([iniparser_load], [iniparser], [], [AC_MSG_ERROR([iniparser is missing])])
+AC_CHECK_HEADER([inotifytools/inotifytools.h], [],
+  [AC_MSG_ERROR([libinotifytools' headers are missing])])
+AC_SEARCH_LIBS([inotifytools_initialize], [inotifytools], [],
+  [AC_MSG_ERROR([libinotifytools is missing])])
+
+PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check is missing: make check needs it])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,105 @@
+/* The transport table: how messages reach a destination, and what can come of that. */
+#pragma once
+
+#include "format/format.h"
+
+#include <stdatomic.h>
+
+/* These numbers are stored in the journal. */
+typedef enum {
+    VERDICT_NONE = 0,          /* not tried */
+    VERDICT_ACCEPTED = 1,      /* done */
+    VERDICT_REJECTED = 2,      /* the message is at fault: set it aside and carry on */
+    VERDICT_TRY_LATER = 3,     /* a transmission problem */
+    VERDICT_SETUP_PROBLEM = 4, /* try later, and a person must look */
+    VERDICT_PENDING = 5,       /* handed over; the real outcome will come by id */
+} Verdict;
+
+typedef struct {
+    Verdict verdict;
+    bool transmitted; /* the message went out, so it belongs in sent/ */
+    bool suspect;     /* a failure that this one message may have caused */
+    int64_t retry_after;
+
+    /* For a rejection or an acceptance with warnings, the registry's words: these go to the history
+     * and the rejected file. For a failure, a sentence for the log, naming the cause and the next
+     * step, with no secret and no content of a message. May be NULL if accepted. */
+    char *reason;
+
+    GString *response; /* for response/, or NULL */
+    GString *update;   /* for update/, or NULL */
+} Outcome;
+
+/* Sets the verdict and replaces the reason. */
+void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void outcome_clear(Outcome *outcome);
+
+typedef struct Transport Transport;
+
+/* Where messages go: one block of smm.config.txt. No string is NULL; unset ones are empty. */
+typedef struct {
+    const Transport *transport;
+    char *name; /* lasting, and unique in its connection; empty for an only destination */
+    char *label;
+    char *url;
+    char *user_id;
+    char *password;
+    char *facility_id;
+
+    /* Paths are absolute. */
+    char *ca_file;
+    char *client_certificate;
+    char *client_key;
+    char *proxy;
+    int64_t timeout;
+
+    bool match_control_id;
+} Destination;
+
+/* Made at random when a file is taken in. */
+typedef struct {
+    uint8_t bytes[16];
+} FileId;
+
+/* One message on its way to one destination. With that destination's name, `file` and `ordinal`
+ * are its lasting id: the same on every try, and after a restart. */
+typedef struct {
+    FileId file;
+    uint64_t ordinal;
+    const Message *message;
+    Outcome outcome;
+} Parcel;
+
+typedef struct {
+    const Destination *destination;
+    Log *log;
+    const atomic_bool *cancelled; /* once set, give up within a second, as "try later" */
+} SessionOptions;
+
+/* One line to one destination, used by one thread at a time. Each transport's starts with this. */
+typedef struct {
+    const Transport *transport;
+} Session;
+
+struct Transport {
+    const char *name;    /* the value of `Type` */
+    const void *dialect; /* the transport's own, for rows that share their functions */
+    size_t batch_size;   /* the most parcels in one deliver(); above 1, there is only one lane */
+
+    /* Says what is wrong with the settings, without using the network. `*key` names the config
+     * key at fault. */
+    bool (*check)(const Destination *destination, const char **key, GError **error);
+
+    /* Does not connect yet. All that `options` points to outlives the session. */
+    Session *(*open)(const SessionOptions *options);
+
+    /* Blocks until each parcel has an outcome. After a failure, later ones may be left untried. */
+    void (*deliver)(Session *session, Parcel *const *parcels, size_t count);
+    void (*close)(Session *session);
+};
+
+/* Readies the libraries. Call once, before any thread starts. */
+void transports_init(void);
+
+/* The rows of the table in turn; NULL past the last. */
+const Transport *transport_at(size_t index);

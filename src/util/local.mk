@@ -1,0 +1,10 @@
+libsmm_a_SOURCES += \
+	%D%/clock.c %D%/clock.h \
+	%D%/error.c %D%/error.h \
+	%D%/fs.c %D%/fs.h \
+	%D%/log.c %D%/log.h \
+	%D%/sink.h \
+	%D%/stamp.c %D%/stamp.h \
+	%D%/text.c %D%/text.h
+
+tests_unit_tests_SOURCES += tests/unit/test_text.c

@@ -1,0 +1,118 @@
+#include "util/log.h"
+
+#include "util/clock.h"
+#include "util/fs.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define OLD_LOG_NAME "smm.log.old.txt"
+
+enum {
+    FILE_LIMIT = 1024 * 1024,
+    UNWRITTEN_LIMIT = 256 * 1024,
+    LINE_LIMIT = 2000,
+};
+
+struct Log {
+    GMutex lock;
+    char *heading;
+    bool heading_due;
+    GString *unwritten; /* NULL when empty: most logs are idle */
+};
+
+Log *log_new(void)
+{
+    Log *log = g_new0(Log, 1);
+    g_mutex_init(&log->lock);
+    return log;
+}
+
+void log_free(Log *log)
+{
+    g_clear_pointer(&log->unwritten, string_free);
+    g_free(log->heading);
+    g_mutex_clear(&log->lock);
+    g_free(log);
+}
+
+void log_set_heading(Log *log, const char *heading)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    g_autofree char *line = text_printable(heading);
+    g_autofree char *old = log->heading;
+    log->heading = g_strdup_printf("== %s ==\n", line);
+    log->heading_due |= g_strcmp0(old, log->heading) != 0;
+}
+
+void log_line(Log *log, const char *format, ...)
+{
+    if (!log)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    if (!log->unwritten)
+        log->unwritten = g_string_new(NULL);
+    if (log->unwritten->len > UNWRITTEN_LIMIT)
+        return;
+    if (log->heading_due)
+        g_string_append(log->unwritten, log->heading);
+    log->heading_due = false;
+    g_string_append(log->unwritten, clock_text(g_get_real_time()).text);
+    g_string_append_c(log->unwritten, ' ');
+    text_append_printable(log->unwritten, (Span){text, strnlen(text, LINE_LIMIT)});
+    g_string_append_c(log->unwritten, '\n');
+}
+
+static bool append(int folder, gid_t group, const char *heading, GString *lines)
+{
+    AUTO_CLOSE int fd = fs_open_or_create(folder, LOG_NAME, group);
+    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    if (size > 0 && (size_t)size + lines->len > FILE_LIMIT) {
+        fs_close(&fd);
+        if (renameat(folder, LOG_NAME, folder, OLD_LOG_NAME) == 0)
+            fd = fs_create(folder, LOG_NAME, group);
+        size = 0;
+    }
+    if (fd < 0 || size < 0)
+        return false;
+    if (size == 0 && heading && !g_str_has_prefix(lines->str, "=="))
+        g_string_prepend(lines, heading);
+    if (fs_write_at(fd, span_of_string(lines), (uint64_t)size))
+        return true;
+    G_GNUC_UNUSED int ignored = ftruncate(fd, size);
+    return false;
+}
+
+bool log_flush(Log *log, int folder, gid_t group)
+{
+    /* The disk is touched outside the lock, so that a sender never waits for it. */
+    g_mutex_lock(&log->lock);
+    g_autoptr(GString) lines = g_steal_pointer(&log->unwritten);
+    g_autofree char *heading = lines ? g_strdup(log->heading) : NULL;
+    g_mutex_unlock(&log->lock);
+    if (!lines || append(folder, group, heading, lines))
+        return true;
+
+    g_mutex_lock(&log->lock);
+    string_append_span(lines, span_of_string(log->unwritten));
+    g_clear_pointer(&log->unwritten, string_free);
+    log->unwritten = g_steal_pointer(&lines);
+    g_mutex_unlock(&log->lock);
+    return false;
+}
+
+void log_to_stderr(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *line = text_printable(text);
+    (void)fprintf(stderr, "smm: %s\n", line);
+}

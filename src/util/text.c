@@ -1,0 +1,68 @@
+#include "util/text.h"
+
+Span span_trim(Span span)
+{
+    while (span.length > 0 && (unsigned char)span.data[0] <= ' ') {
+        span.data++;
+        span.length--;
+    }
+    while (span.length > 0 && (unsigned char)span.data[span.length - 1] <= ' ')
+        span.length--;
+    return span;
+}
+
+/* The length of the character that `text` starts with, or 0 if it could break or hide a line. */
+static size_t printable_length(const char *text, size_t length)
+{
+    if ((unsigned char)*text < 0x80)
+        return g_ascii_isprint(*text) ? 1 : 0;
+    gunichar character = g_utf8_get_char_validated(text, (gssize)length);
+    if (!g_unichar_validate(character))
+        return 0;
+    GUnicodeType type = g_unichar_type(character);
+    if (type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT || type == G_UNICODE_LINE_SEPARATOR ||
+        type == G_UNICODE_PARAGRAPH_SEPARATOR)
+        return 0;
+    return (size_t)g_unichar_to_utf8(character, NULL);
+}
+
+static void append_escaped(GString *out, Span text, bool json)
+{
+    size_t plain_from = 0;
+    for (size_t at = 0; at < text.length;) {
+        char byte = text.data[at];
+        size_t length = printable_length(text.data + at, text.length - at);
+        if (length > 0 && !(json && (byte == '"' || byte == '\\'))) {
+            at += length;
+            continue;
+        }
+        string_append_span(out, (Span){text.data + plain_from, at - plain_from});
+        if (length > 0)
+            g_string_append_printf(out, "\\%c", byte);
+        else if (json && (unsigned char)byte < 0x80)
+            g_string_append_printf(out, "\\u%04x", (unsigned char)byte);
+        else
+            g_string_append_printf(out, json ? "\\\\x%02X" : "\\x%02X", (unsigned char)byte);
+        plain_from = ++at;
+    }
+    string_append_span(out, (Span){text.data + plain_from, text.length - plain_from});
+}
+
+void text_append_printable(GString *out, Span text)
+{
+    append_escaped(out, text, false);
+}
+
+char *text_printable(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    text_append_printable(out, span_of(text));
+    return g_string_free(out, false);
+}
+
+void text_append_json(GString *out, Span text)
+{
+    g_string_append_c(out, '"');
+    append_escaped(out, text, true);
+    g_string_append_c(out, '"');
+}

@@ -1,0 +1,6 @@
+check_PROGRAMS += tests/unit-tests
+TESTS += tests/unit-tests
+
+tests_unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -DSOURCE_FOLDER='"$(abs_top_srcdir)"'
+tests_unit_tests_LDADD = $(LDADD) $(CHECK_LIBS)
+tests_unit_tests_SOURCES += %D%/main.c %D%/unit.h

@@ -1,0 +1,69 @@
+#include "unit.h"
+
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    SECONDS_PER_TEST = 120,
+    OPEN_FOLDERS = 16,
+};
+
+static SRunner *runner;
+static char *scratch;
+
+void unit_register(const char *file, const TTest *test)
+{
+    static const char *last_file;
+    static TCase *tests;
+    if (!runner)
+        runner = srunner_create(NULL);
+    if (g_strcmp0(file, last_file) != 0) {
+        g_autofree char *name = g_path_get_basename(file);
+        Suite *suite = suite_create(g_intern_string(name));
+        tests = tcase_create("all");
+        tcase_set_timeout(tests, SECONDS_PER_TEST);
+        suite_add_tcase(suite, tests);
+        srunner_add_suite(runner, suite);
+        last_file = file;
+    }
+    tcase_add_test(tests, test);
+}
+
+const char *unit_folder(void)
+{
+    static char *folder;
+    if (!folder)
+        folder = g_mkdtemp(g_build_filename(scratch, "XXXXXX", NULL));
+    ck_assert_ptr_nonnull(folder);
+    return folder;
+}
+
+void unit_write(const char *name, const char *content, gssize length)
+{
+    g_autofree char *path = g_build_filename(unit_folder(), name, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    ck_assert_int_eq(g_mkdir_with_parents(parent, 0700), 0);
+    ck_assert(g_file_set_contents_full(path, content, length, 0, 0600, NULL));
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
+int main(void)
+{
+    (void)signal(SIGIO, SIG_IGN);
+    (void)signal(SIGPIPE, SIG_IGN);
+    scratch = g_dir_make_tmp("smm-unit-XXXXXX", NULL);
+    g_assert(scratch);
+
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    nftw(scratch, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
