@@ -1,1 +1,1 @@
-libsmm_a_SOURCES += %D%/settings.h
+libsmm_a_SOURCES += %D%/ini.h %D%/settings.h
