@@ -1,0 +1,1 @@
+libsmm_a_SOURCES += %D%/supervisor.h

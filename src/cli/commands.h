@@ -1,0 +1,20 @@
+/* The commands of `smm`. Each gets its own name as argv[0] and returns the exit status. main() has
+ * already called supervisor_init(). */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+int command_demo(int argc, char **argv);
+int command_run(int argc, char **argv);
+
+/* Takes the options out of a command's arguments, leaving its name and its operands. Answers
+ * --help and exits. On a mistake it says so and returns false: exit with EX_USAGE. `details` ends
+ * the help, and may be NULL. */
+bool command_parse(int *argc, char ***argv, const GOptionEntry *options, const char *details);
+
+/* Prints "smm: " and a line on stderr. */
+void command_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Complains, points to the command's --help, and returns EX_USAGE. */
+int command_misused(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
