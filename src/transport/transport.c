@@ -1,0 +1,19 @@
+#include "transport/transport.h"
+
+#include <curl/curl.h>
+#include <libxml/parser.h>
+
+static const Transport *const transports[] = {NULL};
+
+void transports_init(void)
+{
+    CURLcode code = curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (code != CURLE_OK)
+        g_error("cannot start libcurl: %s", curl_easy_strerror(code));
+    xmlInitParser();
+}
+
+const Transport *transport_at(size_t index)
+{
+    return index < G_N_ELEMENTS(transports) ? transports[index] : NULL;
+}
