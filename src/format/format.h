@@ -85,6 +85,10 @@ struct Format {
 
     /* Appends to a rejected file, which read again must give the same messages. */
     bool (*write_rejected)(const Rejection *rejection, Sink out, GError **error);
+
+    /* Appends where the byte at `offset` of a message's text stands, such as "PID-5", and none of
+     * the content. */
+    void (*name_place)(Span text, size_t offset, GString *out);
 };
 
 /* Ends with NULL; the first is the default. */

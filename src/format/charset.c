@@ -1,0 +1,59 @@
+#include "format/charset.h"
+
+#include <errno.h>
+#include <iconv.h>
+
+#define UTF8_MAX_LENGTH 4
+
+/* With no input, writes the character that some charsets hold back in case an accent follows. */
+static bool convert_some(iconv_t converter, char **in, size_t *in_left, GString *out)
+{
+    size_t used = out->len;
+    size_t room = *in_left + *in_left / 4 + 4 * (size_t)UTF8_MAX_LENGTH;
+    g_string_set_size(out, used + room);
+    char *next = out->str + used;
+    bool needs_room = iconv(converter, in, in_left, &next, &room) == (size_t)-1 && errno == E2BIG;
+    g_string_truncate(out, (size_t)(next - out->str));
+    return needs_room;
+}
+
+size_t charset_decode(const char *charset, Span bytes, GString *out)
+{
+    g_string_truncate(out, 0);
+    iconv_t converter = iconv_open("UTF-8", charset);
+    if ((intptr_t)converter == -1)
+        return 0;
+
+    char *in = (char *)bytes.data;
+    size_t in_left = bytes.length;
+    while (convert_some(converter, &in, &in_left, out))
+        continue;
+    convert_some(converter, NULL, &(size_t){0}, out);
+    iconv_close(converter);
+    return bytes.length - in_left;
+}
+
+char *message_describe_byte(const Message *message, Span text, size_t offset)
+{
+    GString *words = g_string_new(NULL);
+    g_string_printf(words, "byte 0x%02X in ", (unsigned char)text.data[offset]);
+    message->format->name_place(text, offset, words);
+    return g_string_free(words, false);
+}
+
+bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError **error)
+{
+    Span text = span_of_string(message->text);
+    if (!message->charset) {
+        *out = text;
+        return true;
+    }
+
+    size_t decoded = charset_decode(message->charset, text, scratch);
+    if (decoded < text.length) {
+        g_autofree char *byte = message_describe_byte(message, text, decoded);
+        return fail(error, "%s is not valid %s", byte, message->charset);
+    }
+    *out = span_of_string(scratch);
+    return true;
+}

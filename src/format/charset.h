@@ -1,0 +1,16 @@
+/* Turns a message's bytes into UTF-8, and says where they do not fit. */
+#pragma once
+
+#include "format/format.h"
+
+/* Points `out` at the text in UTF-8: at the message's own bytes if `charset` is NULL, otherwise at
+ * `scratch`, which is overwritten. Fails, naming the byte and its place, if it does not decode. */
+bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError **error);
+
+/* Such as "byte 0x0B in PID-5", for a reason; it holds no other content. `text` is the message's
+ * text or what message_as_utf8() made of it, and `offset` lies inside it. */
+char *message_describe_byte(const Message *message, Span text, size_t offset);
+
+/* Replaces the content of `out` with `bytes` in UTF-8. Returns how many bytes were decoded: all,
+ * unless one does not fit, and none if iconv does not know `charset`. */
+size_t charset_decode(const char *charset, Span bytes, GString *out);
