@@ -1,0 +1,77 @@
+"""The fixtures. Each cleans up after itself, and fails the test if anything went wrong unseen."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.certificates import Authority  # noqa: E402
+from harness.folder import Folder  # noqa: E402
+from harness.process import Smm  # noqa: E402
+from harness.registry import Registry  # noqa: E402
+
+# smm judges a config by its mode, so the tests' files must not depend on the caller's umask.
+os.umask(0o022)
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def scratch():
+    """An empty folder that, unlike tmp_path, other users can reach."""
+    with tempfile.TemporaryDirectory(prefix="smm-test-") as name:
+        os.chmod(name, 0o755)
+        yield Path(name)
+        # pytest shows this if the test fails.
+        for log in Path(name).rglob("smm.log.txt"):
+            if log.is_file():
+                print(log, log.read_text(errors="replace")[-4000:], sep="\n")
+
+
+@pytest.fixture
+def root(scratch):
+    (scratch / "root").mkdir()
+    return scratch / "root"
+
+
+@pytest.fixture
+def new_registry(authority):
+    registries = []
+
+    def make(listening=True, **options):
+        registries.append(Registry(authority, **options))
+        if listening:
+            registries[-1].listen()
+        return registries[-1]
+
+    yield make
+    for registry in registries:
+        registry.close()
+    assert [error for registry in registries for error in registry.errors] == []
+
+
+@pytest.fixture
+def registry(new_registry):
+    return new_registry()
+
+
+@pytest.fixture
+def folder(root, registry):
+    return Folder(root / "clinic", registry)
+
+
+@pytest.fixture
+def smm(scratch, new_registry):
+    """Asks for the other two so that it ends before they do."""
+    runner = Smm()
+    yield runner
+    with contextlib.ExitStack() as stack:
+        for process in runner.processes:
+            stack.callback(lambda process=process: print(process.stop().stderr, end=""))
