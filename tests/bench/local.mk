@@ -1,0 +1,14 @@
+# The registry and the bare wire share no code with smm, so they do not link libsmm.a.
+EXTRA_PROGRAMS += tests/bench/registry tests/bench/bare-wire
+
+tests_bench_registry_SOURCES = %D%/registry.c
+tests_bench_registry_LDADD = $(DEPS_LIBS)
+tests_bench_bare_wire_SOURCES = %D%/bare_wire.c
+tests_bench_bare_wire_LDADD = $(DEPS_LIBS)
+
+EXTRA_DIST += %D%/bench.py %D%/messages.py %D%/rig.py
+
+# For the options: make bench BENCH_FLAGS=--help
+.PHONY: bench
+bench: $(bin_PROGRAMS) tests/bench/registry$(EXEEXT) tests/bench/bare-wire$(EXEEXT)
+	$(AM_V_at)python3 -B $(srcdir)/%D%/bench.py --build $(builddir) $(BENCH_FLAGS)
