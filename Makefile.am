@@ -15,7 +15,7 @@ EXTRA_PROGRAMS =
 BUILT_SOURCES =
 TESTS =
 CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = doc
+EXTRA_DIST = DEVELOPERS.md contrib doc
 
 include src/util/local.mk
 include src/format/local.mk
@@ -28,3 +28,10 @@ include src/daemon/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/bench/local.mk
+
+# To look at a few files only: make tidy TIDY_FILES=../src/util/fs.c
+TIDY_FILES = $(shell find $(srcdir)/src $(srcdir)/tests -name '*.c')
+.PHONY: tidy
+tidy: config.h $(BUILT_SOURCES)
+	$(AM_V_at)printf '%s\n' $(TIDY_FILES) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- \
+		-std=c11 -fno-caret-diagnostics $(DEFS) -I. $(tests_unit_tests_CPPFLAGS)

@@ -3,7 +3,7 @@ AC_INIT([smm], [0.1.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_SRCDIR([src/util/fs.c])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects serial-tests tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
@@ -30,6 +30,18 @@ AC_SEARCH_LIBS([inotifytools_initialize], [inotifytools], [],
   [AC_MSG_ERROR([libinotifytools is missing])])
 
 PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([Check is missing: make check needs it])])
+
+dnl The first python3 on PATH may not be the one that sees the system's modules.
+AC_ARG_VAR([PYTHON], [the Python that runs the black-box tests])
+AC_MSG_CHECKING([for a Python with pytest, xdist, lxml and cryptography])
+AS_IF([test -z "$PYTHON"], [
+  for candidate in /usr/bin/python3 python3; do
+    AS_IF([$candidate -c 'import pytest, xdist, lxml, cryptography' 2>&AS_MESSAGE_LOG_FD],
+      [PYTHON=$candidate; break])
+  done])
+AC_MSG_RESULT([${PYTHON:-none, so make check will not work}])
+AC_ARG_VAR([PYTEST_FLAGS], [options for pytest in make check])
+AC_ARG_VAR([SMM_SHARED], [the folder of public samples and schemas (default: SOURCE/../shared)])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
