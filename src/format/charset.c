@@ -57,3 +57,25 @@ bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError
     *out = span_of_string(scratch);
     return true;
 }
+
+size_t charset_count_utf8(Span bytes)
+{
+    const char *end = bytes.data + bytes.length;
+    const char *at = bytes.data;
+    while (!g_utf8_validate_len(at, (size_t)(end - at), &at) && *at == '\0')
+        at++;
+    return (size_t)(at - bytes.data);
+}
+
+bool charset_is_ascii(Span bytes)
+{
+    uint64_t seen = 0;
+    size_t at = 0;
+    for (uint64_t words[4]; at + sizeof words <= bytes.length; at += sizeof words) {
+        memcpy(words, bytes.data + at, sizeof words);
+        seen |= words[0] | words[1] | words[2] | words[3];
+    }
+    for (; at < bytes.length; at++)
+        seen |= (unsigned char)bytes.data[at];
+    return !(seen & UINT64_C(0x8080808080808080));
+}

@@ -3,6 +3,8 @@
 
 #include "format/format.h"
 
+#define UTF8_MARK "\xEF\xBB\xBF"
+
 /* Points `out` at the text in UTF-8: at the message's own bytes if `charset` is NULL, otherwise at
  * `scratch`, which is overwritten. Fails, naming the byte and its place, if it does not decode. */
 bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError **error);
@@ -14,3 +16,8 @@ char *message_describe_byte(const Message *message, Span text, size_t offset);
 /* Replaces the content of `out` with `bytes` in UTF-8. Returns how many bytes were decoded: all,
  * unless one does not fit, and none if iconv does not know `charset`. */
 size_t charset_decode(const char *charset, Span bytes, GString *out);
+
+/* How many bytes at the start are valid UTF-8, in which NUL is a character. */
+size_t charset_count_utf8(Span bytes);
+
+bool charset_is_ascii(Span bytes);

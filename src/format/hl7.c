@@ -1,5 +1,8 @@
 #include "format/hl7.h"
 
+#define USUAL_START "MSH|^~\\"
+#define DATE_FIELD 7
+
 static const Span nothing = {"", 0};
 
 /* Takes what stands before the next `delimiter` off the front of `rest`, and drops the delimiter.
@@ -35,6 +38,32 @@ bool hl7_is_header(Span text)
     return text.length > HL7_NAME_LENGTH && hl7_is_separator(text.data[HL7_NAME_LENGTH]) &&
            (span_starts_with(text, "MSH") || span_starts_with(text, "FHS") ||
             span_starts_with(text, "BHS"));
+}
+
+bool hl7_is_usual_header(Span text)
+{
+    return hl7_is_header(text) && text.length >= strlen(USUAL_START) &&
+           memcmp(text.data + HL7_NAME_LENGTH, &USUAL_START[HL7_NAME_LENGTH],
+                  strlen(USUAL_START) - HL7_NAME_LENGTH) == 0;
+}
+
+bool hl7_find_buried_header(Span text, size_t *offset)
+{
+    /* The backslash is the rarest of its bytes. */
+    size_t lead = strlen(USUAL_START) - 1;
+    for (size_t from = lead + 1; from < text.length; from = *offset + lead + 1) {
+        const char *backslash = memchr(text.data + from, '\\', text.length - from);
+        if (!backslash)
+            return false;
+        *offset = (size_t)(backslash - text.data) - lead;
+        Span rest = {text.data + *offset, text.length - *offset};
+        if (!hl7_is_usual_header(rest))
+            continue;
+        Span date = hl7_field(rest, HL7_USUAL_DELIMITERS, DATE_FIELD);
+        if (date.length && g_ascii_isdigit(date.data[0]))
+            return true;
+    }
+    return false;
 }
 
 Hl7Delimiters hl7_delimiters(Span message)

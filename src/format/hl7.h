@@ -32,6 +32,12 @@ bool hl7_starts_with_name(Span text);
 /* Whether `text` starts with MSH, FHS or BHS and a separator. */
 bool hl7_is_header(Span text);
 
+/* The same, with the usual delimiters. */
+bool hl7_is_usual_header(Span text);
+
+/* Finds a usual header, complete up to its date, that does not start `text`. */
+bool hl7_find_buried_header(Span text, size_t *offset);
+
 /* Those declared by the header that `message` starts with; without one, the usual ones. */
 Hl7Delimiters hl7_delimiters(Span message);
 

@@ -1,5 +1,13 @@
 libsmm_a_SOURCES += \
 	%D%/charset.c %D%/charset.h \
-	%D%/format.h \
+	%D%/format.h %D%/formats.c \
 	%D%/hl7.c %D%/hl7.h \
+	%D%/hl7_charset.c \
+	%D%/hl7_format.h \
+	%D%/hl7_labels.c \
+	%D%/hl7_lines.c %D%/hl7_lines.h \
+	%D%/hl7_reader.c \
+	%D%/hl7_rejected.c \
+	%D%/hl7_survey.c \
+	%D%/input.c %D%/input.h \
 	%D%/message.c

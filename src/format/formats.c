@@ -1,0 +1,15 @@
+#include "format/hl7.h"
+#include "format/hl7_format.h"
+
+const Format hl7_format = {
+    .name = "HL7",
+    .survey = hl7_survey,
+    .open = hl7_open,
+    .next = hl7_next,
+    .close = hl7_close,
+    .copy = hl7_copy,
+    .write_rejected = hl7_write_rejected,
+    .name_place = hl7_name_place,
+};
+
+const Format *const formats[] = {&hl7_format, NULL};
