@@ -1,5 +1,15 @@
 libsmm_a_SOURCES += \
+	%D%/acknowledgement.c %D%/acknowledgement.h \
+	%D%/answer.c %D%/answer.h \
+	%D%/buffer.h \
+	%D%/envelope.c %D%/envelope.h \
+	%D%/http.c %D%/http.h \
+	%D%/http_trouble.c %D%/http_trouble.h \
+	%D%/mask.c %D%/mask.h \
 	%D%/outcome.c \
+	%D%/soap.c %D%/soap.h \
+	%D%/soap_reply.c %D%/soap_reply.h \
+	%D%/tls.c %D%/tls.h \
 	%D%/transport.c %D%/transport.h \
 	src/util/xml.c src/util/xml.h
 

@@ -1,9 +1,9 @@
 #include "transport/transport.h"
 
+#include "transport/soap.h"
+
 #include <curl/curl.h>
 #include <libxml/parser.h>
-
-static const Transport *const transports[] = {NULL};
 
 void transports_init(void)
 {
@@ -15,5 +15,5 @@ void transports_init(void)
 
 const Transport *transport_at(size_t index)
 {
-    return index < G_N_ELEMENTS(transports) ? transports[index] : NULL;
+    return index < soap_transport_count ? &soap_transports[index] : NULL;
 }

@@ -1,0 +1,212 @@
+#include "transport/answer.h"
+
+#define MAX_REASON_BYTES 2000
+
+/* From best to worst. */
+typedef enum {
+    CODE_ACCEPT,
+    CODE_ERROR,
+    CODE_UNKNOWN,
+    CODE_REJECT,
+} Code;
+
+typedef enum {
+    SEVERITY_INFORMATION = 1 << 0,
+    SEVERITY_WARNING = 1 << 1,
+    SEVERITY_UNSTATED = 1 << 2,
+    SEVERITY_ERROR = 1 << 3,
+} Severity;
+
+typedef struct {
+    Code code;           /* the worst */
+    unsigned severities; /* of all ERR segments */
+} Findings;
+
+Answer answer_of(Span message)
+{
+    Answer answer = {.text = message, .delimiters = hl7_delimiters(message)};
+    if (answer.delimiters.component == HL7_NO_DELIMITER)
+        answer.delimiters = HL7_USUAL_DELIMITERS;
+    answer.type = answer_code(&answer, hl7_find_segment(message, "MSH"), 9);
+    answer.msa = hl7_find_segment(message, "MSA");
+    return answer;
+}
+
+Span answer_code(const Answer *answer, Span segment, unsigned field)
+{
+    return hl7_component(hl7_field(segment, answer->delimiters, field), answer->delimiters, 1);
+}
+
+static Code code_of(const Answer *answer, Span msa)
+{
+    Span code = answer_code(answer, msa, 1);
+    if (span_is(code, "AA") || span_is(code, "CA"))
+        return CODE_ACCEPT;
+    if (span_is(code, "AR") || span_is(code, "CR") || span_is(code, "CE"))
+        return CODE_REJECT;
+    return span_is(code, "AE") ? CODE_ERROR : CODE_UNKNOWN;
+}
+
+static Severity severity_of(const Answer *answer, Span err)
+{
+    Span code = answer_code(answer, err, 4);
+    if (code.length == 0)
+        return SEVERITY_UNSTATED;
+    if (span_is(code, "I"))
+        return SEVERITY_INFORMATION;
+    return span_is(code, "W") ? SEVERITY_WARNING : SEVERITY_ERROR;
+}
+
+static bool is_query_response(const Answer *answer)
+{
+    return span_is(answer->type, "RSP") || span_is(answer->type, "VXR") ||
+           span_is(answer->type, "VXX") || span_is(answer->type, "QCK");
+}
+
+static Findings examine(const Answer *answer)
+{
+    Findings findings = {CODE_ACCEPT, 0};
+    Span rest = answer->text;
+    for (Span segment; hl7_next_segment(&rest, &segment);) {
+        if (hl7_segment_is(segment, "MSA")) {
+            Code code = code_of(answer, segment);
+            findings.code = MAX(findings.code, code);
+        } else if (hl7_segment_is(segment, "ERR")) {
+            findings.severities |= severity_of(answer, segment);
+        } else if (hl7_segment_is(segment, "QAK") && is_query_response(answer) &&
+                   span_is(answer_code(answer, segment, 2), "AR")) {
+            findings.code = CODE_REJECT;
+        }
+    }
+    return findings;
+}
+
+/* The rule of `Ack Type: DEFAULT`: AE is a rejection unless all that it reports is harmless. */
+static bool is_rejected_by_default(Findings findings)
+{
+    bool harmless = findings.severities & (SEVERITY_INFORMATION | SEVERITY_WARNING) &&
+                    !(findings.severities & SEVERITY_ERROR);
+    return findings.code == CODE_ERROR && !harmless;
+}
+
+/* Turns \F\ and its kin back into the delimiters that they stand for. */
+static void append_unescaped(GString *out, Span text, Hl7Delimiters delimiters)
+{
+    static const char letters[] = {'F', 'S', 'R', 'E', 'T'};
+    const char meanings[] = {delimiters.field, delimiters.component, delimiters.repeat,
+                             delimiters.escape, delimiters.subcomponent};
+    const char *end = text.data + MIN(text.length, MAX_REASON_BYTES + 1);
+    for (const char *at = text.data; at < end; at++) {
+        const char *letter = NULL;
+        if (end - at >= 3 && at[0] == delimiters.escape && at[2] == delimiters.escape)
+            letter = memchr(letters, at[1], sizeof letters);
+        g_string_append_c(out, letter ? meanings[letter - letters] : *at);
+        if (letter)
+            at += 2;
+    }
+}
+
+/* Adds "PID-7: words", given a location such as PID^1^7, which may be empty. */
+static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters delimiters)
+{
+    words = span_trim(words);
+    if (words.length == 0 || reason->len > MAX_REASON_BYTES)
+        return;
+    if (reason->len > 0)
+        g_string_append(reason, "; ");
+
+    Span segment = hl7_component(location, delimiters, 1);
+    Span field = hl7_component(location, delimiters, 3);
+    if (segment.length > 0) {
+        string_append_span(reason, segment);
+        if (field.length > 0 && !span_is(field, "0")) {
+            g_string_append_c(reason, '-');
+            string_append_span(reason, field);
+        }
+        g_string_append(reason, ": ");
+    }
+    append_unescaped(reason, words, delimiters);
+}
+
+static Span first_given(Span preferred, Span otherwise)
+{
+    return span_trim(preferred).length > 0 ? preferred : otherwise;
+}
+
+static void add_errors(GString *reason, const Answer *answer, unsigned severities)
+{
+    Hl7Delimiters delimiters = answer->delimiters;
+    Span rest = answer->text;
+    for (Span err; hl7_next_segment(&rest, &err);) {
+        if (!hl7_segment_is(err, "ERR") || !(severity_of(answer, err) & severities))
+            continue;
+        Span code = hl7_field(err, delimiters, 3);
+        Span code_words =
+            first_given(hl7_component(code, delimiters, 2), hl7_component(code, delimiters, 1));
+        add_remark(reason, hl7_field(err, delimiters, 2),
+                   first_given(hl7_field(err, delimiters, 8), code_words), delimiters);
+    }
+}
+
+/* Before HL7 2.5, the words are in MSA-3, and ERR-1 holds both a location and a coded error. */
+static void add_older_remarks(GString *reason, const Answer *answer)
+{
+    Hl7Delimiters delimiters = answer->delimiters;
+    Span rest = answer->text;
+    for (Span segment; hl7_next_segment(&rest, &segment);) {
+        if (hl7_segment_is(segment, "MSA")) {
+            add_remark(reason, span_of(NULL), hl7_field(segment, delimiters, 3), delimiters);
+        } else if (hl7_segment_is(segment, "ERR")) {
+            Span error = hl7_field(segment, delimiters, 1);
+            Span code = hl7_component(error, delimiters, 4);
+            add_remark(reason, error, hl7_subcomponent(code, delimiters, 2), delimiters);
+        }
+    }
+}
+
+static void conclude(Outcome *outcome, Verdict verdict, const GString *reason)
+{
+    outcome->verdict = verdict;
+    g_clear_pointer(&outcome->reason, g_free);
+    if (reason && reason->len > 0)
+        outcome->reason =
+            g_utf8_make_valid(reason->str, (gssize)MIN(reason->len, MAX_REASON_BYTES));
+}
+
+static void reject(const Answer *answer, Outcome *outcome)
+{
+    g_autoptr(GString) reason = g_string_new(NULL);
+    add_errors(reason, answer, SEVERITY_ERROR | SEVERITY_UNSTATED);
+    if (reason->len == 0) {
+        add_errors(reason, answer, SEVERITY_WARNING | SEVERITY_INFORMATION);
+        add_older_remarks(reason, answer);
+    }
+    if (reason->len == 0)
+        g_string_assign(reason, "the registry refused the message and gave no reason");
+    conclude(outcome, VERDICT_REJECTED, reason);
+}
+
+static void accept_with_warnings(const Answer *answer, Findings findings, Outcome *outcome)
+{
+    unsigned warnings = findings.severities & ~(unsigned)SEVERITY_INFORMATION;
+    g_autoptr(GString) reason = warnings ? g_string_new(NULL) : NULL;
+    if (warnings) {
+        add_errors(reason, answer, warnings);
+        if (reason->len == 0)
+            add_older_remarks(reason, answer);
+    }
+    conclude(outcome, VERDICT_ACCEPTED, reason);
+}
+
+void answer_judge(const Answer *answer, Outcome *outcome)
+{
+    Findings findings = examine(answer);
+    if (findings.code == CODE_UNKNOWN)
+        outcome_set(outcome, VERDICT_SETUP_PROBLEM,
+                    "the reply acknowledges nothing: its MSA-1 is none of AA, AE, AR, CA, CE and "
+                    "CR; ask the registry what became of the message");
+    else if (findings.code == CODE_REJECT || is_rejected_by_default(findings))
+        reject(answer, outcome);
+    else
+        accept_with_warnings(answer, findings, outcome);
+}

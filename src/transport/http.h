@@ -1,0 +1,30 @@
+/* One kept-alive HTTP line to a destination, for any transport that posts. */
+#pragma once
+
+#include "transport/transport.h"
+
+#define HTTP_MAX_REPLY_MEGABYTES 32
+
+typedef struct Http Http;
+
+/* Good until http_forget_reply(). */
+typedef struct {
+    long status;
+    Span body;
+    const char *content_type; /* never NULL */
+} HttpReply;
+
+/* Checks the URL, the proxy and the TLS files, as Transport.check does. */
+bool http_check(const Destination *destination, const char **key, GError **error);
+
+/* `headers` are whole lines, ending with NULL. Does not connect yet. */
+Http *http_open(const SessionOptions *options, const char *const *headers);
+void http_close(Http *http);
+
+/* Posts `body`, which carries the parcel's message, and sets the outcome's `transmitted` and
+ * `retry_after`. Returns true with a whole reply of any status for the caller to judge, or false
+ * having given the parcel its verdict. */
+bool http_post(Http *http, Span body, Parcel *parcel, HttpReply *reply);
+
+/* Call after each post, so that an idle line does not hold on to a huge reply. */
+void http_forget_reply(Http *http);

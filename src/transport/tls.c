@@ -1,0 +1,232 @@
+#include "transport/tls.h"
+
+#include "util/clock.h"
+#include "util/stamp.h"
+
+#include <inttypes.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Servers seldom honour a ticket for longer. */
+#define CACHE_LIFETIME DAY
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
+
+struct TlsCache {
+    CURLSH *share;
+    pthread_mutex_t share_lock;
+    unsigned users;
+    int64_t released_at;
+};
+
+/* Guards the table, and each cache's `users` and `released_at`. */
+static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
+static GHashTable *caches;
+
+static const char *key_file(const Destination *destination)
+{
+    return *destination->client_key ? destination->client_key : destination->client_certificate;
+}
+
+/* OpenSSL would wait for ever on a FIFO, and its own errors do not say that a file is missing. */
+static bool check_readable(const char *path, GError **error)
+{
+    Stamp stamp;
+    if (!stamp_path(path, &stamp) || eaccess(path, R_OK) != 0)
+        return fail_errno(error, "cannot read %s", path);
+    return S_ISREG(stamp.mode) || fail(error, "%s is not a file", path);
+}
+
+static bool check_trust(SSL_CTX *context, const char *path, GError **error)
+{
+    if (!check_readable(path, error))
+        return false;
+    return SSL_CTX_load_verify_file(context, path) == 1 ||
+           fail(error,
+                "%s holds no certificate in PEM form, or a damaged one; it should be text with a "
+                "line -----BEGIN CERTIFICATE-----",
+                path);
+}
+
+static bool check_certificate(SSL_CTX *context, const char *path, GError **error)
+{
+    if (!check_readable(path, error))
+        return false;
+    if (SSL_CTX_use_certificate_chain_file(context, path) == 1)
+        return true;
+    const char *cause = ERR_reason_error_string(ERR_peek_error());
+    return fail(error,
+                "%s holds no usable certificate in PEM form (%s); it should be text with a line "
+                "-----BEGIN CERTIFICATE-----",
+                path, cause ? cause : "unreadable");
+}
+
+static bool check_key(SSL_CTX *context, const char *path, GError **error)
+{
+    if (!check_readable(path, error))
+        return false;
+    /* Given no pass phrase at all, OpenSSL would ask for one on the terminal. */
+    static char no_pass_phrase[] = "";
+    SSL_CTX_set_default_passwd_cb_userdata(context, no_pass_phrase);
+
+    bool loaded = SSL_CTX_use_PrivateKey_file(context, path, SSL_FILETYPE_PEM) == 1;
+    if (loaded && SSL_CTX_check_private_key(context) == 1)
+        return true;
+    if (loaded || ERR_GET_LIB(ERR_peek_last_error()) == ERR_LIB_X509)
+        return fail(error,
+                    "the key in %s does not match the Client Certificate; use the key that the "
+                    "certificate was made for",
+                    path);
+    return fail(error,
+                "%s holds no private key that smm can read; set Client Key to a PEM file that has "
+                "no pass phrase",
+                path);
+}
+
+static bool check_files(const Destination *destination, const char **key, GError **error)
+{
+    g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_client_method());
+    *key = *destination->ca_file ? "CA File" : "Client Certificate";
+    if (!context)
+        return fail(error, "OpenSSL cannot start; check this machine's openssl.cnf");
+    if (*destination->ca_file && !check_trust(context, destination->ca_file, error))
+        return false;
+    if (!*destination->client_certificate)
+        return true;
+
+    *key = "Client Certificate";
+    if (!check_certificate(context, destination->client_certificate, error))
+        return false;
+    if (*destination->client_key)
+        *key = "Client Key";
+    return check_key(context, key_file(destination), error);
+}
+
+bool tls_check(const Destination *destination, const char **key, GError **error)
+{
+    if (*destination->client_key && !*destination->client_certificate) {
+        *key = "Client Key";
+        return fail(error, "a Client Key needs its certificate; add a Client Certificate line");
+    }
+    if (!*destination->ca_file && !*destination->client_certificate)
+        return true;
+
+    ERR_clear_error();
+    bool usable = check_files(destination, key, error);
+    ERR_clear_error();
+    return usable;
+}
+
+static void lock_share(CURL *curl G_GNUC_UNUSED, curl_lock_data data G_GNUC_UNUSED,
+                       curl_lock_access access G_GNUC_UNUSED, void *lock)
+{
+    pthread_mutex_lock(lock);
+}
+
+static void unlock_share(CURL *curl G_GNUC_UNUSED, curl_lock_data data G_GNUC_UNUSED, void *lock)
+{
+    pthread_mutex_unlock(lock);
+}
+
+static TlsCache *cache_new(void)
+{
+    TlsCache *cache = g_new0(TlsCache, 1);
+    pthread_mutex_init(&cache->share_lock, NULL);
+    cache->share = curl_share_init();
+    if (!cache->share)
+        g_error("out of memory");
+    curl_share_setopt(cache->share, CURLSHOPT_USERDATA, &cache->share_lock);
+    curl_share_setopt(cache->share, CURLSHOPT_LOCKFUNC, lock_share);
+    curl_share_setopt(cache->share, CURLSHOPT_UNLOCKFUNC, unlock_share);
+    curl_share_setopt(cache->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    return cache;
+}
+
+static void cache_free(void *data)
+{
+    TlsCache *cache = data;
+    curl_share_cleanup(cache->share);
+    pthread_mutex_destroy(&cache->share_lock);
+    g_free(cache);
+}
+
+static gboolean is_abandoned(void *name G_GNUC_UNUSED, void *value, void *now)
+{
+    const TlsCache *cache = value;
+    return cache->users == 0 && *(int64_t *)now - cache->released_at > CACHE_LIFETIME;
+}
+
+/* A resumed handshake checks no certificate and shows none, and libcurl compares only the names of
+ * the files. So a cache is named after their state too. */
+static char *cache_name(const Destination *destination, const char *trust)
+{
+    GString *name = g_string_new(destination->url);
+    const char *paths[] = {trust, destination->client_certificate, destination->client_key};
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        Stamp stamp;
+        stamp_path(paths[i], &stamp);
+        g_string_append_printf(name, "\n%s\n%" PRIx64, paths[i], stamp_digest(&stamp));
+    }
+    return g_string_free(name, false);
+}
+
+static TlsCache *cache_acquire(const char *name)
+{
+    pthread_mutex_lock(&caches_lock);
+    if (!caches)
+        caches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cache_free);
+    TlsCache *cache = g_hash_table_lookup(caches, name);
+    if (!cache) {
+        g_hash_table_foreach_remove(caches, is_abandoned, &(int64_t){g_get_monotonic_time()});
+        cache = cache_new();
+        g_hash_table_insert(caches, g_strdup(name), cache);
+    }
+    cache->users++;
+    pthread_mutex_unlock(&caches_lock);
+    return cache;
+}
+
+/* Returns the file or folder that the trust comes from, or "" if libcurl does not tell. */
+static const char *set_trust(CURL *curl, const char *ca_file)
+{
+    if (*ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+        return ca_file;
+    }
+#if CURL_AT_LEAST_VERSION(7, 84, 0)
+    /* The hashed folder is read as needed; the bundle would be parsed whole for each connection. */
+    char *folder = NULL;
+    if (curl_easy_getinfo(curl, CURLINFO_CAPATH, &folder) == CURLE_OK && folder) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+        return folder;
+    }
+#endif
+    return "";
+}
+
+TlsCache *tls_attach(CURL *curl, const Destination *destination)
+{
+    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(curl, CURLOPT_PROXY_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (*destination->client_certificate) {
+        curl_easy_setopt(curl, CURLOPT_SSLCERT, destination->client_certificate);
+        curl_easy_setopt(curl, CURLOPT_SSLKEY, key_file(destination));
+        curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
+    }
+    g_autofree char *name = cache_name(destination, set_trust(curl, destination->ca_file));
+    TlsCache *cache = cache_acquire(name);
+    curl_easy_setopt(curl, CURLOPT_SHARE, cache->share);
+    return cache;
+}
+
+void tls_release(TlsCache *cache)
+{
+    pthread_mutex_lock(&caches_lock);
+    cache->users--;
+    cache->released_at = g_get_monotonic_time();
+    pthread_mutex_unlock(&caches_lock);
+}
