@@ -1,1 +1,12 @@
-libsmm_a_SOURCES += %D%/ini.h %D%/settings.h
+libsmm_a_SOURCES += \
+	%D%/blocks.c %D%/blocks.h \
+	%D%/fields.c %D%/fields.h \
+	%D%/findings.c %D%/findings.h \
+	%D%/ini.c %D%/ini.h \
+	%D%/inputs.c %D%/inputs.h \
+	%D%/keys.c %D%/keys.h \
+	%D%/plain_text.c %D%/plain_text.h \
+	%D%/settings.c %D%/settings.h \
+	%D%/trust.c %D%/trust.h \
+	%D%/values.c %D%/values.h \
+	%D%/words.c %D%/words.h

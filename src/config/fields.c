@@ -1,0 +1,216 @@
+#include "config/fields.h"
+
+#include "config/inputs.h"
+#include "config/values.h"
+#include "format/charset.h"
+#include "util/clock.h"
+
+#define UNUSED G_GNUC_UNUSED
+#define LARGEST_MESSAGE (INT64_C(1) << 30)
+
+/* Takes `text` over. NULL, from a parser that failed, gives false. */
+static bool store(char **field, char *text)
+{
+    if (!text)
+        return false;
+    secret_free(*field);
+    *field = text;
+    return true;
+}
+
+static bool check_sendable(Span value, GError **error)
+{
+    if (!g_utf8_validate_len(value.data, value.length, NULL))
+        return fail(error, "holds a character that is not in UTF-8; save the file as UTF-8");
+    for (size_t i = 0; i < value.length; i++)
+        if (g_ascii_iscntrl(value.data[i]) && value.data[i] != '\t')
+            return fail(error, "holds a control character or a second line; type it afresh");
+    return true;
+}
+
+bool field_label(UNUSED Draft *draft, Span value, void *field, UNUSED GError **error)
+{
+    return store(field, span_dup(value));
+}
+
+bool field_text(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    return check_sendable(value, error) && store(field, span_dup(value));
+}
+
+bool field_password(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    return check_sendable(value, error) && store(field, value_password(value, error));
+}
+
+/* Explorer's "Copy as path" adds the quotes. */
+static char *path_of(Span value)
+{
+    if (value.length > 2 && value.data[0] == '"' && value.data[value.length - 1] == '"')
+        value = (Span){value.data + 1, value.length - 2};
+    return span_dup(value);
+}
+
+/* The path is not shown, in case the password itself was written there. */
+bool field_password_file(Draft *draft, Span value, void *field, GError **error)
+{
+    g_autoptr(Secret) path = path_of(value);
+    g_autoptr(GBytes) bytes = inputs_read(draft->settings->inputs, draft->trust, path, NULL, error);
+    g_autoptr(Secret) text = bytes ? plain_text_decode(bytes, error) : NULL;
+    if (!text)
+        return false;
+    Span password = span_of(text);
+    if (password.length > 0 && text[password.length - 1] == '\n')
+        password.length--;
+    if (password.length > 0 && text[password.length - 1] == '\r')
+        password.length--;
+    if (password.length == 0)
+        return fail(error, "is an empty file; write the password in it");
+    return field_password(draft, password, field, error);
+}
+
+static bool check_file(Draft *draft, const char *path, int *located, GError **error)
+{
+    g_autoptr(GBytes) bytes =
+        inputs_read(draft->settings->inputs, draft->trust, path, located, error);
+    if (bytes)
+        return true;
+    g_autofree char *shown = text_printable(path);
+    g_prefix_error(error, "names \"%.200s\", which ", shown);
+    return false;
+}
+
+bool field_path(Draft *draft, Span value, void *field, GError **error)
+{
+    g_autofree char *path = path_of(value);
+    return check_file(draft, path, NULL, error) &&
+           store(field, inputs_full_path(draft->trust.folder, path));
+}
+
+bool field_pinned_path(Draft *draft, Span value, void *field, GError **error)
+{
+    g_autofree char *path = path_of(value);
+    int located;
+    return check_file(draft, path, &located, error) &&
+           store(field, g_strdup(fd_path(located).text));
+}
+
+bool field_charset(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    const Span sample = span_of("MSH|^&\r");
+    g_autofree char *name = span_dup(value);
+    g_autoptr(GString) decoded = g_string_new(NULL);
+    /* After a slash, iconv takes orders to drop or replace what does not fit. */
+    if (strchr(name, '/') || charset_decode(name, sample, decoded) != sample.length ||
+        !span_equal(span_of_string(decoded), sample))
+        return fail(error, "must be a charset that extends ASCII, such as UTF-8, ISO-8859-1 or "
+                           "Windows-1252; UTF-16 is known by its byte order mark");
+    return store(field, g_steal_pointer(&name));
+}
+
+bool field_yes_no(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    return value_yes_no(value, field, error);
+}
+
+bool field_duration(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    return value_duration(value, field, error);
+}
+
+bool field_timeout(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    int64_t timeout;
+    if (!value_duration(value, &timeout, error))
+        return false;
+    if (timeout < MILLISECOND || timeout > DAY)
+        return fail(error, "must be from 1ms to 1d");
+    *(int64_t *)field = timeout;
+    return true;
+}
+
+bool field_message_size(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    int64_t size;
+    if (!value_size(value, &size, error))
+        return false;
+    if (size < 1 || size > LARGEST_MESSAGE)
+        return fail(error, "must be from 1 byte to 1G");
+    *(size_t *)field = (size_t)size;
+    return true;
+}
+
+bool field_schedule(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    GArray **schedule = field;
+    GArray *steps = value_schedule(value, error);
+    if (!steps)
+        return false;
+    g_clear_pointer(schedule, g_array_unref);
+    *schedule = steps;
+    return true;
+}
+
+static const char *transport_name(size_t index)
+{
+    const Transport *transport = transport_at(index);
+    return transport ? transport->name : NULL;
+}
+
+bool field_transport(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    size_t index;
+    if (!value_choice(value, transport_name, &index, error))
+        return false;
+    *(const Transport **)field = transport_at(index);
+    return true;
+}
+
+static const char *format_name(size_t index)
+{
+    return formats[index] ? formats[index]->name : NULL;
+}
+
+bool field_format(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    size_t index;
+    bool known = value_choice(value, format_name, &index, error);
+    *(const Format **)field = known ? formats[index] : NULL;
+    return known;
+}
+
+bool field_ack_type(UNUSED Draft *draft, Span value, UNUSED void *field, GError **error)
+{
+    return word_is(value, "DEFAULT") ||
+           fail(error, "must be DEFAULT; this version of smm supports no other");
+}
+
+static const char *transfer_type(size_t index)
+{
+    static const char *const names[] = {"NEAR_REAL_TIME_LINK", "RECIPROCAL_BATCH_UPDATE", "MANUAL",
+                                        NULL};
+    return names[index];
+}
+
+bool field_transfer_type(UNUSED Draft *draft, Span value, UNUSED void *field, GError **error)
+{
+    size_t index;
+    return value_choice(value, transfer_type, &index, error);
+}
+
+bool field_unsupported(UNUSED Draft *draft, UNUSED Span value, UNUSED void *field, GError **error)
+{
+    return fail(error, "is not supported by this version of smm; remove it to send without it");
+}
+
+bool field_unsupported_if_on(Draft *draft, Span value, void *field, GError **error)
+{
+    bool on = false;
+    return value_yes_no(value, &on, error) &&
+           (!on || field_unsupported(draft, value, field, error));
+}
+
+bool field_unsupported_unless_one(Draft *draft, Span value, void *field, GError **error)
+{
+    return span_is(value, "1") || field_unsupported(draft, value, field, error);
+}

@@ -1,0 +1,33 @@
+/* The parsers that rows of the key table name. Each comment gives the type of the field. */
+#pragma once
+
+#include "config/keys.h"
+
+typedef bool FieldParser(Draft *draft, Span value, void *field, GError **error);
+
+/* char *. Only a label may hold bytes that are not UTF-8, since it is never sent. */
+FieldParser field_label;
+FieldParser field_text;
+FieldParser field_password;
+FieldParser field_password_file;
+FieldParser field_charset;
+
+/* char *, the absolute path of a readable file. A pinned one goes on opening the file that was
+ * checked, so that nobody can swap it for a link to another connection's credentials. */
+FieldParser field_path;
+FieldParser field_pinned_path;
+
+FieldParser field_yes_no;       /* bool */
+FieldParser field_duration;     /* int64_t */
+FieldParser field_timeout;      /* int64_t */
+FieldParser field_message_size; /* size_t */
+FieldParser field_schedule;     /* GArray * */
+FieldParser field_transport;    /* const Transport * */
+FieldParser field_format;       /* const Format *; NULL on failure */
+
+/* These check a value and store nothing. */
+FieldParser field_ack_type;
+FieldParser field_transfer_type;
+FieldParser field_unsupported;
+FieldParser field_unsupported_if_on;
+FieldParser field_unsupported_unless_one;

@@ -1,0 +1,11 @@
+/* The faults and warnings that reading a config turns up. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Adds "smm.config.txt:LINE: " and the sentence. The whole file is at line 1. */
+void findings_add(GPtrArray *findings, unsigned line, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Whether further ones are dropped, so that a wrong file cannot flood the log. */
+bool findings_full(const GPtrArray *findings);
