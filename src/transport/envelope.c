@@ -252,9 +252,10 @@ static void parse(EnvelopeReader *reader, const char *content_type)
 
 static bool ends_as_envelope(Span xml)
 {
-    const char *end = "Envelope>";
-    size_t tail = MIN(xml.length, 256);
-    return memmem(xml.data + xml.length - tail, tail, end, strlen(end)) != NULL;
+    const char *tag = memrchr(xml.data, '<', xml.length);
+    Span last = {tag, tag ? (size_t)(xml.data + xml.length - tag) : 0};
+    return span_starts_with(last, "</") &&
+           memmem(last.data, last.length, "Envelope>", strlen("Envelope>"));
 }
 
 static EnvelopeKind classify(const EnvelopeReader *reader, Span xml)

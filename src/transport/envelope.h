@@ -7,6 +7,7 @@
 #define ENVELOPE_MAX_DEPTH 100
 #define ENVELOPE_MAX_NODES 10000 /* elements, attributes and instructions together */
 #define ENVELOPE_MAX_TAG_KILOBYTES 64
+#define ENVELOPE_LIMITS_IN_WORDS "nested 100 deep, 10,000 elements and attributes, 64 KB in a tag"
 
 typedef enum {
     ENVELOPE_TEXT,

@@ -23,9 +23,10 @@ struct Http {
     char error_text[CURL_ERROR_SIZE];
 
     /* Of the post in hand. */
-    const char *control_id;
     unsigned attempts;
     bool written;
+    bool repeated;
+    bool certificate_asked;
 };
 
 static bool is_address(const char *text, const char *const *schemes)
@@ -87,11 +88,8 @@ static int on_attempt(void *data, char *address G_GNUC_UNUSED, char *own_address
                       int port G_GNUC_UNUSED, int own_port G_GNUC_UNUSED)
 {
     Http *http = data;
-    if (http->attempts++ > 0 && http->written)
-        log_line(http->options.log,
-                 "possible duplicate: the connection closed before message %s was answered, so it "
-                 "is being sent again",
-                 http->control_id);
+    http->attempts++;
+    http->repeated = http->written;
     return CURL_PREREQFUNC_OK;
 }
 
@@ -158,7 +156,7 @@ static bool make_handles(Http *http)
         return false;
     set_route(http->curl, http->options.destination);
     set_exchange(http);
-    http->tls = tls_attach(http->curl, http->options.destination);
+    http->tls = tls_attach(http->curl, http->options.destination, &http->certificate_asked);
     return true;
 }
 
@@ -236,6 +234,7 @@ static void judge_failure(const Http *http, CURLcode code, Outcome *outcome)
         .system_error = (int)number_of(http, CURLINFO_OS_ERRNO),
         .status = number_of(http, CURLINFO_RESPONSE_CODE),
         .proxy_status = number_of(http, CURLINFO_HTTP_CONNECTCODE),
+        .certificate_asked = http->certificate_asked,
         .connected = http->attempts > 0,
         .through_proxy = *http->options.destination->proxy != '\0',
     };
@@ -249,9 +248,8 @@ bool http_post(Http *http, Span body, Parcel *parcel, HttpReply *reply)
         http_judge_failure(&(HttpFailure){.code = CURLE_FAILED_INIT, .text = ""}, outcome);
         return false;
     }
-    http->control_id = parcel->message->control_id;
     http->attempts = 0;
-    http->written = false;
+    http->written = http->repeated = http->certificate_asked = false;
     curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.length);
     curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body.data);
 
@@ -260,10 +258,16 @@ bool http_post(Http *http, Span body, Parcel *parcel, HttpReply *reply)
         code = transfer(http);
     outcome->transmitted = http->written;
     outcome->retry_after = retry_after(http);
-    if (code != CURLE_OK) {
+    if (code != CURLE_OK)
         judge_failure(http, code, outcome);
+    bool unanswered = code != CURLE_OK && outcome->verdict == VERDICT_TRY_LATER;
+    if (http->repeated || (unanswered && outcome->transmitted))
+        log_line(http->options.log,
+                 "possible duplicate: message %s went out but its connection ended before the "
+                 "answer, so it is sent again",
+                 parcel->message->control_id);
+    if (code != CURLE_OK)
         return false;
-    }
 
     char *content_type = NULL;
     curl_easy_getinfo(http->curl, CURLINFO_CONTENT_TYPE, &content_type);

@@ -53,9 +53,9 @@ static bool mentions(const char *text, const char *const *phrases)
     return false;
 }
 
-/* Only OpenSSL's words tell a refusal from a broken line. Under TLS 1.3 the refusal of a client
- * comes after the handshake, as a failure to send or receive. */
-static bool judge_tls_refusal(const char *text, Outcome *outcome)
+/* Mostly, only OpenSSL's words tell a refusal from a broken line. But under TLS 1.3 a client is
+ * refused after the handshake, and sending can fail before the server's alert has been read. */
+static bool judge_tls_refusal(const HttpFailure *failure, Outcome *outcome)
 {
     static const char *const of_client[] = {"alert certificate",
                                             "alert bad certificate",
@@ -64,11 +64,17 @@ static bool judge_tls_refusal(const char *text, Outcome *outcome)
                                             "alert access denied",
                                             "alert handshake failure",
                                             NULL};
-    static const char *const of_protocol[] = {"wrong version number", "packet length too long",
-                                              "unsupported protocol", "alert protocol version",
-                                              "legacy renegotiation", "dh key too small",
+    static const char *const of_protocol[] = {"wrong version number",
+                                              "packet length too long",
+                                              "unsupported protocol",
+                                              "alert protocol version",
+                                              "legacy renegotiation",
+                                              "dh key too small",
                                               NULL};
-    if (mentions(text, of_client))
+    const char *text = failure->text;
+    bool hung_up =
+        failure->certificate_asked && failure->code == CURLE_SEND_ERROR && !failure->status;
+    if (hung_up || mentions(text, of_client))
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
                     "the server refused the secure connection, most likely for want of a client "
                     "certificate that it trusts (%s); check Client Certificate",
@@ -122,7 +128,7 @@ static bool judge_set_up(const HttpFailure *failure, Outcome *outcome)
     case CURLE_SSL_CONNECT_ERROR:
     case CURLE_SEND_ERROR:
     case CURLE_RECV_ERROR:
-        return judge_tls_refusal(failure->text, outcome);
+        return judge_tls_refusal(failure, outcome);
     default:
         return false;
     }
@@ -153,8 +159,8 @@ static const char *describe_outage(const HttpFailure *failure)
     case CURLE_PARTIAL_FILE:
         return "the reply was cut short; if this lasts, tell the registry";
     default:
-        return "the connection broke before a whole reply came; if this lasts, check the URL and "
-               "the firewall, and ask whether the registry wants a Client Certificate";
+        return "the connection broke before a whole reply came; if this lasts, check the firewall "
+               "and the URL, which may need https";
     }
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     int system_error;
     long status;       /* 0 if none came */
     long proxy_status; /* the answer to CONNECT, or 0 */
+    bool certificate_asked;
     bool connected;
     bool through_proxy;
 } HttpFailure;

@@ -14,4 +14,8 @@ libsmm_a_SOURCES += \
 	src/util/xml.c src/util/xml.h
 
 tests_unit_tests_SOURCES += \
+	tests/unit/test_acknowledgement.c \
+	tests/unit/test_envelope.c \
+	tests/unit/test_mask.c \
+	tests/unit/test_soap.c \
 	tests/unit/test_xml.c

@@ -63,7 +63,7 @@ static bool is_private(Span word, const GString *words, const GString *digits)
     g_autoptr(GString) number = digits_of(word);
     if (number->len >= 2 && strstr(digits->str, number->str))
         return true;
-    if (g_ascii_isdigit(*word.data) && number->len < word.length)
+    if (g_ascii_isdigit(*word.data) && number->len < word.length) /* the 31T00 of that example */
         return true;
     g_autoptr(GString) needle = g_string_new(" ");
     add_words(needle, word);

@@ -76,9 +76,7 @@ static const char *describe_unusable(EnvelopeKind kind, Span body)
     case ENVELOPE_HAS_DTD:
         return "has a DOCTYPE, which SOAP forbids";
     case ENVELOPE_TOO_COMPLEX:
-        return "is XML past smm's limits (nested " G_STRINGIFY(ENVELOPE_MAX_DEPTH) " deep, " //
-            G_STRINGIFY(ENVELOPE_MAX_NODES) " elements and attributes, "                     //
-            G_STRINGIFY(ENVELOPE_MAX_TAG_KILOBYTES) " KB in a tag)";
+        return "is XML past smm's limits (" ENVELOPE_LIMITS_IN_WORDS ")";
     default:
         return span_trim(body).length == 0
                    ? "is empty"

@@ -208,8 +208,24 @@ static const char *set_trust(CURL *curl, const char *ca_file)
     return "";
 }
 
-TlsCache *tls_attach(CURL *curl, const Destination *destination)
+static int on_certificate_request(SSL *connection G_GNUC_UNUSED, void *asked)
 {
+    *(bool *)asked = true;
+    return 1;
+}
+
+static CURLcode on_context(CURL *curl G_GNUC_UNUSED, void *context, void *asked)
+{
+    SSL_CTX_set_cert_cb(context, on_certificate_request, asked);
+    /* libcurl turns TLS 1.2 tickets off, and many servers resume by nothing else. */
+    SSL_CTX_clear_options(context, SSL_OP_NO_TICKET);
+    return CURLE_OK;
+}
+
+TlsCache *tls_attach(CURL *curl, const Destination *destination, bool *certificate_asked)
+{
+    curl_easy_setopt(curl, CURLOPT_SSL_CTX_FUNCTION, on_context);
+    curl_easy_setopt(curl, CURLOPT_SSL_CTX_DATA, certificate_asked);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_PROXY_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     if (*destination->client_certificate) {

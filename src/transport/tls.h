@@ -12,6 +12,7 @@ bool tls_check(const Destination *destination, const char **key, GError **error)
  * outlast the handles that made them. */
 typedef struct TlsCache TlsCache;
 
-/* Sets a new handle's TLS options. Release the result after cleaning the handle up. */
-TlsCache *tls_attach(CURL *curl, const Destination *destination);
+/* Sets a new handle's TLS options. Release the result after cleaning the handle up.
+ * `*certificate_asked` is set whenever a server asks for a client certificate. */
+TlsCache *tls_attach(CURL *curl, const Destination *destination, bool *certificate_asked);
 void tls_release(TlsCache *cache);
