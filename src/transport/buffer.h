@@ -1,16 +1,17 @@
 /* Strings that are reused from one message to the next. */
 #pragma once
 
-#include <glib.h>
+#include "util/text.h"
 
 #define BUFFER_KEPT_SIZE ((size_t)128 * 1024)
 
-/* Empties `*buffer`, and gives its memory back if one huge message made it grow. */
+/* Leaves an empty string in `*buffer`, giving its memory back if one huge message made it grow. */
 static inline void buffer_recycle(GString **buffer)
 {
-    if ((*buffer)->allocated_len > BUFFER_KEPT_SIZE) {
-        g_string_free(*buffer, TRUE);
-        *buffer = g_string_new(NULL);
+    if (*buffer && (*buffer)->allocated_len <= BUFFER_KEPT_SIZE) {
+        g_string_truncate(*buffer, 0);
+        return;
     }
-    g_string_truncate(*buffer, 0);
+    g_clear_pointer(buffer, string_free);
+    *buffer = g_string_new(NULL);
 }
