@@ -205,9 +205,9 @@ bool field_unsupported(UNUSED Draft *draft, UNUSED Span value, UNUSED void *fiel
 
 bool field_unsupported_if_on(Draft *draft, Span value, void *field, GError **error)
 {
+    /* Any other word means off, as it does to the Java SMM. */
     bool on = false;
-    return value_yes_no(value, &on, error) &&
-           (!on || field_unsupported(draft, value, field, error));
+    return !value_yes_no(value, &on, NULL) || !on || field_unsupported(draft, value, field, error);
 }
 
 bool field_unsupported_unless_one(Draft *draft, Span value, void *field, GError **error)

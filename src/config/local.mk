@@ -10,3 +10,10 @@ libsmm_a_SOURCES += \
 	%D%/trust.c %D%/trust.h \
 	%D%/values.c %D%/values.h \
 	%D%/words.c %D%/words.h
+
+tests_unit_tests_SOURCES += \
+	tests/unit/test_ini.c \
+	tests/unit/test_settings.c \
+	tests/unit/test_values.c
+
+EXTRA_DIST += spool-layout/README spool-layout/request/.keep spool-layout/smm.config.txt

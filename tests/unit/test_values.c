@@ -1,0 +1,103 @@
+#include "unit.h"
+
+#include "config/values.h"
+#include "util/clock.h"
+
+#define REFUSED (-1)
+
+static int64_t duration(const char *text)
+{
+    int64_t value;
+    return value_duration(span_of(text), &value, NULL) ? value : REFUSED;
+}
+
+static int64_t size(const char *text)
+{
+    int64_t value;
+    return value_size(span_of(text), &value, NULL) ? value : REFUSED;
+}
+
+TEST(durations_are_read_as_people_write_them)
+{
+    ck_assert_int_eq(duration("500ms"), 500 * MILLISECOND);
+    ck_assert_int_eq(duration("30 S"), 30 * SECOND);
+    ck_assert_int_eq(duration("010m"), 10 * MINUTE);
+    ck_assert_int_eq(duration("1.5 hours"), 90 * MINUTE);
+    ck_assert_int_eq(duration("0.05s"), 50 * MILLISECOND);
+    ck_assert_int_eq(duration("90d"), 90 * DAY);
+    ck_assert_int_eq(duration("0"), 0);
+}
+
+TEST(doubtful_or_huge_durations_are_refused)
+{
+    const char *texts[] = {"",
+                           "30",
+                           "s",
+                           "-1s",
+                           "1,5s",
+                           "1.000s",
+                           "1.s",
+                           "1m30s",
+                           "3 0s",
+                           "30s # why",
+                           "36501d",
+                           "9223372036854775808s",
+                           "18446744073709551617ms"};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        ck_assert_msg(duration(texts[i]) == REFUSED, "%s", texts[i]);
+}
+
+TEST(sizes_count_in_powers_of_1024)
+{
+    ck_assert_int_eq(size("4096"), 4096);
+    ck_assert_int_eq(size("16MB"), 16 << 20);
+    ck_assert_int_eq(size("1.5 k"), 1536);
+    ck_assert_int_eq(size("1.5"), REFUSED);
+    ck_assert_int_eq(size("1,000"), REFUSED);
+    ck_assert_int_eq(size("17179869184G"), REFUSED);
+}
+
+TEST(a_schedule_names_its_faulty_step)
+{
+    g_autoptr(GArray) steps = value_schedule(span_of("1s,2 m , 1d,"), NULL);
+    ck_assert_uint_eq(steps->len, 3);
+    ck_assert_int_eq(g_array_index(steps, int64_t, 1), 2 * MINUTE);
+
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(value_schedule(span_of("1s, 0s"), &error));
+    ck_assert_ptr_nonnull(strstr(error->message, "step 2"));
+    ck_assert_ptr_null(value_schedule(span_of("1s,,2s"), NULL));
+    ck_assert_ptr_null(value_schedule(span_of("1s 2s"), NULL));
+}
+
+TEST(hidden_passwords_are_revealed_or_refused)
+{
+    const char *cases[][2] = {
+        {"zX8wFkzjqOM=", "abc"},
+        {"TYx61S1xFxWa+xvMlhjScGHkptTIWacD", "p&ss<W0rd+1 long one"},
+        {"", ""},
+        {"zX8wFkzj", NULL},
+        {"zX8w!FkzjqOM=", NULL},
+        {"!!!!", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = g_strconcat("PASSWORD_HIDDEN_BY_SMM|", cases[i][0], NULL);
+        g_autoptr(Secret) password = value_password(span_of(text), NULL);
+        ck_assert_pstr_eq(password, cases[i][1]);
+    }
+}
+
+TEST(a_shown_url_holds_no_secret)
+{
+    const char *cases[][2] = {
+        {"https://u:pw@h:8443/p?key=1#f", "https://h:8443/p"},
+        {"https://u:p/w@h/p", "https://h/p"},
+        {"https://h/p?mail=a@secret", "https://"},
+        {"u:pw@h/p", "h/p"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *shown = value_shown_url(cases[i][0]);
+        ck_assert_str_eq(shown, cases[i][1]);
+    }
+}
