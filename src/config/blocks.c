@@ -4,6 +4,7 @@
 #include "config/values.h"
 
 #define HEADER "Connection"
+#define COMMENT_MARKS "#;/*-'!%<>"
 
 enum {
     LONGEST_KEY = 48,
@@ -96,14 +97,15 @@ static void read_key(Parser *parser, const Key *key, Span value)
                      key->name);
 }
 
+/* A key behind a pasted bullet, quote or colour code counts too. */
 static bool looks_like_key(Span name)
 {
-    if (name.length == 0 || name.length > LONGEST_KEY || !g_ascii_isalpha(name.data[0]))
+    if (name.length == 0 || name.length > LONGEST_KEY || strchr(COMMENT_MARKS, name.data[0]))
         return false;
     for (size_t i = 0; i < name.length; i++)
-        if (g_ascii_ispunct(name.data[i]) && !strchr("-_.", name.data[i]))
-            return false;
-    return true;
+        if (g_ascii_isalpha(name.data[i]))
+            return true;
+    return false;
 }
 
 /* The key that a line with no colon after it seems meant for: one followed by at most a word. */
@@ -119,7 +121,7 @@ static const Key *key_without_colon(Span line)
 static void read_unknown(Parser *parser, Span name, bool has_separator)
 {
     const Key *meant = key_without_colon(name);
-    if (meant && (!has_separator || !looks_like_key(name) || meant->flags & KEY_LIST)) {
+    if (meant && !has_separator) {
         findings_add(parser->warnings, parser->line,
                      "this line is ignored; if it is meant as a key, start it with \"%s:\"",
                      meant->name);

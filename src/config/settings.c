@@ -76,14 +76,29 @@ static void report_missing(GPtrArray *findings, const Block *block, const char *
     findings_add(findings, block->line, "this block has no %s; add a line \"%s ...\"", name, typed);
 }
 
+/* A pinned path means nothing to a person, so messages get the name that the config has. */
+static void restore_file_name(GString *message, const char *pinned, const Entry *entry)
+{
+    if (!entry)
+        return;
+    g_autofree char *word = g_strconcat(pinned, " ", NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
+    text_append_printable(name, entry->value);
+    g_string_replace(message, word, g_string_append_c(name, ' ')->str, 0);
+}
+
 static void check_transport(const Draft *draft, const Block *block)
 {
     const char *key = NULL;
     g_autoptr(GError) error = NULL;
-    if (draft->destination->transport->check(draft->destination, &key, &error))
+    const Destination *to = draft->destination;
+    if (to->transport->check(to, &key, &error))
         return;
+    g_autoptr(GString) message = g_string_new(error->message);
+    restore_file_name(message, to->client_certificate, block_get(block, "Client Certificate"));
+    restore_file_name(message, to->client_key, block_get(block, "Client Key"));
     const Entry *entry = key ? block_get(block, key) : NULL;
-    findings_add(draft->settings->faults, entry ? entry->line : block->line, "%s", error->message);
+    findings_add(draft->settings->faults, entry ? entry->line : block->line, "%s", message->str);
 }
 
 static void read_sender(Draft *draft, const Block *block)

@@ -1,6 +1,6 @@
-#include "unit.h"
-
 #include "config/ini.h"
+
+#include "unit.h"
 
 #include <unistd.h>
 

@@ -1,11 +1,12 @@
-#include "unit.h"
-
 #include "config/blocks.h"
 #include "config/plain_text.h"
 #include "util/clock.h"
 #include "util/fs.h"
 
+#include "unit.h"
+
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -170,6 +171,8 @@ TEST(warnings_name_the_nearest_key_and_no_value)
         {GOOD "User: secret\n", "is \"User Id\""},
         {GOOD "Username: secret\n", "is \"User Id\""},
         {GOOD "mysecret:123\n", ":4: this line is ignored: unknown key; "},
+        {GOOD "\x1B[31mUser Id: secret\n", "is \"User Id\""},
+        {GOOD "\xE2\x80\xA2 User Id: secret\n", "is \"User Id\""},
         {GOOD "Password secret\n", "start it with \"Password:\""},
         {GOOD "Connection Timeout: 5s\n", ":4: this is no key"},
         {GOOD "Connection\nLabel: B\n", ":4: this block has no Type"},
@@ -298,6 +301,13 @@ TEST(a_client_key_cannot_be_swapped_after_loading)
     ck_assert(g_file_get_contents(to->client_key, &content, NULL, NULL));
     ck_assert_str_eq(content, "mine");
     ck_assert(settings_outdated(settings));
+}
+
+TEST(a_faulty_certificate_is_called_by_its_name)
+{
+    unit_write("clinic/me.pem", "secret", -1);
+    write_config(GOOD "Client Certificate: me.pem\n");
+    expect_fault(":4: me.pem holds no");
 }
 
 TEST(files_that_come_and_go_outdate_the_settings)

@@ -1,7 +1,7 @@
-#include "unit.h"
-
 #include "config/values.h"
 #include "util/clock.h"
+
+#include "unit.h"
 
 #define REFUSED (-1)
 
