@@ -11,6 +11,7 @@ static char *load(const char *content, gssize length)
     ck_assert_int_eq(chdir(unit_folder()), 0);
     g_autoptr(GError) error = NULL;
     g_autoptr(Ini) ini = ini_load("etc/smm.ini", &error);
+    ck_assert_int_eq(unlink("etc/smm.ini"), 0);
     if (!ini)
         return g_strdup(error->message);
     g_autofree char *joined = g_strjoinv("|", ini->roots);

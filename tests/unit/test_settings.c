@@ -15,11 +15,17 @@
 #define GOOD "Label: IIS\nType: SOAP\nURL: https://iis.example/soap\n"
 #define STRANGER 54321
 
-/* Writes the config of the folder "clinic", and goes to its parent. */
+/* Gives a file new content in place, and makes the test's folder the current one. */
+static void put(const char *name, const char *content, gssize length)
+{
+    unit_write(name, content, length);
+    ck_assert_int_eq(chdir(unit_folder()), 0);
+    ck_assert_int_eq(truncate(name, length < 0 ? (off_t)strlen(content) : length), 0);
+}
+
 static void write_config(const char *text)
 {
-    unit_write(CONFIG, text, -1);
-    ck_assert_int_eq(chdir(unit_folder()), 0);
+    put(CONFIG, text, -1);
 }
 
 static Settings *load(void)
@@ -121,9 +127,9 @@ TEST(the_file_is_read_however_it_is_saved)
     }
     size_t length;
     g_autofree char *wide = g_convert(texts[0], -1, "UTF-16BE", "UTF-8", NULL, &length, NULL);
-    unit_write(CONFIG, wide, (gssize)length);
+    put(CONFIG, wide, (gssize)length);
     expect_password("p\xC3\xA0");
-    unit_write(CONFIG, wide + 2, (gssize)length - 2);
+    put(CONFIG, wide + 2, (gssize)length - 2);
     expect_fault("NUL bytes");
 }
 
@@ -204,13 +210,13 @@ TEST(a_password_carries_over_only_to_the_same_host)
 TEST(a_password_file_loses_only_its_mark_and_one_line_end)
 {
     write_config(GOOD "Password:\nPassword File: \"my pw\"\n");
-    unit_write("clinic/my pw", "\xEF\xBB\xBF p w \r\n", -1);
+    put("clinic/my pw", "\xEF\xBB\xBF p w \r\n", -1);
     expect_password(" p w ");
-    unit_write("clinic/my pw", "secret\n\n", -1);
+    put("clinic/my pw", "secret\n\n", -1);
     expect_fault("second line");
-    unit_write("clinic/my pw", "\n", -1);
+    put("clinic/my pw", "\n", -1);
     expect_fault("empty");
-    unit_write("clinic/my pw", "secret", -1);
+    put("clinic/my pw", "secret", -1);
     write_config(GOOD "Password: secret\nPassword File: my pw\n");
     expect_fault(":5: Password File and Password are both set");
 }
@@ -235,8 +241,8 @@ TEST(wrong_files_are_refused_briefly)
 
 TEST(a_config_that_others_can_write_stays_inside_its_folder)
 {
-    unit_write("clinic2/pw", "outer", -1);
-    unit_write("clinic/keys/pw", "inner", -1);
+    put("clinic2/pw", "outer", -1);
+    put("clinic/keys/pw", "inner", -1);
     g_autofree char *absolute = g_build_filename(unit_folder(), "clinic2/pw", NULL);
     write_config("");
     ck_assert_int_eq(symlink("../clinic2", "clinic/link"), 0);
@@ -259,7 +265,7 @@ TEST(a_stranger_gains_nothing_by_ownership_group_or_symlink)
 {
     if (!can_act_as_stranger())
         return;
-    unit_write("pw", "outer", -1);
+    put("pw", "outer", -1);
     write_config(GOOD "Password File: ../pw");
     ck_assert_int_eq(chmod(CONFIG, 0660), 0);
     expect_password("outer");
@@ -292,8 +298,8 @@ TEST(a_hard_link_is_refused_where_others_could_have_made_it)
 
 TEST(a_client_key_cannot_be_swapped_after_loading)
 {
-    unit_write("clinic/key", "mine", -1);
-    unit_write("key", "theirs", -1);
+    put("clinic/key", "mine", -1);
+    put("key", "theirs", -1);
     g_autoptr(Settings) settings = load_text(GOOD "Client Key: key\n");
     ck_assert(unlink("clinic/key") == 0 && symlink("../key", "clinic/key") == 0);
     const Destination *to = settings->destinations->pdata[0];
@@ -305,7 +311,7 @@ TEST(a_client_key_cannot_be_swapped_after_loading)
 
 TEST(a_faulty_certificate_is_called_by_its_name)
 {
-    unit_write("clinic/me.pem", "secret", -1);
+    put("clinic/me.pem", "secret", -1);
     write_config(GOOD "Client Certificate: me.pem\n");
     expect_fault(":4: me.pem holds no");
 }
@@ -313,13 +319,13 @@ TEST(a_faulty_certificate_is_called_by_its_name)
 TEST(files_that_come_and_go_outdate_the_settings)
 {
     g_autoptr(Settings) lacking = load_text(GOOD "Password File: pw\n");
-    unit_write("clinic/pw", "a", -1);
+    put("clinic/pw", "a", -1);
     ck_assert(settings_outdated(lacking));
 
     g_autoptr(Settings) whole = load();
-    unit_write("clinic/request/a.hl7", "", -1);
+    put("clinic/request/a.hl7", "", -1);
     ck_assert(!settings_outdated(whole));
-    unit_write("clinic/smm.jks", "", -1);
+    put("clinic/smm.jks", "", -1);
     ck_assert(settings_outdated(whole));
     expect_fault("smm.jks is not supported");
 
