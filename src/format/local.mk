@@ -11,3 +11,11 @@ libsmm_a_SOURCES += \
 	%D%/hl7_survey.c \
 	%D%/input.c %D%/input.h \
 	%D%/message.c
+
+tests_unit_tests_SOURCES += \
+	tests/unit/test_hl7.c \
+	tests/unit/test_hl7_charset.c \
+	tests/unit/test_hl7_properties.c \
+	tests/unit/test_hl7_reader.c \
+	tests/unit/test_hl7_support.c tests/unit/test_hl7_support.h \
+	tests/unit/test_hl7_survey.c
