@@ -88,7 +88,7 @@ static LineKind classify(Input *input, Cursor text, char separator)
     Span head = input_peek(input, text, TELLING_LENGTH);
     if (!head.length)
         return LINE_END_OF_FILE;
-    if (is_line_end(head.data[0]))
+    if (is_line_end((unsigned char)head.data[0]))
         return LINE_BLANK;
     if (hl7_starts_header_line(head))
         return head.data[0] == 'M' ? LINE_MSH : head.data[0] == 'F' ? LINE_FHS : LINE_BHS;
@@ -132,12 +132,17 @@ static bool is_trailer_line(Line line)
     return line.kind == LINE_BTS || line.kind == LINE_FTS;
 }
 
+static bool is_comment_or_trailer(Line line)
+{
+    return line.kind == LINE_COMMENT || is_trailer_line(line);
+}
+
 static bool continues_message(Line line)
 {
     return line.kind == LINE_SEGMENT || line.kind == LINE_TEXT;
 }
 
-/* The next line end, or filler with a header behind it: the seam of two joined files. */
+/* The next line end, or filler with the start of a line behind it: the seam of joined files. */
 static Cursor find_line_end(Input *input, Cursor at)
 {
     uint64_t seen = 0;
@@ -150,7 +155,7 @@ static Cursor find_line_end(Input *input, Cursor at)
         if (at.offset < seen || !take_filler(input, &behind, unit))
             continue;
         Line line = line_at(input, behind, OUTSIDE_MESSAGE);
-        if (is_header_line(line))
+        if (is_header_line(line) || is_comment_or_trailer(line))
             return at;
         seen = line.text.offset;
     }
@@ -180,12 +185,22 @@ Span hl7_line_head(Input *input, Cursor text)
     return (Span){head.data, length};
 }
 
+/* Looks at the head of a line only. */
+static bool find_buried_header(Input *input, Cursor text, Cursor *header)
+{
+    size_t offset;
+    if (!hl7_find_buried_header(hl7_line_head(input, text), &offset))
+        return false;
+    *header = cursor_plus(text, offset);
+    return header->offset < find_line_end(input, text).offset;
+}
+
 Line hl7_next_line(Input *input, Cursor at)
 {
     Line line = next_line(input, at, OUTSIDE_MESSAGE);
-    size_t offset;
+    Cursor header;
     /* What hides a header is no title. */
-    if (line.kind == LINE_TEXT && hl7_find_buried_header(hl7_line_head(input, line.text), &offset))
+    if (line.kind == LINE_TEXT && find_buried_header(input, line.text, &header))
         line.kind = LINE_SEGMENT;
     return line;
 }
@@ -193,13 +208,11 @@ Line hl7_next_line(Input *input, Cursor at)
 Line hl7_line_after(Input *input, Cursor inside)
 {
     /* Joining to a batch with no last line end puts a header behind its trailer. */
-    size_t offset;
-    Cursor end = find_line_end(input, inside);
+    Cursor header;
     if (is_trailer_line(line_at(input, inside, OUTSIDE_MESSAGE)) &&
-        hl7_find_buried_header(hl7_line_head(input, inside), &offset) &&
-        cursor_plus(inside, offset).offset < end.offset)
-        end = cursor_plus(inside, offset);
-    return hl7_next_line(input, end);
+        find_buried_header(input, inside, &header))
+        return hl7_next_line(input, header);
+    return hl7_next_line(input, find_line_end(input, inside));
 }
 
 typedef enum {
@@ -218,10 +231,11 @@ typedef struct {
 /* Whether a bare LF at `at` would be part of a field in a message whose segments end in CR. */
 static bool field_goes_on(const Walk *walk, Cursor at)
 {
-    Line line = line_at(walk->input, cursor_plus(at, 1), walk->separator);
+    Cursor next = cursor_plus(at, 1);
+    Line line = line_at(walk->input, next, walk->separator);
     if (line.kind == LINE_SEGMENT)
         return line.text.offset > line.start.offset;
-    if (is_trailer_line(line)) {
+    if (is_trailer_line(line) && line.text.offset == next.offset) {
         Cursor after_name = cursor_plus(line.text, HL7_NAME_LENGTH);
         int unit = input_unit(walk->input, after_name);
         return unit != walk->separator && unit != '|';
@@ -254,7 +268,7 @@ static FillerRun look_past_fillers(const Walk *walk, Cursor at)
         .end = line.text.offset,
         .before_boundary = is_header_line(line) || line.kind == LINE_END_OF_FILE,
         .after_last_field =
-            line.kind == LINE_COMMENT || is_trailer_line(line) ||
+            is_comment_or_trailer(line) ||
             (line.kind == LINE_BLANK &&
              !continues_message(next_line(walk->input, line.text, walk->separator))),
     };

@@ -53,6 +53,11 @@ TEST(a_fault_names_the_byte_the_field_and_the_key)
     }
 }
 
+TEST(a_line_may_start_with_any_byte)
+{
+    check_texts(BYTES(MSH_IN("8859/1") "\r\xFF\xFE\xFD"), MSH_IN("8859/1") "\r\xFF\xFE\xFD\r/");
+}
+
 TEST(nul_is_a_character)
 {
     g_autoptr(Message) message = read_one(BYTES(MSH("1") "\rPID|\0é\0\xFF"), "UTF-8");

@@ -47,6 +47,7 @@ TEST(no_other_byte_is_dropped)
         "PID|1\f",
         "\fPID|1",
         "base64==",
+        "é",
         "-----",
         "FHS: 140",
         "BTS is a band",
@@ -122,7 +123,8 @@ static char *log_of_reading(Span file, size_t first_message)
         messages_from(fd, first_message ? message_at(all, first_message)->start : 0, &options));
 
     AUTO_CLOSE int folder = open(unit_folder(), O_RDONLY | O_CLOEXEC);
-    unit_write(LOG_NAME, "", -1);
+    ck_assert(fs_remove(folder, LOG_NAME));
+    log_line(options.log, "done");
     ck_assert(log_flush(options.log, folder, getegid()));
     log_free(options.log);
     g_autofree char *path = g_build_filename(unit_folder(), LOG_NAME, NULL);
@@ -139,7 +141,7 @@ TEST(a_wrong_batch_count_is_logged)
     Span right = BYTES(BHS "\r" ONE TWO "BTS|2\r" BHS "\r" ONE "BTS|1\r" ONE "BTS|");
     for (size_t first = 0; first < 4; first++) {
         g_autofree char *log = log_of_reading(right, first);
-        ck_assert_str_eq(log, "");
+        ck_assert_ptr_null(strstr(log, "BTS"));
     }
 }
 

@@ -4,6 +4,9 @@
 
 #include <sys/mman.h>
 
+/* Bytes of a text in a failure's report. */
+#define SHOWN 300
+
 const ReadOptions usual_options = {"UTF-8", 16 << 20, "a.hl7", NULL};
 
 int file_holding(Span bytes)
@@ -53,12 +56,17 @@ void check_same_bytes(Span actual, Span expected, Span file)
 {
     if (span_equal(actual, expected))
         return;
+    while (MIN(actual.length, expected.length) > SHOWN &&
+           !memcmp(actual.data, expected.data, SHOWN / 2)) {
+        actual = (Span){actual.data + 1, actual.length - 1};
+        expected = (Span){expected.data + 1, expected.length - 1};
+    }
     const Span parts[] = {actual, expected, file};
     const char *const labels[] = {"\n got: ", "\nwant: ", "\nfile: "};
     g_autoptr(GString) report = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         g_string_append(report, labels[i]);
-        text_append_printable(report, (Span){parts[i].data, MIN(parts[i].length, 300)});
+        text_append_printable(report, (Span){parts[i].data, MIN(parts[i].length, SHOWN)});
     }
     ck_abort_msg("%s", report->str);
 }
