@@ -1,0 +1,24 @@
+libsmm_a_SOURCES += \
+	%D%/cdc_service.c %D%/cdc_service.h \
+	%D%/certificate.c %D%/certificate.h \
+	%D%/https_listener.c %D%/https_listener.h \
+	%D%/practice_records.c %D%/practice_records.h \
+	%D%/practice_registry.c %D%/practice_registry.h
+
+tests_unit_tests_SOURCES += tests/unit/test_source.c
+
+# smm demo, with the sample files that it carries.
+libsmm_a_SOURCES += \
+	src/cli/demo.c \
+	src/cli/demo_folder.c src/cli/demo_folder.h \
+	src/cli/demo_samples.h \
+	src/cli/demo_show.c src/cli/demo_show.h
+nodist_libsmm_a_SOURCES = src/cli/demo_samples.c
+CLEANFILES += src/cli/demo_samples.c
+
+demo_samples = samples/1-monday.hl7 samples/2-tuesday.hl7 samples/3-query.hl7
+EXTRA_DIST += $(demo_samples) samples/smm.config.txt samples/smm.ini src/cli/demo_embed.sh
+
+src/cli/demo_samples.c: src/cli/demo_embed.sh $(demo_samples)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	(cd $(srcdir) && $(SHELL) src/cli/demo_embed.sh $(demo_samples)) >$@.tmp && mv $@.tmp $@

@@ -1,0 +1,20 @@
+/* The demo's connection folder, handled as a clinic would: from outside, by its public names. */
+#pragma once
+
+#include "source/practice_registry.h"
+
+/* Makes `path`, which must be new or empty, or a temporary folder if it is NULL. Returns its name.
+ */
+char *demo_folder_make(const char *path, GError **error);
+
+/* Writes the config, and puts the sample files into request/. */
+MUST_CHECK bool demo_folder_fill(const char *folder, PracticeAccess access, GError **error);
+
+/* The names in a folder within it, such as "request" or ".", in order and without dot files. */
+GPtrArray *demo_folder_list(const char *folder, const char *within, GError **error);
+
+/* Each Message in the HL7 file `within`/`name`. */
+GPtrArray *demo_folder_read(const char *folder, const char *within, const char *name,
+                            GError **error);
+
+MUST_CHECK bool demo_folder_remove(const char *folder, GError **error);
