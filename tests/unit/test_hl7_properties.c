@@ -10,16 +10,35 @@
 static GString *random_jumble(GRand *random)
 {
     static const char *const pieces[] = {
-        "\r" MSH("1"), MSH("2"), "\r" MSH_OF("ACK", "3"),
-        "MSH^~|\\&",   "FHS#",   FHS,
-        BHS,           "BTS",    "FTS",
-        "PID",         "PID|",   "|",
-        "^",           "---",    "--- ",
-        "text",        "é",      "𝄞",
-        " ",           "\r",     "\r",
-        "\r\n",        "\n",     "\n",
-        "\v",          "\f",     "\x1A",
-        "\x1C",        BOM,
+        ("\r" MSH("1")),
+        (MSH("2")),
+        ("\r" MSH_OF("ACK", "3")),
+        "MSH^~|\\&",
+        "FHS#",
+        FHS,
+        BHS,
+        "BTS",
+        "FTS",
+        "PID",
+        "PID|",
+        "|",
+        "^",
+        "---",
+        "--- ",
+        "text",
+        "é",
+        "𝄞",
+        " ",
+        "\r",
+        "\r",
+        "\r\n",
+        "\n",
+        "\n",
+        "\v",
+        "\f",
+        "\x1A",
+        "\x1C",
+        BOM,
     };
     GString *file = g_string_new(NULL);
     for (int count = g_rand_int_range(random, 0, 30); count > 0; count--)
@@ -113,7 +132,7 @@ TEST(a_rejected_file_gives_back_its_messages)
 TEST(line_ends_and_what_lies_between_messages_do_not_matter)
 {
     static const char *const ends[] = {"\r", "\n", "\r\n", "\r\r\n", "\n\n", "\r \r", "\n--- a\n"};
-    static const char *const gaps[] = {"", "\f", BOM, "\x1C\r\v", "\x1A", "BTS|1\n" BHS "\n"};
+    static const char *const gaps[] = {"", "\f", BOM, "\x1C\r\v", "\x1A", "BTS|1\nBHS|\n"};
     static const char *const segments[] = {"PID|1||é", "RXA|0| ", "ZZ1|", "NTE|--- MSH"};
     g_autoptr(GRand) random = g_rand_new_with_seed(4);
     for (int round = 0; round < ROUNDS; round++) {
