@@ -151,9 +151,11 @@ static void take_request(Client *client, const char *body)
         bar = strchr(bar + 1, '|');
     if (!bar)
         errx(EXIT_FAILURE, "a request has no MSH-10");
-    snprintf(client->control_id, sizeof client->control_id, "%.*s", (int)strcspn(bar + 1, "|"),
-             bar + 1);
-    fprintf(tally, "%s ", client->control_id);
+    size_t length = strcspn(bar + 1, "|");
+    if (length >= sizeof client->control_id)
+        errx(EXIT_FAILURE, "a request's MSH-10 is too long");
+    *stpncpy(client->control_id, bar + 1, length) = '\0';
+    must(fprintf(tally, "%s ", client->control_id), "fprintf");
     client->length = 0;
 
     if (delay == 0) {
@@ -192,10 +194,9 @@ static void print_tally(void)
     char byte;
     if (read(STDIN_FILENO, &byte, 1) != 1)
         exit(EXIT_SUCCESS);
-    fflush(tally);
+    must(fflush(tally), "fflush");
     printf("%.*s\n", (int)tally_length, tally_text);
-    fflush(stdout);
-    fseek(tally, 0, SEEK_SET);
+    must(fseek(tally, 0, SEEK_SET), "fseek");
 }
 
 static void listen_on_loopback(void)
@@ -207,7 +208,6 @@ static void listen_on_loopback(void)
     must(listen(listener, SOMAXCONN), "listen");
     must(getsockname(listener, (struct sockaddr *)&address, &size), "getsockname");
     printf("%u\n", ntohs(address.sin_port));
-    fflush(stdout);
 }
 
 static void serve(void)
@@ -234,7 +234,8 @@ int main(int argc, char **argv)
     if (argc != 4)
         errx(EXIT_FAILURE, "usage: registry CERTIFICATE KEY DELAY_IN_MILLISECONDS");
     delay = strtol(argv[3], NULL, 10) * (NANOSECONDS / 1000);
-    signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGPIPE, SIG_IGN);
+    setlinebuf(stdout);
 
     context = must_have(SSL_CTX_new(TLS_server_method()));
     SSL_CTX_set_read_ahead(context, 1);
