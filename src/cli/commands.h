@@ -2,6 +2,8 @@
  * already called supervisor_init(). */
 #pragma once
 
+#include "util/log.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
@@ -14,7 +16,7 @@ int command_run(int argc, char **argv);
 bool command_parse(int *argc, char ***argv, const GOptionEntry *options, const char *details);
 
 /* Prints "smm: " and a line on stderr. */
-void command_complain(const char *format, ...) G_GNUC_PRINTF(1, 2);
+#define command_complain log_to_stderr
 
 /* Complains, points to the command's --help, and returns EX_USAGE. */
 int command_misused(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);

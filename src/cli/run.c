@@ -1,0 +1,84 @@
+#include "cli/commands.h"
+#include "config/ini.h"
+#include "daemon/supervisor.h"
+#include "util/log.h"
+
+#include <stdlib.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+static const char details[] =
+    "A connection is a folder with an smm.config.txt; it may be a root or lie below one.\n"
+    "Without --once, smm stays in the foreground. SIGTERM stops it; SIGHUP makes it look\n"
+    "at everything again and retry.\n"
+    "\n"
+    "Exit status:\n"
+    "   0  all was accepted, there was nothing to do, or the daemon was stopped\n"
+    "   1  something was rejected or held (--once)\n"
+    "  64  a mistake in the command line\n"
+    "  69  another smm is serving these folders\n"
+    "  75  try later (--once)\n"
+    "  78  a set-up problem\n";
+
+static const int exit_statuses[] = {
+    [ENDING_WELL] = EXIT_SUCCESS,         [ENDING_LEFTOVERS] = EXIT_FAILURE,
+    [ENDING_LOCKED_OUT] = EX_UNAVAILABLE, [ENDING_TRY_LATER] = EX_TEMPFAIL,
+    [ENDING_SETUP_PROBLEM] = EX_CONFIG,
+};
+
+static void print_sentence(const char *sentence)
+{
+    log_to_stderr("%s", sentence);
+}
+
+static int serve(char **roots, ServeMode mode)
+{
+    /* cron mails whatever is printed, and may start a daemon every minute. */
+    bool chatty = mode == SERVE_FOR_EVER && isatty(STDERR_FILENO);
+    if (chatty) {
+        g_autofree char *names = g_strjoinv(", ", roots);
+        log_to_stderr("starting on %s; press Ctrl-C to stop", names);
+    }
+
+    Summary summary = supervisor_run((const char *const *)roots, mode, print_sentence);
+    if (chatty && summary.ending == ENDING_LOCKED_OUT)
+        log_to_stderr("another smm is already serving these folders");
+    if (summary.stuck)
+        _exit(exit_statuses[summary.ending]);
+    return exit_statuses[summary.ending];
+}
+
+int command_run(int argc, char **argv)
+{
+    gboolean once = false;
+    g_autofree char *ini_path = NULL;
+    const GOptionEntry options[] = {
+        {"once", 0, 0, G_OPTION_ARG_NONE, &once, "Send what is there, then exit", NULL},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &ini_path, "Also serve the roots in this smm.ini",
+         "FILE"},
+        {0},
+    };
+    if (!command_parse(&argc, &argv, options, details))
+        return EX_USAGE;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Ini) ini = ini_path ? ini_load(ini_path, &error) : NULL;
+    if (error) {
+        log_to_stderr("%s", error->message);
+        return EX_CONFIG;
+    }
+
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (int i = 1; i < argc; i++) {
+        if (argv[i][0] == '\0')
+            return command_misused(argv[0], "the name of a root is empty");
+        g_strv_builder_add(builder, argv[i]);
+    }
+    for (char **root = ini ? ini->roots : NULL; root && *root; root++)
+        g_strv_builder_add(builder, *root);
+    g_auto(GStrv) roots = g_strv_builder_end(builder);
+    if (!roots[0])
+        return command_misused(argv[0], "name a root folder, here or as 'roots' under [smm] in "
+                                        "the file given with --config");
+    return serve(roots, once ? SERVE_ONCE : SERVE_FOR_EVER);
+}

@@ -1,0 +1,94 @@
+#include "daemon/process.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    STACK_SIZE = 1024 * 1024,
+
+    DESCRIPTORS_WANTED = 1024 * 1024,
+    DESCRIPTORS_SPARE = 64,
+    DESCRIPTORS_WHEN_IDLE = 2,
+    DESCRIPTORS_WHEN_BUSY = 25,
+
+    FEWEST_BUSY = 2,
+    MOST_BUSY = 1024,
+};
+
+static int64_t descriptor_limit = 1024;
+
+/* Were one of these closed, a spool file could get its number and then our error messages. */
+static void fill_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    struct rlimit raised = {MIN(limit.rlim_max, DESCRIPTORS_WANTED), limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+        limit = raised;
+    descriptor_limit = (int64_t)MIN(limit.rlim_cur, DESCRIPTORS_WANTED);
+}
+
+static void make_threads_small(void)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+
+#ifdef M_ARENA_MAX
+    /* Each further arena reserves 64 MB of addresses and keeps freed memory to itself. Threads
+     * seldom meet in the one: they mostly wait, and small blocks come from their own caches. */
+    mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
+void process_init(void)
+{
+    fill_standard_descriptors();
+    raise_descriptor_limit();
+    make_threads_small();
+    umask(S_IRWXO);
+    tzset();
+
+    /* A closed socket, a broken lease and a file size limit are errors, not reasons to die. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGIO, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+}
+
+void process_block_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+}
+
+unsigned process_busy_limit(unsigned connections)
+{
+    int64_t left =
+        descriptor_limit - DESCRIPTORS_SPARE - (int64_t)connections * DESCRIPTORS_WHEN_IDLE;
+    return (unsigned)CLAMP(left / DESCRIPTORS_WHEN_BUSY, FEWEST_BUSY, MOST_BUSY);
+}

@@ -1,0 +1,15 @@
+/* A root as the user named it. These calls touch the disk. */
+#pragma once
+
+#include "daemon/search.h"
+
+/* Gives the root's real path as its one subfolder, so that two names for it lead to one place. */
+Sighting root_resolve(const char *path);
+
+/* Marks the root as having a daemon, so that starting smm over and over leaves only one, even where
+ * there is no connection to lock or no root yet. Nothing is written. The mark lasts while `*claim`,
+ * which starts as -1, stays open; call again to follow a root that was replaced.
+ *
+ * Returns false if another daemon has the root. Two that ask at the same instant may both get it,
+ * but cannot both be refused. */
+bool root_claim(const char *path, int *claim);
