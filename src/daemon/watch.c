@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inotifytools/inotifytools.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/select.h>
 #include <unistd.h>
@@ -29,8 +30,8 @@ enum {
     DO_NOT_WAIT = 0,
 };
 
-/* Counted references: the owner's, and one for each order and each undelivered event. */
 struct Watch {
+    atomic_uint references; /* the owner's, and one for each order and each undelivered event */
     Watcher *watcher;
     WatchKind kind;
     void *owner;
@@ -106,11 +107,23 @@ static int add_watch(int fd, uint32_t events)
     return NO_WD;
 }
 
+static Watch *watch_ref(Watch *watch)
+{
+    watch->references++;
+    return watch;
+}
+
+static void watch_unref(Watch *watch)
+{
+    if (--watch->references == 0)
+        g_free(watch);
+}
+
 static void notice_free(void *data)
 {
     Notice *notice = data;
     if (notice->watch)
-        g_atomic_rc_box_release(notice->watch);
+        watch_unref(notice->watch);
     g_free(notice);
 }
 
@@ -118,7 +131,7 @@ static void post(Watcher *watcher, Watch *watch, uint32_t mask, const char *name
 {
     size_t size = strlen(name) + 1;
     Notice *notice = g_malloc(sizeof *notice + size);
-    notice->watch = watch ? g_atomic_rc_box_acquire(watch) : NULL;
+    notice->watch = watch ? watch_ref(watch) : NULL;
     notice->mask = mask;
     notice->error = error;
     memcpy(notice->name, name, size);
@@ -184,7 +197,7 @@ static void carry_out(Order *order)
     watch->orders--;
     g_cond_broadcast(&watcher->order_done);
     g_mutex_unlock(&watcher->lock);
-    g_atomic_rc_box_release(watch);
+    watch_unref(watch);
     g_free(order);
 }
 
@@ -331,8 +344,9 @@ Watch *watch_new(Watcher *watcher, WatchKind kind, void *owner)
 {
     if (!watcher)
         return NULL;
-    Watch *watch = g_atomic_rc_box_new0(Watch);
-    *watch = (Watch){.watcher = watcher, .kind = kind, .owner = owner, .wd = NO_WD};
+    Watch *watch = g_new(Watch, 1);
+    *watch =
+        (Watch){.references = 1, .watcher = watcher, .kind = kind, .owner = owner, .wd = NO_WD};
     return watch;
 }
 
@@ -340,7 +354,7 @@ Watch *watch_new(Watcher *watcher, WatchKind kind, void *owner)
 static void give_order(Watch *watch, int folder)
 {
     Order *order = g_new(Order, 1);
-    *order = (Order){g_atomic_rc_box_acquire(watch), folder};
+    *order = (Order){watch_ref(watch), folder};
     watch->orders++;
     g_queue_push_tail(&watch->watcher->orders, order);
     ring(watch->watcher->bell);
@@ -354,7 +368,7 @@ void watch_free(Watch *watch)
     g_mutex_lock(&watch->watcher->lock);
     give_order(watch, -1);
     g_mutex_unlock(&watch->watcher->lock);
-    g_atomic_rc_box_release(watch);
+    watch_unref(watch);
 }
 
 bool watch_is_on(Watch *watch, uint64_t inode)
