@@ -1,10 +1,14 @@
 #include "daemon/root.h"
 
+#include "util/clock.h"
 #include "util/fs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
+
+#define TURN_TRIES 100
 
 Sighting root_resolve(const char *path)
 {
@@ -41,23 +45,39 @@ static bool is_same_folder(int a, int b)
     return stamp_fd(a, &first) && stamp_fd(b, &second) && stamp_same_file(&first, &second);
 }
 
-/* The mark is a lock on one byte of the folder. A folder can only be locked for reading, which
- * excludes nobody, so we first ask whether a lock for writing would meet one. */
-bool root_claim(const char *path, int *claim)
+/* A folder can only be locked for reading, which excludes nobody, so we first ask whether a lock
+ * for writing would meet one. Returns false if it would. */
+static bool mark_byte(int folder, off_t byte)
 {
-    struct flock mark = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_len = 1};
-    AUTO_CLOSE int folder = open_nearest(path, &mark.l_start);
-    if (*claim >= 0 && is_same_folder(folder, *claim))
-        return true;
-    fs_close(claim);
-
+    struct flock mark = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
     struct flock other = mark;
     other.l_type = F_WRLCK;
     if (fcntl(folder, F_OFD_GETLK, &other) == 0 && other.l_type != F_UNLCK)
         return false;
-    if (fcntl(folder, F_OFD_SETLK, &mark) == 0) {
-        *claim = folder;
-        folder = -1;
-    }
+    fcntl(folder, F_OFD_SETLK, &mark);
+    return true;
+}
+
+/* Keeps two daemons from marking at once. Another program may hold this lock for ever. */
+static void await_turn(int folder)
+{
+    for (int i = 0; i < TURN_TRIES && flock(folder, LOCK_EX | LOCK_NB) != 0; i++)
+        g_usleep(MILLISECOND);
+}
+
+bool root_claim(const char *path, int *claim)
+{
+    off_t byte;
+    AUTO_CLOSE int folder = open_nearest(path, &byte);
+    if (folder < 0 || (*claim >= 0 && is_same_folder(folder, *claim)))
+        return true;
+    fs_close(claim);
+
+    await_turn(folder);
+    if (!mark_byte(folder, byte))
+        return false;
+    flock(folder, LOCK_UN);
+    *claim = folder;
+    folder = -1;
     return true;
 }

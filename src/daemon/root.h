@@ -10,6 +10,5 @@ Sighting root_resolve(const char *path);
  * there is no connection to lock or no root yet. Nothing is written. The mark lasts while `*claim`,
  * which starts as -1, stays open; call again to follow a root that was replaced.
  *
- * Returns false if another daemon has the root. Two that ask at the same instant may both get it,
- * but cannot both be refused. */
+ * Returns false if another daemon has the root. Where locks do not work, every daemon gets it. */
 bool root_claim(const char *path, int *claim);

@@ -6,8 +6,7 @@
 #include "util/clock.h"
 #include "util/fs.h"
 
-/* No watch can tell when a missing root comes. */
-#define MISSING_FOLDER_POLL SECOND
+#define POLL_TIME SECOND
 
 #define NO_PRIORITY PRIORITIES
 
@@ -246,6 +245,14 @@ static void report_sighting_error(Node *node)
                           g_strerror(sighting->error));
 }
 
+/* No event tells of a missing root's coming, nor, while our claim holds it open, of an empty one's
+ * removal. */
+static bool needs_polling(const Node *node)
+{
+    bool is_empty_root = node->depth == 1 && node->children && node->children->len == 0;
+    return is_empty_root || node->visit.sighting.found == FOUND_NOTHING;
+}
+
 static void take_sighting(Node *node)
 {
     Sighting *sighting = &node->visit.sighting;
@@ -265,13 +272,13 @@ static void take_sighting(Node *node)
         break;
     case FOUND_NOTHING:
         release_children(node);
-        if (!serves_once(node->tree))
-            sleep_until(node, g_get_monotonic_time() + MISSING_FOLDER_POLL);
         break;
     case FOUND_NO_CHANGE:
     case FOUND_ERROR: /* the connections below may be well */
         break;
     }
+    if (!serves_once(node->tree) && needs_polling(node))
+        sleep_until(node, g_get_monotonic_time() + POLL_TIME);
 }
 
 /* Nothing is touched until one of the roots proves to have no other daemon. */
