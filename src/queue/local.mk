@@ -1,1 +1,12 @@
-libsmm_a_SOURCES += %D%/connection.h
+libsmm_a_SOURCES += \
+	%D%/clerk.c %D%/clerk.h \
+	%D%/connection.c %D%/connection.h \
+	%D%/delivery.c %D%/delivery.h \
+	%D%/feed.c %D%/feed.h \
+	%D%/lanes.c %D%/lanes.h \
+	%D%/queue.c %D%/queue.h \
+	%D%/setback.c %D%/setback.h \
+	%D%/settings_watch.c %D%/settings_watch.h \
+	%D%/shift.c %D%/shift.h \
+	%D%/trial.c %D%/trial.h \
+	%D%/window.c %D%/window.h

@@ -1,1 +1,23 @@
-libsmm_a_SOURCES += %D%/arrivals.h
+libsmm_a_SOURCES += \
+	%D%/arrivals.c %D%/arrivals.h \
+	%D%/backlog.c %D%/backlog.h \
+	%D%/backup.c %D%/backup.h \
+	%D%/folder.c %D%/folder.h \
+	%D%/held.c %D%/held.h \
+	%D%/history.c %D%/history.h \
+	%D%/intake.c %D%/intake.h \
+	%D%/journal.c %D%/journal.h \
+	%D%/ledger.c %D%/ledger.h \
+	%D%/listing.c %D%/listing.h \
+	%D%/lock.c %D%/lock.h \
+	%D%/marker.c %D%/marker.h \
+	%D%/names.c %D%/names.h \
+	%D%/output.c %D%/output.h \
+	%D%/readiness.c %D%/readiness.h \
+	%D%/records.c %D%/records.h \
+	%D%/recovery.c %D%/recovery.h \
+	%D%/retire.c %D%/retire.h \
+	%D%/scanner.c %D%/scanner.h \
+	%D%/spool.c %D%/spool.h \
+	%D%/sync_group.c %D%/sync_group.h \
+	%D%/view.c %D%/view.h

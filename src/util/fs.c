@@ -151,6 +151,15 @@ ssize_t fs_read_at(int fd, void *buffer, size_t length, uint64_t offset)
     return (ssize_t)done;
 }
 
+bool fs_sync(int fd)
+{
+    if (fsync(fd) == 0)
+        return true;
+    /* Some network file systems have no sync for folders, as the server does it unasked. */
+    struct stat status;
+    return errno == EINVAL && fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 void fs_start_writeback(int fd, uint64_t offset, uint64_t length)
 {
     sync_file_range(fd, (off_t)offset, (off_t)length, SYNC_FILE_RANGE_WRITE);

@@ -47,6 +47,9 @@ bool fs_write_at(int fd, Span bytes, uint64_t offset);
 /* Reads `length` bytes, or fewer only at the end of the file. Returns the count, or -1. */
 ssize_t fs_read_at(int fd, void *buffer, size_t length, uint64_t offset);
 
+/* fsync, for a file or a folder. */
+bool fs_sync(int fd);
+
 /* Starts writing a range to disk without waiting, so that the later sync has little to do. */
 void fs_start_writeback(int fd, uint64_t offset, uint64_t length);
 

@@ -1,4 +1,5 @@
 libsmm_a_SOURCES += \
+	%D%/bell.c %D%/bell.h \
 	%D%/clock.c %D%/clock.h \
 	%D%/error.c %D%/error.h \
 	%D%/fs.c %D%/fs.h \

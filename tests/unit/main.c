@@ -45,7 +45,8 @@ void unit_write(const char *name, const char *content, gssize length)
     g_autofree char *path = g_build_filename(unit_folder(), name, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     ck_assert_int_eq(g_mkdir_with_parents(parent, 0700), 0);
-    ck_assert(g_file_set_contents_full(path, content, length, 0, 0600, NULL));
+    ck_assert(g_file_set_contents_full(path, content, length, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
+                                       NULL));
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,

@@ -4,6 +4,9 @@
 #include <check.h>
 #include <glib.h>
 
+/* Check's old macro would hide the function in util/error.h. */
+#undef fail
+
 /* Declares a test and registers it, in a suite named after its file. */
 #define TEST(name)                                                                                 \
     static void name##_body(void);                                                                 \

@@ -1,0 +1,58 @@
+/* The unit of work: one message for one destination, from being read until it is filed. */
+#pragma once
+
+#include "spool/records.h"
+
+typedef struct {
+    Job *job;
+
+    /* NULL in the delivery that marks the end of a job. */
+    Message *message;
+    const Destination *destination;
+    bool more_follow; /* the same message has further destinations */
+
+    Note note;
+    bool recalled; /* its outcome comes from the journal, so the outputs may have it already */
+
+    /* The window's own. */
+    GList place_in_file_order;
+    GList place_among_open;
+    size_t weight;
+    uint64_t serial;   /* of its outcome, to tell when that has been synced */
+    unsigned blockers; /* earlier open deliveries that it must not overtake */
+    bool in_flight;
+
+    Parcel parcel; /* the lane's own */
+} Delivery;
+
+/* Takes the message. */
+Delivery *delivery_new(Job *job, Message *message, uint64_t ordinal,
+                       const Destination *destination);
+void delivery_free(Delivery *delivery);
+
+static inline bool verdict_is_final(Verdict verdict)
+{
+    return verdict == VERDICT_ACCEPTED || verdict == VERDICT_REJECTED;
+}
+
+static inline bool verdict_is_failure(Verdict verdict)
+{
+    return verdict == VERDICT_TRY_LATER || verdict == VERDICT_SETUP_PROBLEM;
+}
+
+static inline bool delivery_is_done(const Delivery *delivery)
+{
+    return !delivery->message || verdict_is_final(delivery->note.outcome.verdict);
+}
+
+/* About how much memory it holds. */
+size_t delivery_weigh(const Delivery *delivery);
+
+/* Whether the two must go one after the other: they have one ordering key, or either has none. */
+bool deliveries_conflict(const Delivery *a, const Delivery *b);
+
+/* Takes over the outcome of one more try. */
+void note_add_try(Note *note, Outcome *outcome);
+
+/* Takes over the real outcome of a try that is pending. Otherwise returns false: it is a repeat. */
+bool note_resolve(Note *note, Outcome *outcome);

@@ -1,0 +1,68 @@
+#include "queue/feed.h"
+
+ReadOptions read_options_of(const Settings *settings)
+{
+    return (ReadOptions){settings->charset, settings->max_message_size, "", NULL};
+}
+
+static void close_job(Feed *feed)
+{
+    backup_reader_close(&feed->reader);
+    g_clear_pointer(&feed->job, job_unref);
+}
+
+void feed_clear(Feed *feed)
+{
+    close_job(feed);
+    g_clear_pointer(&feed->ahead, message_free);
+    g_clear_pointer(&feed->lost, job_unref);
+    ledger_rewind(feed->spool->ledger, PASS_SEND);
+}
+
+static bool open_next_job(Feed *feed, GError **error)
+{
+    Ledger *ledger = feed->spool->ledger;
+    if (!ledger_next(ledger, PASS_SEND_STARTED, &feed->job, error) ||
+        (!feed->job && !ledger_next(ledger, PASS_SEND, &feed->job, error)))
+        return false;
+    if (!feed->job)
+        return true;
+
+    ReadOptions options = read_options_of(feed->settings);
+    options.log = feed->spool->log;
+    if (!backup_reader_open(&feed->reader, feed->spool, feed->job, options, error))
+        return false;
+    if (!feed->reader.reader) {
+        feed->lost = g_steal_pointer(&feed->job);
+        return true;
+    }
+    feed->ordinal = feed->job->progress.messages;
+    return backup_reader_next(&feed->reader, &feed->ahead, error);
+}
+
+static bool add_message(Feed *feed, Message *message, GPtrArray *deliveries, GError **error)
+{
+    const Destination *destination = feed->settings->destinations->pdata[0];
+    Delivery *delivery = delivery_new(feed->job, message, ++feed->ordinal, destination);
+    g_ptr_array_add(deliveries, delivery);
+    if (!ledger_recall(feed->spool->ledger, &delivery->note, error))
+        return false;
+    delivery->recalled = delivery_is_done(delivery);
+    return true;
+}
+
+bool feed_next(Feed *feed, GPtrArray *deliveries, GError **error)
+{
+    if (!feed->job && !feed->lost && !open_next_job(feed, error))
+        return false;
+    if (!feed->job)
+        return true;
+    if (feed->ahead && (!add_message(feed, g_steal_pointer(&feed->ahead), deliveries, error) ||
+                        !backup_reader_next(&feed->reader, &feed->ahead, error)))
+        return false;
+    if (!feed->ahead) {
+        g_ptr_array_add(deliveries, delivery_new(feed->job, NULL, feed->ordinal, NULL));
+        close_job(feed);
+    }
+    return true;
+}

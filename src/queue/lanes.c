@@ -1,0 +1,152 @@
+#include "queue/lanes.h"
+
+enum {
+    /* Over all connections. Each holds about 100 KB and three descriptors. */
+    MOST_WARM_SESSIONS = 32,
+};
+
+typedef struct {
+    const Destination *destination;
+    Session *session;
+} IdleSession;
+
+struct Lanes {
+    Log *log;
+    Bell *bell;
+    atomic_bool cancelled;
+
+    GMutex lock;
+    Window *window;
+    GSList *threads;
+    unsigned running;
+    GArray *idle_sessions;
+    unsigned warm; /* this connection's share of warm_sessions */
+};
+
+static atomic_uint warm_sessions;
+
+Lanes *lanes_new(Log *log, Bell *bell)
+{
+    Lanes *lanes = g_new0(Lanes, 1);
+    lanes->log = log;
+    lanes->bell = bell;
+    g_mutex_init(&lanes->lock);
+    lanes->idle_sessions = g_array_new(false, false, sizeof(IdleSession));
+    return lanes;
+}
+
+void lanes_free(Lanes *lanes)
+{
+    lanes_close_sessions(lanes);
+    g_array_unref(lanes->idle_sessions);
+    g_mutex_clear(&lanes->lock);
+    g_free(lanes);
+}
+
+static Session *borrow_session(Lanes *lanes, const Destination *destination)
+{
+    g_mutex_lock(&lanes->lock);
+    Session *session = NULL;
+    for (unsigned i = lanes->idle_sessions->len; i > 0 && !session; i--) {
+        const IdleSession *idle = &g_array_index(lanes->idle_sessions, IdleSession, i - 1);
+        if (idle->destination == destination) {
+            session = idle->session;
+            g_array_remove_index(lanes->idle_sessions, i - 1);
+        }
+    }
+    g_mutex_unlock(&lanes->lock);
+    SessionOptions options = {destination, lanes->log, &lanes->cancelled};
+    return session ? session : destination->transport->open(&options);
+}
+
+static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
+{
+    g_ptr_array_set_size(parcels, 0);
+    for (unsigned i = 0; i < run->len; i++)
+        g_ptr_array_add(parcels, &((Delivery *)run->pdata[i])->parcel);
+
+    const Destination *destination = ((const Delivery *)run->pdata[0])->destination;
+    IdleSession used = {destination, borrow_session(lanes, destination)};
+    destination->transport->deliver(used.session, (Parcel *const *)parcels->pdata, parcels->len);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lanes->lock);
+    g_array_append_val(lanes->idle_sessions, used);
+}
+
+static bool add_lane(Lanes *lanes, GError **error);
+
+static void *run_lane(void *pointer)
+{
+    Lanes *lanes = pointer;
+    g_autoptr(GPtrArray) run = g_ptr_array_new();
+    g_autoptr(GPtrArray) parcels = g_ptr_array_new();
+    for (bool wants_company; window_take(lanes->window, run, &wants_company);) {
+        if (wants_company)
+            add_lane(lanes, NULL);
+        deliver(lanes, run, parcels);
+        window_settle(lanes->window, run);
+    }
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lanes->lock);
+    if (--lanes->running == 0)
+        bell_ring(lanes->bell, 0);
+    return NULL;
+}
+
+static bool add_lane(Lanes *lanes, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lanes->lock);
+    GThread *thread = g_thread_try_new("lane", run_lane, lanes, error);
+    if (!thread)
+        return false;
+    lanes->threads = g_slist_prepend(lanes->threads, thread);
+    lanes->running++;
+    return true;
+}
+
+bool lanes_start(Lanes *lanes, Window *window, GError **error)
+{
+    lanes->window = window;
+    return add_lane(lanes, error);
+}
+
+static void join(void *thread)
+{
+    g_thread_join(thread);
+}
+
+bool lanes_are_running(Lanes *lanes)
+{
+    g_mutex_lock(&lanes->lock);
+    bool running = lanes->running > 0;
+    GSList *finished = running ? NULL : g_steal_pointer(&lanes->threads);
+    g_mutex_unlock(&lanes->lock);
+    g_slist_free_full(finished, join);
+    return running;
+}
+
+void lanes_cancel(Lanes *lanes)
+{
+    atomic_store(&lanes->cancelled, true);
+}
+
+static void keep_sessions(Lanes *lanes, unsigned count)
+{
+    for (unsigned i = count; i < lanes->idle_sessions->len; i++) {
+        Session *session = g_array_index(lanes->idle_sessions, IdleSession, i).session;
+        session->transport->close(session);
+    }
+    g_array_set_size(lanes->idle_sessions, count);
+    atomic_fetch_add(&warm_sessions, count - lanes->warm);
+    lanes->warm = count;
+}
+
+void lanes_close_sessions(Lanes *lanes)
+{
+    keep_sessions(lanes, 0);
+}
+
+bool lanes_keep_warm(Lanes *lanes)
+{
+    bool affordable = atomic_load(&warm_sessions) - lanes->warm < MOST_WARM_SESSIONS;
+    keep_sessions(lanes, MIN(lanes->idle_sessions->len, affordable));
+    return lanes->warm > 0;
+}

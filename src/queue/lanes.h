@@ -1,0 +1,25 @@
+/* The threads that send, and the sessions that they leave warm for the next. */
+#pragma once
+
+#include "queue/window.h"
+
+typedef struct Lanes Lanes;
+
+/* `bell` is rung when the last lane leaves. */
+Lanes *lanes_new(Log *log, Bell *bell);
+
+/* No lane may be running. */
+void lanes_free(Lanes *lanes);
+
+/* Starts a lane, which starts more as it needs them. None may be running. */
+bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;
+bool lanes_are_running(Lanes *lanes);
+
+/* Has the transports give up what is in flight, now and for good. */
+void lanes_cancel(Lanes *lanes);
+
+/* No lane may be running for these. A session must be closed before its settings are freed. */
+void lanes_close_sessions(Lanes *lanes);
+
+/* Closes the sessions unless the process can afford to keep them. Returns whether any is kept. */
+bool lanes_keep_warm(Lanes *lanes);

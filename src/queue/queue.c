@@ -1,0 +1,236 @@
+#include "queue/queue.h"
+
+#include "spool/recovery.h"
+#include "spool/retire.h"
+
+/* How long .work is written at a stretch: beside the lanes, and when nothing is being sent. */
+#define VIEW_SLICE (50 * MILLISECOND)
+#define IDLE_VIEW_SLICE SECOND
+
+void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals)
+{
+    *queue = (Queue){.spool.log = log, .lanes = lanes_new(log, bell), .bell = bell};
+    scanner_init(&queue->scanner, arrivals);
+}
+
+void queue_clear(Queue *queue)
+{
+    queue_forget(queue);
+    scanner_clear(&queue->scanner);
+    lanes_free(queue->lanes);
+}
+
+void queue_forget(Queue *queue)
+{
+    g_clear_pointer(&queue->spool.ledger, ledger_free);
+    queue->view = (View){0};
+    queue->recovered = false;
+    scanner_reset(&queue->scanner);
+}
+
+bool queue_open(Queue *queue, const char *path, GError **error)
+{
+    Spool *spool = &queue->spool;
+    if (!folder_open(&spool->folder, path, error))
+        return false;
+    sync_group_init(&spool->syncs, spool->folder.fd);
+    return true;
+}
+
+static void drop_syncs(Spool *spool)
+{
+    sync_group_clear(&spool->syncs);
+    spool->changed_places = 0;
+}
+
+void queue_close(Queue *queue)
+{
+    Spool *spool = &queue->spool;
+    if (spool_place(spool, PLACE_REQUEST) >= 0)
+        view_close(&queue->view, spool);
+    if (spool->ledger && queue->recovered) {
+        Tally tally = ledger_tally(spool->ledger);
+        if (tally.unfiled + tally.filed == 0)
+            g_clear_pointer(&spool->ledger, ledger_free);
+    }
+    drop_syncs(spool);
+    folder_close(&spool->folder);
+}
+
+void queue_look(Queue *queue, bool thorough)
+{
+    scanner_wake(&queue->scanner);
+    if (thorough)
+        view_doubt(&queue->view);
+}
+
+/* An idle queue opens only request/. */
+static bool open_spool(Queue *queue, GError **error)
+{
+    Spool *spool = &queue->spool;
+    if (!folder_open_place(&spool->folder, PLACE_REQUEST, error))
+        return false;
+    if (spool->ledger && spool_place(spool, PLACE_BACKUP_STAGE) < 0) {
+        if (!folder_open_all_places(&spool->folder, error))
+            return false;
+        if (!ledger_is_in_place(spool->ledger, &spool->folder))
+            queue_forget(queue);
+    }
+    if (queue->recovered)
+        return true;
+    drop_syncs(spool);
+    scanner_reset(&queue->scanner);
+    queue->recovered = spool_recover(spool, error);
+    return queue->recovered;
+}
+
+static bool take_in(Queue *queue, const Settings *settings, GError **error)
+{
+    IntakeRules rules = {settings->format, read_options_of(settings), settings->settle_time};
+    return scanner_step(&queue->scanner, &queue->spool, &rules, error);
+}
+
+static bool has_backlog(const Queue *queue)
+{
+    return queue->spool.ledger && ledger_tally(queue->spool.ledger).unfiled > 0;
+}
+
+static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, QueueState *state,
+                       GError **error)
+{
+    if (!queue->shift && orders->send && has_backlog(queue)) {
+        Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals,
+                     queue->listener};
+        queue->shift =
+            shift_new(&desk, orders->settings, queue->lanes, queue->bell, orders->cautiously);
+    }
+    if (!queue->shift)
+        return true;
+    if (!orders->send)
+        shift_halt(queue->shift);
+    if (!shift_step(queue->shift, shift, error))
+        return false;
+
+    state->answered = shift->answered;
+    if (shift->failure) {
+        outcome_set(&state->failure, shift->failure->verdict, "%s", shift->failure->reason);
+        state->failure.retry_after = shift->failure->retry_after;
+    }
+    if (shift->over)
+        g_clear_pointer(&queue->shift, shift_free);
+    if (shift->interrupted)
+        scanner_wake(&queue->scanner);
+    state->busy = queue->shift || shift->interrupted;
+    state->due_at = state->busy ? shift->due_at : NEVER;
+    return true;
+}
+
+/* Sending comes first: .work is written only when it would not be out of date at once. */
+static void show_backlog(Queue *queue, const Orders *orders, const ShiftState *shift,
+                         QueueState *state)
+{
+    queue->view_complete = !state->has_backlog;
+    if (!state->has_backlog || queue->scanner.listing || (queue->shift && !shift->slow))
+        return;
+    ReadOptions options = read_options_of(orders->settings);
+    int64_t until = g_get_monotonic_time() + (queue->shift ? VIEW_SLICE : IDLE_VIEW_SLICE);
+    queue->view_complete = view_build(&queue->view, &queue->spool, &options, until);
+    if (!queue->view_complete) {
+        state->busy = true;
+        state->due_at = 0;
+    }
+}
+
+static Activity activity_of(const Queue *queue, const ShiftState *shift, const QueueState *state)
+{
+    if (queue->shift && (queue->view_complete || shift->swift || shift->answered))
+        return ACTIVITY_SENDING;
+    if (state->busy)
+        return ACTIVITY_PREPARING;
+    return queue->scanner.expecting ? ACTIVITY_LOOKING : ACTIVITY_NONE;
+}
+
+static bool step(Queue *queue, const Orders *orders, QueueState *state, GError **error)
+{
+    bool take = orders->take_in && orders->settings->format;
+    if ((orders->take_in || orders->send) && !open_spool(queue, error))
+        return false;
+    if (!queue->recovered)
+        return true;
+
+    ShiftState shift = {0};
+    if ((take && !take_in(queue, orders->settings, error)) ||
+        !work_shift(queue, orders, &shift, state, error))
+        return false;
+    state->has_backlog = has_backlog(queue);
+    if (take) {
+        show_backlog(queue, orders, &shift, state);
+        state->busy |= queue->scanner.listing != NULL;
+        state->due_at = MIN(state->due_at, scanner_due_at(&queue->scanner));
+    }
+    state->activity = activity_of(queue, &shift, state);
+
+    Spool *spool = &queue->spool;
+    bool is_open = spool->ledger && spool_place(spool, PLACE_STATE) >= 0;
+    bool brief_lull = state->busy && !state->has_backlog;
+    return !is_open || brief_lull || !ledger_wants_rewrite(spool->ledger) ||
+           ledger_rewrite(spool->ledger, &spool->folder, error);
+}
+
+/* What is in flight is still noted, in memory if need be. */
+static void abandon_shift(Queue *queue, QueueState *state)
+{
+    if (!queue->shift)
+        return;
+    shift_halt(queue->shift);
+    state->busy = lanes_are_running(queue->lanes);
+    if (!state->busy)
+        g_clear_pointer(&queue->shift, shift_free);
+}
+
+bool queue_step(Queue *queue, const Orders *orders, QueueState *state, GError **error)
+{
+    *state = (QueueState){.due_at = NEVER, .has_backlog = true};
+    if (!queue->recovered)
+        abandon_shift(queue, state);
+    if (state->busy || step(queue, orders, state, error))
+        return true;
+
+    queue->recovered = false;
+    state->busy = false;
+    state->due_at = NEVER;
+    abandon_shift(queue, state);
+    return false;
+}
+
+bool queue_resolve(Queue *queue, const Note *id, Outcome *outcome, GError **error)
+{
+    if (queue->shift && window_resolve(shift_window(queue->shift), id, outcome))
+        return true;
+    if (!queue->shift && !open_spool(queue, error))
+        return false;
+    Ledger *ledger = queue->spool.ledger;
+    g_auto(Note) note = {.file = id->file, .ordinal = id->ordinal, .destination = id->destination};
+    if (ledger && !ledger_recall(ledger, &note, error))
+        return false;
+    if (note_resolve(&note, outcome))
+        ledger_note(ledger, &note);
+    return true;
+}
+
+bool queue_withdraw(Queue *queue, const char *name, GError **error)
+{
+    Spool *spool = &queue->spool;
+    g_autoptr(Job) job = NULL;
+    if (!open_spool(queue, error) ||
+        (spool->ledger && !ledger_newest(spool->ledger, name, &job, error)))
+        return false;
+    if (!job || job->filed)
+        return true;
+    log_line(spool->log, "the rest of %s was withdrawn by its source", name);
+    job->filed = true;
+    uint64_t draft = job->progress.draft++;
+    ledger_save(spool->ledger, &job, 1, NULL);
+    queue_look(queue, true);
+    return ledger_sync(spool->ledger, error) && retire_show_draft(spool, job, draft, error);
+}

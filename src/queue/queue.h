@@ -1,0 +1,70 @@
+/* A folder's durable queue: takes files in, sends them in shifts, and gets over disk errors. It is
+ * told what it may do, and knows nothing of configs, markers or retry schedules. One thread. */
+#pragma once
+
+#include "queue/shift.h"
+#include "spool/scanner.h"
+
+/* Lives as long as the connection, but holds descriptors only from open to close. */
+typedef struct {
+    Spool spool;
+    Scanner scanner;
+    View view;
+    Lanes *lanes;
+    Bell *bell;
+    Shift *shift;
+    Totals totals;
+    Listener listener;
+
+    bool recovered; /* since it was made, or last failed */
+    bool view_complete;
+} Queue;
+
+void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals);
+void queue_clear(Queue *queue);
+
+/* On failure, the error's code is an errno. */
+bool queue_open(Queue *queue, const char *path, GError **error) MUST_CHECK;
+
+/* Only when the last step said that it is not busy. */
+void queue_close(Queue *queue);
+
+/* While it is closed: drops what it knows of the disk, which another process may change. */
+void queue_forget(Queue *queue);
+
+/* Asks for a new look at request/, and with `thorough` at .work too. */
+void queue_look(Queue *queue, bool thorough);
+
+typedef struct {
+    const Settings *settings; /* the same for as long as `shift` is not NULL */
+    bool take_in;
+    bool send;
+    bool cautiously; /* the destination failed last time */
+} Orders;
+
+typedef enum {
+    ACTIVITY_NONE,
+    ACTIVITY_LOOKING, /* a file is settling */
+    ACTIVITY_PREPARING,
+    ACTIVITY_SENDING,
+} Activity;
+
+typedef struct {
+    bool busy;      /* step again at `due_at`, or when the bell rings, and do not close */
+    int64_t due_at; /* or NEVER */
+    Activity activity;
+    bool has_backlog;
+    bool answered;
+    Outcome failure; /* that just ended a shift; the caller clears it */
+} QueueState;
+
+/* Does a little of all that is due. After a disk error, give no orders for a while. */
+bool queue_step(Queue *queue, const Orders *orders, QueueState *state, GError **error) MUST_CHECK;
+
+/* For transports that answer "pending": takes over the real outcome of the delivery that `id`
+ * names. A repeat is ignored. It is durable once a later step has ended the shift. */
+bool queue_resolve(Queue *queue, const Note *id, Outcome *outcome, GError **error) MUST_CHECK;
+
+/* For sources, between shifts: gives up what has not been sent of the job that owns this request.
+ */
+bool queue_withdraw(Queue *queue, const char *name, GError **error) MUST_CHECK;

@@ -1,0 +1,65 @@
+#include "queue/trial.h"
+
+enum {
+    STRIKES_BEFORE_TRIAL = 5,
+    UNEXPLAINED_TOLERATED = 2,
+};
+
+bool trial_admits(const Trial *trial, const Delivery *candidate)
+{
+    const Delivery *accused = trial->accused;
+    if (candidate == accused || candidate->destination != accused->destination ||
+        !g_str_equal(candidate->message->type, accused->message->type))
+        return false;
+
+    /* Queries name no patient, and may pass one another. */
+    const char *key = candidate->message->ordering_key;
+    if (!*key)
+        return !*accused->message->ordering_key;
+    for (const GList *earlier = candidate->place_among_open.prev; earlier; earlier = earlier->prev)
+        if (g_str_equal(key, ((const Delivery *)earlier->data)->message->ordering_key))
+            return false;
+    return true;
+}
+
+static void convict(Note *note, Ledger *ledger)
+{
+    g_autofree char *cause = g_steal_pointer(&note->outcome.reason);
+    uint64_t unexplained = ledger_state(ledger).unexplained;
+    note->cornered = unexplained >= UNEXPLAINED_TOLERATED;
+    if (note->cornered) {
+        outcome_set(&note->outcome, VERDICT_SETUP_PROBLEM,
+                    "a third message in a row fails although others get through, so it is not set "
+                    "aside; ask the registry what is wrong with it: %s",
+                    cause);
+        return;
+    }
+    outcome_set(&note->outcome, VERDICT_REJECTED,
+                "this message failed again and again while another got through, and may have been "
+                "delivered: %s",
+                cause);
+    note->outcome.transmitted = true;
+    ledger_set_unexplained(ledger, unexplained + 1);
+}
+
+void trial_review(Trial *trial, Delivery *delivery, bool alone, Ledger *ledger)
+{
+    Note *note = &delivery->note;
+    if (delivery == trial->probe) {
+        trial->probe = NULL;
+        trial->probe_answered =
+            verdict_is_final(note->outcome.verdict) && note->outcome.transmitted;
+        return;
+    }
+    bool tried_again = delivery == trial->accused;
+    *trial = (Trial){0};
+
+    if (note->outcome.verdict == VERDICT_ACCEPTED && ledger_state(ledger).unexplained > 0)
+        ledger_set_unexplained(ledger, 0);
+    if (note->strikes < STRIKES_BEFORE_TRIAL)
+        return;
+    if (tried_again || note->cornered)
+        convict(note, ledger);
+    else if (alone)
+        trial->accused = delivery;
+}

@@ -1,0 +1,427 @@
+#include "queue/window.h"
+
+#include "queue/trial.h"
+#include "util/clock.h"
+
+#define LOCKED(window) g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(window)->lock)
+
+/* The most that a power cut may cause to be sent again. */
+#define LONGEST_UNSYNCED SECOND
+
+enum {
+    MOST_WEIGHT = 6 * 1024 * 1024,
+    MOST_LOOKED_AHEAD = 1024, /* for a message that may overtake */
+    SPARE_PLACES = 2,         /* beyond one for each lane, however large the messages */
+};
+
+struct Window {
+    GMutex lock;
+    GCond changed;
+    Bell *bell;
+    Ledger *ledger;
+    unsigned concurrency;
+
+    Feed feed;
+    GPtrArray *fresh;
+    bool dry;
+
+    GQueue in_file_order;
+    GQueue open; /* without an outcome, in file order */
+    size_t weight;
+    unsigned count; /* with those that the clerk holds */
+    unsigned in_flight;
+    unsigned waiting_lanes;
+    FileId last_started;
+
+    bool cautious;
+    Trial trial;
+    bool halted;
+    Outcome failure;
+    GError *error;
+
+    uint64_t serial;
+    int64_t unsynced_since;
+    bool told_filling_up;
+    uint64_t answers;
+    uint64_t answered_bytes;
+};
+
+Window *window_new(Spool *spool, const Settings *settings, Bell *bell, bool cautious)
+{
+    Window *window = g_new(Window, 1);
+    *window = (Window){
+        .bell = bell,
+        .ledger = spool->ledger,
+        .concurrency = settings->concurrency,
+        .feed = {.spool = spool, .settings = settings},
+        .fresh = g_ptr_array_new(),
+        .cautious = cautious,
+        .unsynced_since = NEVER,
+    };
+    g_mutex_init(&window->lock);
+    g_cond_init(&window->changed);
+    return window;
+}
+
+void window_free(Window *window)
+{
+    window_discard(window, &window->in_file_order);
+    feed_clear(&window->feed);
+    g_ptr_array_unref(window->fresh);
+    outcome_clear(&window->failure);
+    g_clear_error(&window->error);
+    g_cond_clear(&window->changed);
+    g_mutex_clear(&window->lock);
+    g_free(window);
+}
+
+static void wake_lanes(Window *window)
+{
+    if (window->waiting_lanes > 0)
+        g_cond_broadcast(&window->changed);
+}
+
+static void halt(Window *window, const Outcome *failure)
+{
+    if (failure && window->failure.verdict == VERDICT_NONE) {
+        outcome_set(&window->failure, failure->verdict, "%s", failure->reason);
+        window->failure.retry_after = failure->retry_after;
+    }
+    window->halted = true;
+    wake_lanes(window);
+}
+
+static bool is_filling_up(const Window *window)
+{
+    return window->weight >= MOST_WEIGHT / 2;
+}
+
+static void reweigh(Window *window, Delivery *delivery)
+{
+    window->weight -= delivery->weight;
+    delivery->weight = delivery_weigh(delivery);
+    window->weight += delivery->weight;
+}
+
+static void await_sync(Window *window, Delivery *delivery)
+{
+    delivery->serial = ++window->serial;
+    bool first = window->unsynced_since == NEVER;
+    if (first)
+        window->unsynced_since = g_get_monotonic_time();
+    if (first || (is_filling_up(window) && !window->told_filling_up))
+        bell_ring(window->bell, 0);
+    window->told_filling_up = is_filling_up(window);
+}
+
+/* The jobs before it in the window start too, so that after a restart it does not overtake them. */
+static void start_job(Window *window, const Delivery *delivery)
+{
+    const Job *job = NULL;
+    for (const GList *place = &delivery->place_in_file_order; place; place = place->prev) {
+        const Job *earlier = ((const Delivery *)place->data)->job;
+        if (earlier == job)
+            continue;
+        if (ledger_has_flag(window->ledger, job = earlier, ENTRY_STARTED))
+            break;
+        ledger_start(window->ledger, job);
+    }
+    window->last_started = delivery->job->id;
+}
+
+static void journal(Window *window, Delivery *delivery)
+{
+    if (!verdict_is_failure(delivery->note.outcome.verdict) &&
+        !file_id_equal(&delivery->job->id, &window->last_started))
+        start_job(window, delivery);
+    ledger_note(window->ledger, &delivery->note);
+    reweigh(window, delivery);
+    await_sync(window, delivery);
+}
+
+static void open_delivery(Window *window, Delivery *delivery)
+{
+    window->cautious |= delivery->note.tries > 0 && window->answers == 0;
+    for (GList *earlier = window->open.head; earlier && window->concurrency > 1;
+         earlier = earlier->next)
+        delivery->blockers += deliveries_conflict(earlier->data, delivery);
+    g_queue_push_tail_link(&window->open, &delivery->place_among_open);
+}
+
+static void close_delivery(Window *window, Delivery *delivery)
+{
+    for (GList *later = delivery->place_among_open.next; later && window->concurrency > 1;
+         later = later->next)
+        ((Delivery *)later->data)->blockers -= deliveries_conflict(delivery, later->data);
+    g_queue_unlink(&window->open, &delivery->place_among_open);
+}
+
+static void admit(Window *window, Delivery *delivery)
+{
+    g_queue_push_tail_link(&window->in_file_order, &delivery->place_in_file_order);
+    window->count++;
+    reweigh(window, delivery);
+    Note *note = &delivery->note;
+    if (delivery_is_done(delivery)) {
+        await_sync(window, delivery);
+    } else if (note->outcome.verdict == VERDICT_PENDING) {
+        return;
+    } else if (delivery->message->fault) {
+        outcome_clear(&note->outcome);
+        outcome_set(&note->outcome, VERDICT_REJECTED, "%s", delivery->message->fault);
+        note->time = g_get_real_time();
+        journal(window, delivery);
+    } else {
+        open_delivery(window, delivery);
+    }
+}
+
+/* Reads one more message, if there is one and it has room. */
+static bool read_on(Window *window)
+{
+    bool full =
+        window->weight >= MOST_WEIGHT && window->count >= window->concurrency + SPARE_PLACES;
+    if (full || window->dry || window->halted)
+        return false;
+    bool read = feed_next(&window->feed, window->fresh, &window->error);
+    for (unsigned i = 0; i < window->fresh->len; i++) {
+        if (read)
+            admit(window, window->fresh->pdata[i]);
+        else
+            delivery_free(window->fresh->pdata[i]);
+    }
+    if (!read)
+        halt(window, NULL);
+    window->dry = window->fresh->len == 0;
+    g_ptr_array_set_size(window->fresh, 0);
+    return read && !window->dry;
+}
+
+/* The open delivery after `place`, or the first after NULL; read if need be. */
+static Delivery *open_after(Window *window, const Delivery *place)
+{
+    for (;;) {
+        const GList *next = place ? place->place_among_open.next : window->open.head;
+        if (next || !read_on(window))
+            return next ? next->data : NULL;
+    }
+}
+
+/* Prefers one that has not failed itself, or two bad messages in a row would wait for ever. */
+static Delivery *choose_probe(Window *window)
+{
+    Delivery *best = NULL;
+    for (Delivery *candidate = NULL; (candidate = open_after(window, candidate));) {
+        if (trial_admits(&window->trial, candidate) &&
+            (!best || candidate->note.tries < best->note.tries))
+            best = candidate;
+        if (best && best->note.tries == 0)
+            break;
+    }
+    return best;
+}
+
+static Delivery *choose_for_trial(Window *window)
+{
+    Trial *trial = &window->trial;
+    if (trial->probe_answered)
+        return trial->accused;
+    trial->probe = choose_probe(window);
+    if (!trial->probe)
+        halt(window, &trial->accused->note.outcome);
+    return trial->probe;
+}
+
+static Delivery *choose(Window *window)
+{
+    bool one_at_a_time = window->cautious || window->trial.accused;
+    if (window->halted || window->in_flight >= (one_at_a_time ? 1 : window->concurrency))
+        return NULL;
+    if (window->trial.accused)
+        return choose_for_trial(window);
+    Delivery *delivery = open_after(window, NULL);
+    for (unsigned passed = 0; delivery && (delivery->in_flight || delivery->blockers > 0); passed++)
+        delivery = passed < MOST_LOOKED_AHEAD ? open_after(window, delivery) : NULL;
+    return delivery;
+}
+
+static void take_run(Window *window, Delivery *first, GPtrArray *run)
+{
+    size_t most = window->trial.accused ? 1 : first->destination->transport->batch_size;
+    for (Delivery *next = first; next && next->destination == first->destination;) {
+        next->in_flight = true;
+        g_ptr_array_add(run, next);
+        next = run->len < most ? open_after(window, next) : NULL;
+    }
+    window->in_flight++;
+}
+
+static bool first_is_done(const Window *window)
+{
+    const GList *place = window->in_file_order.head;
+    while (place && delivery_is_done(place->data) && ((const Delivery *)place->data)->more_follow)
+        place = place->next;
+    return place && delivery_is_done(place->data);
+}
+
+/* With nothing open, more can come only if the clerk is about to make room. */
+static bool is_exhausted(const Window *window)
+{
+    bool room_coming = first_is_done(window) || window->count > window->in_file_order.length;
+    return window->halted || (window->open.length == 0 && (window->dry || !room_coming));
+}
+
+bool window_take(Window *window, GPtrArray *run, bool *wants_company)
+{
+    g_ptr_array_set_size(run, 0);
+    LOCKED(window);
+    for (;;) {
+        bool sync_overdue = window->unsynced_since < g_get_monotonic_time() - LONGEST_UNSYNCED;
+        Delivery *first = sync_overdue ? NULL : choose(window);
+        if (first) {
+            take_run(window, first, run);
+            bool more = choose(window) != NULL;
+            *wants_company = more && window->waiting_lanes == 0;
+            if (more && window->waiting_lanes > 0)
+                g_cond_signal(&window->changed);
+            return true;
+        }
+        if (is_exhausted(window)) {
+            wake_lanes(window);
+            return false;
+        }
+        window->waiting_lanes++;
+        g_cond_wait(&window->changed, &window->lock);
+        window->waiting_lanes--;
+    }
+}
+
+static void settle(Window *window, Delivery *delivery)
+{
+    note_add_try(&delivery->note, &delivery->parcel.outcome);
+    bool alone = window->in_flight == 0 && window->open.head->data == delivery;
+    trial_review(&window->trial, delivery, alone, window->ledger);
+    journal(window, delivery);
+
+    const Outcome *outcome = &delivery->note.outcome;
+    if (verdict_is_failure(outcome->verdict)) {
+        if (window->trial.accused != delivery)
+            halt(window, outcome);
+        return;
+    }
+    close_delivery(window, delivery);
+    if (outcome->transmitted || outcome->verdict == VERDICT_PENDING) {
+        window->cautious = false;
+        window->answers++;
+        window->answered_bytes += delivery->message->text->len;
+    }
+}
+
+void window_settle(Window *window, GPtrArray *run)
+{
+    LOCKED(window);
+    window->in_flight--;
+    for (unsigned i = 0; i < run->len; i++) {
+        Delivery *delivery = run->pdata[i];
+        delivery->in_flight = false;
+        if (delivery->parcel.outcome.verdict != VERDICT_NONE)
+            settle(window, delivery);
+    }
+    if (!ledger_is_sound(window->ledger))
+        halt(window, NULL);
+}
+
+WindowState window_state(Window *window)
+{
+    LOCKED(window);
+    if (window->dry)
+        wake_lanes(window);
+    window->dry = false;
+    bool has_work = open_after(window, NULL) && !window->halted;
+    const Delivery *first = g_queue_peek_head(&window->in_file_order);
+    return (WindowState){
+        .has_work = has_work,
+        .has_done_work = first_is_done(window),
+        .starts_recalled = first && first->recalled,
+        .filling_up = is_filling_up(window),
+        .unsynced_since = window->unsynced_since,
+        .answers = window->answers,
+        .answered_bytes = window->answered_bytes,
+        .failure = window->failure.verdict != VERDICT_NONE ? &window->failure : NULL,
+        .error = window->error,
+        .lost = window->feed.lost,
+        .first_job = first ? first->job : NULL,
+    };
+}
+
+void window_halt(Window *window)
+{
+    LOCKED(window);
+    halt(window, NULL);
+}
+
+static void move_synced(Window *window, uint64_t synced, GQueue *done)
+{
+    unsigned whole = 0;
+    unsigned seen = 0;
+    for (const GList *place = window->in_file_order.head; place; place = place->next) {
+        const Delivery *delivery = place->data;
+        if (!delivery_is_done(delivery) || delivery->serial > synced)
+            break;
+        seen++;
+        if (!delivery->more_follow)
+            whole = seen;
+    }
+    while (whole-- > 0)
+        g_queue_push_tail_link(done, g_queue_pop_head_link(&window->in_file_order));
+}
+
+bool window_collect(Window *window, GQueue *done, GError **error)
+{
+    g_mutex_lock(&window->lock);
+    uint64_t serial = window->serial;
+    int64_t began = g_get_monotonic_time();
+    g_mutex_unlock(&window->lock);
+    if (!ledger_sync(window->ledger, error))
+        return false;
+
+    LOCKED(window);
+    window->unsynced_since = window->serial > serial ? began : NEVER;
+    move_synced(window, serial, done);
+    wake_lanes(window);
+    return true;
+}
+
+void window_discard(Window *window, GQueue *done)
+{
+    unsigned count = done->length;
+    size_t weight = 0;
+    for (GList *place; (place = g_queue_pop_head_link(done));) {
+        weight += ((Delivery *)place->data)->weight;
+        delivery_free(place->data);
+    }
+    LOCKED(window);
+    window->count -= count;
+    window->weight -= weight;
+    window->told_filling_up = false;
+    wake_lanes(window);
+}
+
+bool window_resolve(Window *window, const Note *id, Outcome *outcome)
+{
+    LOCKED(window);
+    for (const GList *place = window->in_file_order.head; place; place = place->next) {
+        Delivery *delivery = place->data;
+        Note *note = &delivery->note;
+        if (!delivery->message || note->ordinal != id->ordinal ||
+            note->destination != id->destination || !file_id_equal(&note->file, &id->file))
+            continue;
+        if (note_resolve(note, outcome)) {
+            journal(window, delivery);
+            if (verdict_is_failure(note->outcome.verdict))
+                halt(window, &note->outcome);
+        }
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,54 @@
+/* The messages from the first that is not filed to the last that was read. Lanes take them in an
+ * order that keeps each patient's in sequence, and settle them in any order; the clerk collects
+ * them in file order. A window lasts until the first failure, or until nothing is left. */
+#pragma once
+
+#include "queue/feed.h"
+#include "util/bell.h"
+
+typedef struct Window Window;
+
+/* `bell` is rung when window_state() is worth another look. A `cautious` window sends one message
+ * at a time until there is an answer. */
+Window *window_new(Spool *spool, const Settings *settings, Bell *bell, bool cautious);
+void window_free(Window *window);
+
+/* For lanes. */
+
+/* Waits for the next run of deliveries, all for one destination; false if the lane should leave.
+ * `*wants_company` says that there is work for one more lane. */
+bool window_take(Window *window, GPtrArray *run, bool *wants_company);
+
+/* Journals the outcomes in their parcels. */
+void window_settle(Window *window, GPtrArray *run);
+
+/* For the connection's thread. */
+
+typedef struct {
+    bool has_work;          /* for a lane */
+    bool has_done_work;     /* for the clerk */
+    bool starts_recalled;   /* the first of that is from before a crash or a disk error */
+    bool filling_up;        /* lanes will soon have to wait for the clerk */
+    int64_t unsynced_since; /* or NEVER */
+    uint64_t answers;
+    uint64_t answered_bytes;
+    const Outcome *failure; /* what halted it, if anything */
+    const GError *error;    /* or this, from the disk */
+    Job *lost;              /* see Feed */
+    Job *first_job;
+} WindowState;
+
+/* Also reads on if nothing is open, so call it when there are new jobs. */
+WindowState window_state(Window *window);
+
+/* Lets nothing more be taken. */
+void window_halt(Window *window);
+
+/* Syncs the journal, and moves to `done` the deliveries that can then be filed. */
+bool window_collect(Window *window, GQueue *done, GError **error) MUST_CHECK;
+
+/* Frees them, which makes room. */
+void window_discard(Window *window, GQueue *done);
+
+/* Takes over the real outcome of a pending delivery. False if the window does not hold it. */
+bool window_resolve(Window *window, const Note *id, Outcome *outcome);

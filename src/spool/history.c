@@ -1,0 +1,100 @@
+#include "spool/history.h"
+
+#include "util/fs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static HistoryMark today(void)
+{
+    HistoryMark mark = {0};
+    g_snprintf(mark.file, sizeof mark.file, "%.10s.jsonl", clock_text(g_get_real_time()).text);
+    return mark;
+}
+
+bool history_is_current(const History *history)
+{
+    return history->output.is_open && g_str_equal(history->output.name.text, today().file);
+}
+
+HistoryMark history_mark(const History *history)
+{
+    HistoryMark mark = {.length = output_length(&history->output)};
+    g_strlcpy(mark.file, history->output.name.text, sizeof mark.file);
+    return mark;
+}
+
+bool history_open(History *history, Spool *spool, GError **error)
+{
+    output_close(&history->output);
+    if (!output_open(&history->output, spool, PLACE_HISTORY, today().file, 0, false, error))
+        return false;
+    if (!history->line)
+        history->line = g_string_new(NULL);
+
+    HistoryMark found = history_mark(history);
+    HistoryMark recorded = ledger_state(spool->ledger).history;
+    if (found.length == recorded.length && g_str_equal(found.file, recorded.file))
+        return true;
+    ledger_save(spool->ledger, NULL, 0, &found);
+    return ledger_sync(spool->ledger, error);
+}
+
+void history_clear(History *history)
+{
+    output_clear(&history->output);
+    g_clear_pointer(&history->line, string_free);
+}
+
+static void add_text(GString *line, const char *key, const char *value)
+{
+    g_string_append(line, key);
+    text_append_json(line, span_of(value));
+}
+
+static void add_number(GString *line, const char *key, uint64_t value)
+{
+    char digits[20];
+    size_t start = sizeof digits;
+    do
+        digits[--start] = (char)('0' + value % 10);
+    while ((value /= 10) > 0);
+    g_string_append(line, key);
+    string_append_span(line, (Span){digits + start, sizeof digits - start});
+}
+
+void history_add(History *history, const Job *job, const Message *message, const char *destination,
+                 const Note *note)
+{
+    if (note->time / SECOND != history->second) {
+        history->second = note->time / SECOND;
+        history->time = clock_text(note->time);
+    }
+    GString *line = g_string_truncate(history->line, 0);
+    add_text(line, "{\"time\":", history->time.text);
+    add_text(line, ",\"file\":", job->output_name);
+    add_number(line, ",\"ordinal\":", note->ordinal);
+    add_text(line, ",\"control_id\":", message->control_id);
+    add_text(line, ",\"ordering_key\":", message->ordering_key);
+    add_text(line, ",\"destination\":", destination);
+    add_text(line,
+             ",\"verdict\":", note->outcome.verdict == VERDICT_ACCEPTED ? "accepted" : "rejected");
+    add_text(line, ",\"reason\":", note->outcome.reason);
+    add_number(line, ",\"tries\":", note->tries);
+    g_string_append(line, "}\n");
+    sink_write(output_sink(&history->output), span_of_string(line));
+}
+
+bool history_cut_back(Spool *spool, GError **error)
+{
+    HistoryMark mark = ledger_state(spool->ledger).history;
+    AUTO_CLOSE int fd = fs_open(spool_place(spool, PLACE_HISTORY), mark.file, O_RDWR);
+    if (fd < 0 && errno == ENOENT)
+        return true;
+    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    if (size < 0 || ((uint64_t)size > mark.length && ftruncate(fd, (off_t)mark.length) != 0))
+        return fail_errno(error, "cannot write history/%s", mark.file);
+    sync_group_add(&spool->syncs, fd);
+    return true;
+}

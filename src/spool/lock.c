@@ -1,0 +1,32 @@
+#include "spool/lock.h"
+
+#include "util/fs.h"
+
+#include <sys/file.h>
+
+#define NAME "smm.lock"
+
+bool lock_acquire(Lock *lock, const Folder *folder, GError **error)
+{
+    lock_release(lock);
+    AUTO_CLOSE int fd = fs_open_or_create(folder->fd, NAME, folder->group);
+    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0 || !stamp_fd(fd, &lock->identity))
+        return fail_errno(error, "cannot lock " NAME);
+    lock->fd = g_steal_fd(&fd);
+    lock->is_held = true;
+    return true;
+}
+
+void lock_release(Lock *lock)
+{
+    if (lock->is_held)
+        fs_close(&lock->fd);
+    lock->is_held = false;
+}
+
+bool lock_is_held(const Lock *lock, const Folder *folder)
+{
+    Stamp stamp;
+    return lock->is_held && stamp_at(folder->fd, NAME, &stamp) &&
+           stamp_same_file(&stamp, &lock->identity);
+}

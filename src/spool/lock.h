@@ -1,0 +1,18 @@
+/* smm.lock: whoever holds the kernel's lock on it serves the folder. */
+#pragma once
+
+#include "spool/folder.h"
+
+/* Starts zeroed. */
+typedef struct {
+    bool is_held;
+    int fd;
+    Stamp identity;
+} Lock;
+
+/* The error's code is EWOULDBLOCK if another process has it. */
+bool lock_acquire(Lock *lock, const Folder *folder, GError **error) MUST_CHECK;
+void lock_release(Lock *lock);
+
+/* False also if someone removed the file, since another process could then lock a new one. */
+bool lock_is_held(const Lock *lock, const Folder *folder);

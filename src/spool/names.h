@@ -1,0 +1,32 @@
+/* The names of the files that smm makes from a request's name. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    char text[NAME_MAX + 1];
+} Name;
+
+typedef enum {
+    NAMING_OUTPUT,   /* a.hl7, a(2).hl7 */
+    NAMING_REJECTED, /* a.rejected.hl7, a(2).rejected.hl7 */
+} Naming;
+
+/* A name that would be too long is shortened with a hash. */
+Name name_numbered(const char *request, Naming naming, uint64_t number);
+
+/* A numbered name that is in none of the folders: the next one, if those in use have no gap. */
+Name name_free(const char *request, Naming naming, const int *folders, size_t count);
+
+/* a.hl7-m00001 */
+Name name_of_work_file(const char *output, uint64_t ordinal);
+bool name_is_work_file(const char *name);
+
+/* Dot files, and smm's own rejected files: never sent, and not worth a word. */
+bool name_is_ignored(const char *name);
+
+/* A name that programs give to a file while they write it. */
+bool name_is_temporary(const char *name);

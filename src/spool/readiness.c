@@ -1,0 +1,100 @@
+#include "spool/readiness.h"
+
+#include "util/clock.h"
+#include "util/fs.h"
+
+#define SETTLE_TIME (2 * SECOND)
+#define BLIND_SETTLE_TIME (60 * SECOND)
+
+/* How long a file may be plainly unfinished before that is worth a line in the log. */
+#define UNREMARKABLE_WAIT (2 * SECOND)
+
+/* How long, beyond its Settle Time, a file may keep changing before the same is true. */
+#define UNREMARKABLE_CHANGING (10 * SECOND)
+
+/* truncate(2) looks like a write, and no close ever follows it. */
+#define LONGEST_UNSEEN_CLOSE HOUR
+
+typedef struct {
+    uint64_t digest;
+    int64_t first_seen;
+    int64_t last_change;
+} Sighting;
+
+typedef struct {
+    int64_t quiet;    /* since it last changed */
+    int64_t restless; /* from the first sight of it to its last change */
+} Stillness;
+
+void lookout_forget(Lookout *lookout)
+{
+    g_clear_pointer(&lookout->sightings, g_hash_table_unref);
+}
+
+/* A server's clock may be off by any amount, so only what was seen here counts for its files. */
+static Stillness stillness_of(Lookout *lookout, const Request *request, bool local, int64_t enough)
+{
+    int64_t age = local ? stamp_age(&request->stamp) : 0;
+    if (age >= enough)
+        return (Stillness){age, 0};
+
+    int64_t now = g_get_monotonic_time();
+    uint64_t digest = stamp_digest(&request->stamp);
+    if (!lookout->sightings)
+        lookout->sightings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Sighting *seen = g_hash_table_lookup(lookout->sightings, request->name);
+    if (!seen) {
+        seen = g_memdup2(&(Sighting){digest, now, now}, sizeof *seen);
+        g_hash_table_insert(lookout->sightings, g_strdup(request->name), seen);
+    } else if (seen->digest != digest) {
+        *seen = (Sighting){digest, seen->first_seen, now};
+    }
+    return (Stillness){MAX(age, now - seen->last_change), seen->last_change - seen->first_seen};
+}
+
+static Readiness held_for(const char *reason, bool lasts)
+{
+    return (Readiness){READINESS_HELD, NEVER, false, g_strdup(reason), lasts};
+}
+
+static Readiness not_before(int64_t needed, Stillness still, bool holds_back)
+{
+    int64_t when = g_get_monotonic_time() + needed - still.quiet;
+    if (still.restless < needed + UNREMARKABLE_CHANGING)
+        return (Readiness){READINESS_NOT_YET, when, holds_back, NULL, false};
+    const char *reason = holds_back ? "it keeps changing, and later names wait for it to settle"
+                                    : "it keeps changing";
+    return (Readiness){READINESS_HELD, when, holds_back, g_strdup(reason), false};
+}
+
+Readiness readiness_of(Lookout *lookout, const Request *request, bool local,
+                       const IntakeRules *rules)
+{
+    Writer writer = local ? fs_find_writer(request->fd) : WRITER_UNKNOWN;
+    Arrival arrival = arrivals_look_up(lookout->arrivals, request->name);
+    g_autoptr(GError) why = NULL;
+    Survey survey = rules->format->survey(request->fd, &rules->reading, &why);
+
+    bool unclosed = writer == WRITER_UNKNOWN && arrival == ARRIVAL_WRITING &&
+                    ABS(stamp_age(&request->stamp)) < LONGEST_UNSEEN_CLOSE;
+    bool open = writer == WRITER_PRESENT || unclosed;
+    bool unfinished = open || survey == SURVEY_INCOMPLETE;
+    bool whole = !unfinished && (survey == SURVEY_COMPLETE || arrival == ARRIVAL_RENAMED_IN);
+
+    if (!whole) {
+        int64_t settle = rules->settle_time;
+        if (settle < 0)
+            settle = writer == WRITER_UNKNOWN ? BLIND_SETTLE_TIME : SETTLE_TIME;
+        int64_t needed = unfinished ? MAX(settle, UNREMARKABLE_WAIT) : settle;
+        Stillness still = stillness_of(lookout, request, local, needed);
+        if (still.quiet < settle && survey != SURVEY_INCOMPLETE)
+            return not_before(settle, still, true);
+        if (still.quiet < needed)
+            return not_before(needed, still, false);
+    }
+    if (open)
+        return held_for("a program has it open for writing", false);
+    if (why)
+        return held_for(why->message, survey != SURVEY_UNREADABLE);
+    return (Readiness){READINESS_READY, NEVER, false, NULL, false};
+}

@@ -1,0 +1,246 @@
+#include "spool/records.h"
+
+#include <limits.h>
+
+enum {
+    NOTE_TRANSMITTED = 1,
+    NOTE_CORNERED = 2,
+};
+
+Job *job_new(void)
+{
+    return g_atomic_rc_box_new0(Job);
+}
+
+Job *job_ref(Job *job)
+{
+    return g_atomic_rc_box_acquire(job);
+}
+
+static void job_clear(void *pointer)
+{
+    Job *job = pointer;
+    g_free(job->name);
+    g_free(job->output_name);
+    g_clear_pointer(&job->origin, string_free);
+}
+
+void job_unref(Job *job)
+{
+    g_atomic_rc_box_release_full(job, job_clear);
+}
+
+void note_clear(Note *note)
+{
+    outcome_clear(&note->outcome);
+    g_clear_pointer(&note->sent, string_free);
+}
+
+static void put_number(GString *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        g_string_append_c(out, (char)(number | 0x80));
+    g_string_append_c(out, (char)number);
+}
+
+static void put_bytes(GString *out, Span bytes)
+{
+    put_number(out, bytes.length);
+    string_append_span(out, bytes);
+}
+
+static void put_id(GString *out, const FileId *id)
+{
+    put_bytes(out, (Span){(const char *)id->bytes, sizeof id->bytes});
+}
+
+typedef struct {
+    Span rest;
+    bool malformed;
+} Fields;
+
+static uint64_t get_number(Fields *in)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0; shift < 64 && in->rest.length > 0; shift += 7) {
+        unsigned char byte = (unsigned char)*in->rest.data++;
+        in->rest.length--;
+        number |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return number;
+    }
+    in->malformed = true;
+    return 0;
+}
+
+static Span get_bytes(Fields *in)
+{
+    uint64_t length = get_number(in);
+    in->malformed |= length > in->rest.length;
+    Span bytes = {in->rest.data, in->malformed ? 0 : length};
+    in->rest = (Span){bytes.data + bytes.length, in->rest.length - bytes.length};
+    return bytes;
+}
+
+static GString *get_optional(Fields *in)
+{
+    Span bytes = get_bytes(in);
+    return bytes.length > 0 ? g_string_new_len(bytes.data, (gssize)bytes.length) : NULL;
+}
+
+/* Staff can write to the journal, so a name in it must not lead out of its folder. */
+static char *get_file_name(Fields *in)
+{
+    char *name = span_dup(get_bytes(in));
+    in->malformed |= name[0] == '.' || strchr(name, '/') || strlen(name) > NAME_MAX;
+    return name;
+}
+
+static FileId get_id(Fields *in)
+{
+    FileId id = {0};
+    Span bytes = get_bytes(in);
+    in->malformed |= bytes.length != sizeof id.bytes;
+    if (!in->malformed)
+        memcpy(id.bytes, bytes.data, sizeof id.bytes);
+    return id;
+}
+
+static const Format *get_format(Fields *in)
+{
+    Span name = get_bytes(in);
+    for (const Format *const *format = formats; *format; format++)
+        if (span_is(name, (*format)->name))
+            return *format;
+    in->malformed = true;
+    return NULL;
+}
+
+Record job_key_encode(RecordType type, const char *name, uint64_t generation, const FileId *id,
+                      GString *buffer)
+{
+    g_string_truncate(buffer, 0);
+    put_bytes(buffer, span_of(name));
+    put_number(buffer, generation);
+    if (type != RECORD_START)
+        put_id(buffer, id);
+    return (Record){type, span_of_string(buffer)};
+}
+
+Record job_encode(const Job *job, GString *buffer)
+{
+    job_key_encode(RECORD_JOB, job->name, job->generation, &job->id, buffer);
+    put_bytes(buffer, span_of(job->output_name));
+    put_bytes(buffer, span_of(job->format->name));
+    put_bytes(buffer, span_of_string(job->origin));
+    put_number(buffer, (uint64_t)job->taken_at);
+    put_number(buffer, job->size);
+    put_number(buffer, job->request_digest);
+    put_number(buffer, (uint64_t)job->request_born);
+    put_number(buffer, job->filed);
+    put_number(buffer, job->first);
+    put_number(buffer, job->progress.next);
+    put_number(buffer, job->progress.messages);
+    put_number(buffer, job->progress.accepted);
+    put_number(buffer, job->progress.rejected);
+    put_number(buffer, job->progress.draft);
+    for (int kind = 0; kind < OUTPUT_COUNT; kind++)
+        put_number(buffer, job->progress.lengths[kind]);
+    return (Record){RECORD_JOB, span_of_string(buffer)};
+}
+
+static void get_job_details(Fields *in, Job *job)
+{
+    job->output_name = get_file_name(in);
+    job->format = get_format(in);
+    job->origin = get_optional(in);
+    job->taken_at = (int64_t)get_number(in);
+    job->size = get_number(in);
+    job->request_digest = get_number(in);
+    job->request_born = (int64_t)get_number(in);
+    job->filed = get_number(in);
+    job->first = get_number(in);
+    job->progress.next = get_number(in);
+    job->progress.messages = get_number(in);
+    job->progress.accepted = get_number(in);
+    job->progress.rejected = get_number(in);
+    job->progress.draft = get_number(in);
+    for (int kind = 0; kind < OUTPUT_COUNT; kind++)
+        job->progress.lengths[kind] = get_number(in);
+}
+
+Job *job_decode(Record record)
+{
+    Fields in = {record.fields, false};
+    g_autoptr(Job) job = job_new();
+    job->name = get_file_name(&in);
+    job->generation = get_number(&in);
+    if (record.type != RECORD_START)
+        job->id = get_id(&in);
+    if (record.type == RECORD_JOB)
+        get_job_details(&in, job);
+    return in.malformed || job->generation > UINT32_MAX ? NULL : g_steal_pointer(&job);
+}
+
+Record note_encode(const Note *note, GString *buffer)
+{
+    g_string_truncate(buffer, 0);
+    put_id(buffer, &note->file);
+    put_number(buffer, note->ordinal);
+    put_bytes(buffer, span_of(note->destination));
+    put_number(buffer, note->outcome.verdict);
+    put_number(buffer, (note->outcome.transmitted ? NOTE_TRANSMITTED : 0) |
+                           (note->cornered ? NOTE_CORNERED : 0));
+    put_number(buffer, note->tries);
+    put_number(buffer, note->strikes);
+    put_number(buffer, (uint64_t)note->time);
+    put_bytes(buffer, span_of(note->outcome.reason));
+    put_bytes(buffer, span_of_string(note->outcome.response));
+    put_bytes(buffer, span_of_string(note->outcome.update));
+    put_bytes(buffer, span_of_string(note->sent));
+    return (Record){RECORD_NOTE, span_of_string(buffer)};
+}
+
+bool note_decode(Record record, Note *note)
+{
+    Fields in = {record.fields, false};
+    *note = (Note){.file = get_id(&in)};
+    note->ordinal = get_number(&in);
+    g_autofree char *destination = span_dup(get_bytes(&in));
+    note->destination = g_intern_string(destination);
+    uint64_t verdict = get_number(&in);
+    note->outcome.verdict = (Verdict)MIN(verdict, VERDICT_PENDING);
+    uint64_t flags = get_number(&in);
+    note->outcome.transmitted = flags & NOTE_TRANSMITTED;
+    note->cornered = flags & NOTE_CORNERED;
+    note->tries = get_number(&in);
+    note->strikes = get_number(&in);
+    note->time = (int64_t)get_number(&in);
+    Span reason = get_bytes(&in);
+    note->outcome.reason = reason.length > 0 ? span_dup(reason) : NULL;
+    note->outcome.response = get_optional(&in);
+    note->outcome.update = get_optional(&in);
+    note->sent = get_optional(&in);
+    return !in.malformed && verdict <= VERDICT_PENDING;
+}
+
+Record state_encode(const State *state, GString *buffer)
+{
+    g_string_truncate(buffer, 0);
+    put_bytes(buffer, span_of(state->history.file));
+    put_number(buffer, state->history.length);
+    put_number(buffer, state->unexplained);
+    put_number(buffer, state->handovers);
+    return (Record){RECORD_STATE, span_of_string(buffer)};
+}
+
+bool state_decode(Record record, State *state)
+{
+    Fields in = {record.fields, false};
+    g_autofree char *file = get_file_name(&in);
+    g_strlcpy(state->history.file, file, sizeof state->history.file);
+    state->history.length = get_number(&in);
+    state->unexplained = get_number(&in);
+    state->handovers = get_number(&in);
+    return !in.malformed;
+}

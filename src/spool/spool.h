@@ -1,0 +1,32 @@
+/* A connection's state on disk, while it is open. doc/spool.md numbers the states of a job. */
+#pragma once
+
+#include "spool/ledger.h"
+#include "spool/names.h"
+#include "spool/sync_group.h"
+
+typedef struct {
+    Folder folder;
+    Ledger *ledger; /* NULL while there is no job */
+    Log *log;
+    SyncGroup syncs;
+    unsigned changed_places;
+} Spool;
+
+static inline int spool_place(const Spool *spool, Place place)
+{
+    return spool->folder.places[place];
+}
+
+/* Has the next spool_sync() cover the names in this place. */
+void spool_changed(Spool *spool, Place place);
+
+/* Makes durable the changed places, and the files that were added to `syncs`. */
+bool spool_sync(Spool *spool, GError **error) MUST_CHECK;
+
+/* The private names of a job's files. */
+#define STAGED_COPY "copy"
+#define STAGED_OFFER "offer"
+#define STAGED_DONE "done"
+Name staged_name(const Job *job, const char *kind);
+Name staged_draft_name(const Job *job, uint64_t number);

@@ -1,0 +1,76 @@
+#include "spool/sync_group.h"
+
+#include "util/fs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+void sync_group_init(SyncGroup *group, int anchor)
+{
+    Stamp stamp;
+    stamp_fd(anchor, &stamp);
+    /* syncfs reports errors since Linux 5.8, which is also when statx gained the mount id. */
+    *group = (SyncGroup){
+        .anchor = anchor,
+        .device = stamp.device,
+        .may_sweep = stamp.mount != 0 && fs_is_local(anchor),
+    };
+}
+
+void sync_group_clear(SyncGroup *group)
+{
+    while (group->count > 0)
+        fs_close(&group->members[--group->count]);
+    group->sweep_due = false;
+    group->failure = 0;
+}
+
+static void sync_now(SyncGroup *group, int fd)
+{
+    if (!group->failure && !fs_sync(fd))
+        group->failure = errno;
+}
+
+static bool swept(const SyncGroup *group, const Stamp *stamp)
+{
+    return group->sweep_due && stamp->device == group->device;
+}
+
+void sync_group_add(SyncGroup *group, int fd)
+{
+    Stamp stamp;
+    if (!stamp_fd(fd, &stamp)) {
+        sync_now(group, fd);
+        return;
+    }
+    for (unsigned i = 0; i < group->count; i++)
+        if (stamp_same_file(&stamp, &group->stamps[i]))
+            return;
+
+    bool full = group->count == SYNC_GROUP_SIZE;
+    group->sweep_due |= full && group->may_sweep;
+    if (swept(group, &stamp))
+        return;
+    int copy = full ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0) {
+        sync_now(group, fd);
+        return;
+    }
+    group->stamps[group->count] = stamp;
+    group->members[group->count++] = copy;
+}
+
+bool sync_group_commit(SyncGroup *group, GError **error)
+{
+    if (group->sweep_due && !group->failure && syncfs(group->anchor) != 0)
+        group->failure = errno;
+    for (unsigned i = 0; i < group->count; i++)
+        if (!swept(group, &group->stamps[i]))
+            sync_now(group, group->members[i]);
+
+    int failure = group->failure;
+    sync_group_clear(group);
+    errno = failure;
+    return !failure || fail_errno(error, "cannot sync to disk");
+}

@@ -1,0 +1,34 @@
+#include "util/bell.h"
+
+void bell_init(Bell *bell)
+{
+    *bell = (Bell){0};
+    g_mutex_init(&bell->lock);
+    g_cond_init(&bell->rung);
+}
+
+void bell_clear(Bell *bell)
+{
+    g_cond_clear(&bell->rung);
+    g_mutex_clear(&bell->lock);
+}
+
+void bell_ring(Bell *bell, unsigned flags)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&bell->lock);
+    bell->flags |= flags;
+    if (!bell->ringing)
+        g_cond_signal(&bell->rung);
+    bell->ringing = true;
+}
+
+unsigned bell_wait(Bell *bell, int64_t until)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&bell->lock);
+    while (!bell->ringing && g_get_monotonic_time() < until)
+        g_cond_wait_until(&bell->rung, &bell->lock, until);
+    unsigned flags = bell->flags;
+    bell->ringing = false;
+    bell->flags = 0;
+    return flags;
+}
