@@ -1,1 +1,2 @@
-libsmm_a_SOURCES += %D%/commands.h
+bin_PROGRAMS += smm
+smm_SOURCES = %D%/commands.h %D%/main.c %D%/run.c

@@ -12,6 +12,7 @@ libsmm_a_SOURCES += \
 	%D%/watch.c %D%/watch.h
 
 tests_unit_tests_SOURCES += \
+	tests/unit/test_hints.c \
 	tests/unit/test_pool.c \
 	tests/unit/test_root.c \
 	tests/unit/test_search.c \
