@@ -10,3 +10,5 @@ libsmm_a_SOURCES += \
 	%D%/shift.c %D%/shift.h \
 	%D%/trial.c %D%/trial.h \
 	%D%/window.c %D%/window.h
+
+tests_unit_tests_SOURCES += tests/unit/test_queue.c

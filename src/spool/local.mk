@@ -21,3 +21,5 @@ libsmm_a_SOURCES += \
 	%D%/spool.c %D%/spool.h \
 	%D%/sync_group.c %D%/sync_group.h \
 	%D%/view.c %D%/view.h
+
+tests_unit_tests_SOURCES += tests/unit/test_names.c

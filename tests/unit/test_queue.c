@@ -1,0 +1,238 @@
+/* The parts of the core that no transport or source in the table reaches, driven by stand-ins. */
+#include "unit.h"
+
+#include "queue/queue.h"
+#include "spool/recovery.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Bell bell;
+    Log *log;
+    Arrivals *arrivals;
+    Queue queue;
+    Settings settings;
+    Destination destination;
+    Transport transport;
+
+    GMutex lock;
+    GString *heard;
+    GString *runs;
+    FileId file;
+    Verdict verdict;
+    bool patient_in_flight[3];
+    unsigned latest_of_patient[3];
+} Rig;
+
+static Rig rig;
+
+static Session *open_session(const SessionOptions *options)
+{
+    return g_memdup2(&(Session){options->destination->transport}, sizeof(Session));
+}
+
+static void close_session(Session *session)
+{
+    g_free(session);
+}
+
+static Outcome answer(Verdict verdict, uint64_t ordinal)
+{
+    Outcome outcome = {.verdict = verdict, .transmitted = true, .reason = g_strdup("because")};
+    outcome.response = g_string_new(NULL);
+    g_string_printf(outcome.response, "%" PRIu64 ",", ordinal);
+    return outcome;
+}
+
+static void deliver_alike(G_GNUC_UNUSED Session *session, Parcel *const *parcels, size_t count)
+{
+    g_string_append_printf(rig.runs, "%zu,", count);
+    for (size_t i = 0; i < count; i++) {
+        rig.file = parcels[i]->file;
+        parcels[i]->outcome = answer(rig.verdict, parcels[i]->ordinal);
+    }
+}
+
+static void deliver_unevenly(G_GNUC_UNUSED Session *session, Parcel *const *parcels,
+                             G_GNUC_UNUSED size_t count)
+{
+    unsigned ordinal = (unsigned)parcels[0]->ordinal;
+    unsigned patient = ordinal % G_N_ELEMENTS(rig.latest_of_patient);
+    g_mutex_lock(&rig.lock);
+    ck_assert(!rig.patient_in_flight[patient]);
+    ck_assert_uint_gt(ordinal, rig.latest_of_patient[patient]);
+    rig.patient_in_flight[patient] = true;
+    rig.latest_of_patient[patient] = ordinal;
+    g_mutex_unlock(&rig.lock);
+
+    g_usleep(patient == 1 ? 20 * MILLISECOND : 0);
+    parcels[0]->outcome = answer(VERDICT_ACCEPTED, ordinal);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&rig.lock);
+    rig.patient_in_flight[patient] = false;
+    g_string_append_printf(rig.runs, "%u,", ordinal);
+}
+
+static void hear(G_GNUC_UNUSED void *source, Span origin, const Note *note)
+{
+    g_string_append_printf(rig.heard, "%.*s:%" PRIu64 ",", SPAN_ARGUMENTS(origin), note->ordinal);
+}
+
+static void start(void)
+{
+    queue_init(&rig.queue, rig.log, &rig.bell, rig.arrivals);
+    rig.queue.listener.hear = hear;
+    ck_assert(queue_open(&rig.queue, unit_folder(), NULL));
+}
+
+static void restart(void)
+{
+    queue_close(&rig.queue);
+    queue_clear(&rig.queue);
+    start();
+}
+
+static void set_up(Verdict verdict, size_t batch_size)
+{
+    static char nothing[] = "";
+    static char utf8[] = "UTF-8";
+    bell_init(&rig.bell);
+    rig.log = log_new();
+    rig.arrivals = arrivals_new();
+    rig.heard = g_string_new(NULL);
+    rig.runs = g_string_new(NULL);
+    rig.verdict = verdict;
+    rig.transport = (Transport){.batch_size = batch_size,
+                                .open = open_session,
+                                .deliver = deliver_alike,
+                                .close = close_session};
+    rig.destination = (Destination){.transport = &rig.transport, .name = nothing, .label = nothing};
+    rig.settings = (Settings){.format = formats[0],
+                              .charset = utf8,
+                              .max_message_size = 1000,
+                              .concurrency = 1,
+                              .destinations = g_ptr_array_new()};
+    g_ptr_array_add(rig.settings.destinations, &rig.destination);
+    start();
+}
+
+static void work(bool send)
+{
+    Orders orders = {&rig.settings, true, send, false};
+    queue_look(&rig.queue, true);
+    for (QueueState state;; bell_wait(&rig.bell, state.due_at)) {
+        ck_assert(queue_step(&rig.queue, &orders, &state, NULL));
+        ck_assert_int_eq(state.failure.verdict, VERDICT_NONE);
+        if (!state.busy && state.due_at == NEVER)
+            return;
+    }
+}
+
+/* Three patients in turn. */
+static GString *messages(unsigned count)
+{
+    GString *text = g_string_new(NULL);
+    for (unsigned ordinal = 1; ordinal <= count; ordinal++)
+        g_string_append_printf(text, "MSH|^~\\&|||||||VXU|%u\rPID|1||P%u\r", ordinal, ordinal % 3);
+    return text;
+}
+
+static void drop(unsigned count)
+{
+    g_autoptr(GString) text = messages(count);
+    unit_write("request/a.hl7", text->str, -1);
+}
+
+/* NULL means that it must not be there. */
+static void expect_file(const char *name, const char *expected)
+{
+    g_autofree char *path = g_build_filename(unit_folder(), name, NULL);
+    g_autofree char *content = NULL;
+    g_file_get_contents(path, &content, NULL, NULL);
+    ck_assert_pstr_eq(content, expected);
+}
+
+static void resolve(uint64_t ordinal)
+{
+    Note id = {.file = rig.file, .ordinal = ordinal, .destination = g_intern_string("")};
+    Outcome outcome = answer(VERDICT_ACCEPTED, ordinal);
+    ck_assert(queue_resolve(&rig.queue, &id, &outcome, NULL));
+    outcome_clear(&outcome);
+}
+
+static void offer(unsigned count, const char *origin)
+{
+    Spool *spool = &rig.queue.spool;
+    g_autoptr(GString) text = messages(count);
+    g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+    ck_assert(spool_recover(spool, NULL));
+    ck_assert(intake_offer(spool, formats[0], span_of_string(text), ".hl7", span_of(origin), batch,
+                           NULL));
+    ck_assert(intake_commit(spool, batch, NULL));
+}
+
+TEST(a_transport_gets_runs_of_the_size_it_takes)
+{
+    set_up(VERDICT_ACCEPTED, 4);
+    drop(10);
+    work(true);
+    ck_assert_str_eq(rig.runs->str, "4,4,2,");
+    expect_file("response/a.hl7", "1,2,3,4,5,6,7,8,9,10,");
+}
+
+TEST(lanes_keep_each_patient_in_order_and_outputs_in_file_order)
+{
+    set_up(VERDICT_ACCEPTED, 1);
+    rig.transport.deliver = deliver_unevenly;
+    rig.settings.concurrency = 8;
+    drop(12);
+    work(true);
+    ck_assert_str_ne(rig.runs->str, "1,2,3,4,5,6,7,8,9,10,11,12,");
+    expect_file("response/a.hl7", "1,2,3,4,5,6,7,8,9,10,11,12,");
+}
+
+TEST(pending_outcomes_may_come_in_any_order_and_after_a_restart)
+{
+    set_up(VERDICT_PENDING, 10);
+    drop(3);
+    work(true);
+    resolve(3);
+    work(true);
+    expect_file("response/a.hl7", NULL);
+
+    restart();
+    resolve(1);
+    resolve(1);
+    work(true);
+    expect_file("response/a.hl7", "1,");
+    resolve(2);
+    work(true);
+    expect_file("response/a.hl7", "1,2,3,");
+    expect_file("request/a.hl7", NULL);
+    ck_assert_str_eq(rig.runs->str, "3,");
+}
+
+TEST(a_source_hears_the_outcomes_of_what_it_handed_over)
+{
+    set_up(VERDICT_ACCEPTED, 1);
+    offer(2, "north");
+    restart();
+    offer(1, "south");
+    g_autoptr(GString) second = messages(1);
+    expect_file("request/000000000002.hl7", second->str);
+    work(true);
+    ck_assert_str_eq(rig.heard->str, "north:1,north:2,south:1,");
+    expect_file("request/000000000002.hl7", NULL);
+    expect_file("backup/000000000002.hl7", second->str);
+}
+
+TEST(a_source_can_withdraw_what_has_not_been_sent)
+{
+    set_up(VERDICT_ACCEPTED, 1);
+    offer(2, "north");
+    offer(1, "south");
+    work(false);
+    ck_assert(queue_withdraw(&rig.queue, "000000000001.hl7", NULL));
+    work(true);
+    ck_assert_str_eq(rig.heard->str, "south:1,");
+    expect_file("request/000000000001.hl7", NULL);
+}
