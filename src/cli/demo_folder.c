@@ -2,6 +2,7 @@
 
 #include "cli/demo_samples.h"
 #include "config/settings.h"
+#include "format/hl7.h"
 #include "util/fs.h"
 
 #include <fcntl.h>
@@ -91,6 +92,26 @@ GPtrArray *demo_folder_read(const char *folder, const char *within, const char *
         g_ptr_array_add(messages, message);
     }
     return NULL;
+}
+
+GPtrArray *demo_folder_read_replies(const char *folder, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "response", name, NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+
+    GPtrArray *replies = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
+    GString *reply = NULL;
+    Span segment;
+    for (Span rest = span_of(g_strdelimit(text, "\n", '\r')); hl7_next_segment(&rest, &segment);) {
+        if (!reply || hl7_is_header(segment)) {
+            reply = g_string_new(NULL);
+            g_ptr_array_add(replies, message_new(formats[0], reply));
+        }
+        g_string_append_printf(reply, "%.*s\r", SPAN_ARGUMENTS(segment));
+    }
+    return replies;
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,

@@ -17,4 +17,7 @@ GPtrArray *demo_folder_list(const char *folder, const char *within, GError **err
 GPtrArray *demo_folder_read(const char *folder, const char *within, const char *name,
                             GError **error);
 
+/* The same for response/`name`, whose ACKs the format's reader would skip. They have no labels. */
+GPtrArray *demo_folder_read_replies(const char *folder, const char *name, GError **error);
+
 MUST_CHECK bool demo_folder_remove(const char *folder, GError **error);

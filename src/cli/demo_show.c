@@ -9,8 +9,12 @@
 
 #define INDENT "     "
 
-/* Where a message's outcome starts, after its control id and its patient. */
-#define OUTCOME_COLUMN 34
+#define SECOND_COLUMN 34
+
+static void pad_to_column(int printed)
+{
+    printf("%*s", MAX(SECOND_COLUMN - printed, 1), "");
+}
 
 static Span component(Span segment, unsigned field, unsigned number)
 {
@@ -31,8 +35,8 @@ bool demo_show_requests(const char *folder, GError **error)
         g_autoptr(GPtrArray) messages = demo_folder_read(folder, "request", name, error);
         if (!messages)
             return false;
-        printf(INDENT "request/%-*s%u message%s\n", 24, name, messages->len,
-               messages->len == 1 ? "" : "s");
+        pad_to_column(printf(INDENT "request/%s", name));
+        printf("%u message%s\n", messages->len, messages->len == 1 ? "" : "s");
     }
     return names != NULL;
 }
@@ -44,9 +48,8 @@ static void show_patient(const Message *message)
     unsigned name_field = query.length ? 4 : 5;
     Span given = component(segment, name_field, 2);
     Span family = component(segment, name_field, 1);
-    int width = printf(INDENT "  %-7s%.*s %.*s", message->control_id, SPAN_ARGUMENTS(given),
-                       SPAN_ARGUMENTS(family));
-    printf("%*s", OUTCOME_COLUMN - width, "");
+    pad_to_column(printf(INDENT "  %-7s%.*s %.*s", message->control_id, SPAN_ARGUMENTS(given),
+                         SPAN_ARGUMENTS(family)));
 }
 
 static unsigned show_doses(const Message *reply)
@@ -59,7 +62,7 @@ static unsigned show_doses(const Message *reply)
         g_autofree char *day = span_dup(component(segment, 3, 1));
         Span vaccine = component(segment, 5, 2);
         if (strlen(day) >= strlen("YYYYMMDD"))
-            printf("%*s%.4s-%.2s-%.2s  %.*s\n", OUTCOME_COLUMN + 2, "", day, day + 4, day + 6,
+            printf("%*s%.4s-%.2s-%.2s  %.*s\n", SECOND_COLUMN + 2, "", day, day + 4, day + 6,
                    SPAN_ARGUMENTS(vaccine));
         count++;
     }
@@ -71,7 +74,7 @@ static void show_outcome(const Message *message, const Message *reply, Tally *ta
     show_patient(message);
     if (!span_is(component(find_segment(reply, "MSA"), 1, 1), "AA")) {
         Span reason = component(find_segment(reply, "ERR"), 8, 1);
-        printf("REJECTED:\n%*s%.*s\n", OUTCOME_COLUMN + 2, "", SPAN_ARGUMENTS(reason));
+        printf("REJECTED:\n%*s%.*s\n", SECOND_COLUMN + 2, "", SPAN_ARGUMENTS(reason));
         tally->rejected++;
         return;
     }
@@ -84,7 +87,7 @@ static bool show_file(const char *folder, const char *name, Tally *tally, GError
 {
     g_autoptr(GPtrArray) dropped = demo_folder_read(folder, "backup", name, error);
     g_autoptr(GPtrArray) sent = dropped ? demo_folder_read(folder, "sent", name, error) : NULL;
-    g_autoptr(GPtrArray) replies = sent ? demo_folder_read(folder, "response", name, error) : NULL;
+    g_autoptr(GPtrArray) replies = sent ? demo_folder_read_replies(folder, name, error) : NULL;
     if (!replies)
         return false;
     if (sent->len != dropped->len || replies->len != dropped->len)
@@ -139,8 +142,8 @@ bool demo_show_listing(const char *folder, GError **error)
     for (unsigned i = 0; names && i < names->len; i++) {
         const char *name = names->pdata[i];
         g_autoptr(GPtrArray) files = demo_folder_list(folder, name, NULL);
-        int width = printf(INDENT "%s%s", name, files ? "/" : "");
-        printf("%*s%s\n", OUTCOME_COLUMN - width, "", purpose_of(name));
+        pad_to_column(printf(INDENT "%s%s", name, files ? "/" : ""));
+        puts(purpose_of(name));
         for (unsigned j = 0; files && j < files->len; j++)
             printf(INDENT "  %s\n", (const char *)files->pdata[j]);
     }
