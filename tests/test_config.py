@@ -1,6 +1,7 @@
 """The syntax of smm.config.txt, its faults, and changes to it."""
 
 import codecs
+import shutil
 
 import pytest
 
@@ -8,6 +9,7 @@ from harness import replies
 from harness.folder import Folder
 from harness.messages import ack, vxu
 from harness.process import ALL_ACCEPTED, SETUP_PROBLEM
+from harness.shared import CHECKOUT
 from harness.waiting import stays_true, wait_until
 
 
@@ -36,6 +38,20 @@ def test_a_config_as_people_type_it(smm, folder, registry, line_end):
     assert smm.once(folder).status == ALL_ACCEPTED
     fields = registry.requests[0].fields
     assert (fields["username"], fields["password"]) == ("last", "x # y: z")
+
+
+def test_the_readmes_first_steps(smm, root, registry):
+    copy = shutil.copytree(CHECKOUT / "spool-layout", root / "registry")
+    (copy / "ca.pem").write_bytes(registry.authority.pem)
+    (copy / "request/a.hl7").write_bytes(vxu("M1"))
+    unfilled = smm.once(root)
+    assert unfilled.status == SETUP_PROBLEM and "URL" in unfilled.stderr
+    config = copy / "smm.config.txt"
+    text = config.read_text().replace("\nURL:", f"\nURL: {registry.url}")
+    config.write_text(text + "CA File: ca.pem\n")
+    result = smm.once(root)
+    assert (result.status, result.stderr) == (ALL_ACCEPTED, "")
+    assert (copy / "response/a.hl7").read_bytes() == ack("M1")
 
 
 def test_only_the_first_block_sends(smm, folder, registry, new_registry):
@@ -126,6 +142,13 @@ def test_a_half_saved_config_is_never_acted_on(smm, folder, registry):
         config.write(b"F\n")
     wait_until(lambda: len(registry.requests) == 2)
     assert {request.fields["facilityID"] for request in registry.requests} <= {"FAC001", "HALF"}
+
+
+def test_a_password_hidden_by_the_java_smm(smm, folder, registry):
+    folder.configure({"Password": "PASSWORD_HIDDEN_BY_SMM|kUv6pfQYbUw="})
+    folder.drop("a.hl7", vxu("M1"))
+    smm.once(folder)
+    assert registry.requests[0].fields["password"] == "Eight888"
 
 
 def test_the_password_can_come_from_a_file(smm, folder, registry):
