@@ -78,6 +78,7 @@ def test_a_stalled_connection_holds_up_no_other(smm, root, folder, registry):
     wait_until(lambda: registry.requests)
     send_one(other, "M1")
     assert registry.control_ids == ["STUCK", "M1"]
+    registry.release()
 
 
 def test_the_marker_is_confirmed_at_least_once_a_minute(smm, folder):

@@ -80,6 +80,7 @@ def test_it_does_not_appear_while_its_file_is_being_sent(smm, folder, registry):
     smm.daemon(folder)
     wait_until(lambda: folder.history)
     assert not any(".rejected" in name for name in folder.names("request"))
+    registry.release()
 
 
 def test_rejected_and_reason_files_are_never_sent(smm, folder, registry):

@@ -11,9 +11,15 @@ from harness.messages import vxu, vxus
 from harness.process import ALL_ACCEPTED, SETUP_PROBLEM
 
 
-@pytest.mark.parametrize("flaw", ["no CA File", "another authority", "another host", "expired"])
+@pytest.mark.parametrize(
+    "flaw", ["no CA File", "another authority", "authority's new key", "another host", "expired"]
+)
 def test_an_untrusted_registry_is_sent_nothing(smm, root, scratch, authority, new_registry, flaw):
-    issuer = Authority(scratch) if flaw == "another authority" else authority
+    issuers = {
+        "another authority": Authority(scratch, "Another authority"),
+        "authority's new key": Authority(scratch),
+    }
+    issuer = issuers.get(flaw, authority)
     certificate = issuer.issue("other.invalid" if flaw == "another host" else None,
                                expired=flaw == "expired")
     registry = new_registry(certificate=certificate)

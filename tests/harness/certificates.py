@@ -18,10 +18,10 @@ def _name(common_name):
 
 
 class Authority:
-    def __init__(self, folder):
+    def __init__(self, folder, name="Test authority"):
         self._folder = folder
         self._key = ec.generate_private_key(ec.SECP256R1())
-        self._name = _name("Test authority")
+        self._name = _name(name)
         self.pem = self._sign(self._name, self._key, x509.BasicConstraints(True, None), DAY)
 
     def issue(self, host=None, expired=False):
