@@ -204,14 +204,17 @@ static void adopt_settings(Connection *connection)
     scanner_reset(&connection->queue.scanner);
 }
 
-static Orders orders_for(const Connection *connection)
+static bool must_wait(const Connection *connection, Setback *setback)
+{
+    return connection->mode == SERVE_ONCE ? setback->cause != NULL : setback_wait(setback);
+}
+
+static Orders orders_for(Connection *connection)
 {
     const Settings *settings = connection->settings.current;
-    bool once = connection->mode == SERVE_ONCE;
-    bool working = settings && !connection->cancel_at && !connection->displaced &&
-                   !(once ? connection->disk.cause != NULL : setback_is_waiting(&connection->disk));
-    bool waiting =
-        once ? connection->destination.cause != NULL : setback_is_waiting(&connection->destination);
+    bool waiting = must_wait(connection, &connection->destination);
+    bool working = !must_wait(connection, &connection->disk) && settings &&
+                   !connection->cancel_at && !connection->displaced;
     return (Orders){
         .settings = settings,
         .take_in = working,
@@ -249,17 +252,6 @@ static int64_t sooner(int64_t time, int64_t other)
     return other > 0 ? MIN(time, other) : time;
 }
 
-/* A retry that has fallen due since the orders were given counts as due now. */
-static int64_t retry_due_at(const Connection *connection)
-{
-    if (connection->mode == SERVE_ONCE || connection->queue.shift)
-        return 0;
-    if (connection->disk.cause)
-        return connection->disk.retry_at;
-    const Settings *settings = connection->settings.current;
-    return settings && settings->faults->len == 0 ? connection->destination.retry_at : 0;
-}
-
 static int64_t next_step_at(const Connection *connection)
 {
     int64_t time = connection->state.due_at;
@@ -268,7 +260,9 @@ static int64_t next_step_at(const Connection *connection)
                                                               : time;
     if (connection->settings_ready && !connection->queue.shift)
         return 0;
-    return sooner(sooner(time, connection->settings.due_at), retry_due_at(connection));
+    if (connection->mode == SERVE_FOR_EVER)
+        time = sooner(sooner(time, connection->destination.retry_at), connection->disk.retry_at);
+    return sooner(time, connection->settings.due_at);
 }
 
 static void work(Connection *connection, unsigned nudges)

@@ -23,7 +23,9 @@ void setback_clear(Setback *setback)
     *setback = (Setback){0};
 }
 
-bool setback_is_waiting(const Setback *setback)
+bool setback_wait(Setback *setback)
 {
-    return g_get_monotonic_time() < setback->retry_at;
+    if (g_get_monotonic_time() >= setback->retry_at)
+        setback->retry_at = 0;
+    return setback->retry_at != 0;
 }

@@ -22,4 +22,5 @@ int64_t setback_suffer(Setback *setback, const char *cause, const int64_t *steps
 void setback_retry_now(Setback *setback);
 void setback_clear(Setback *setback);
 
-bool setback_is_waiting(const Setback *setback);
+/* Whether the next try is still to come. Once it is not, `retry_at` is 0. */
+bool setback_wait(Setback *setback);

@@ -1,6 +1,5 @@
 #include "unit.h"
 
-#undef fail /* Check has a macro of that name */
 
 #include "daemon/watch.h"
 #include "util/fs.h"
