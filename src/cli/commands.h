@@ -15,8 +15,5 @@ int command_run(int argc, char **argv);
  * the help, and may be NULL. */
 bool command_parse(int *argc, char ***argv, const GOptionEntry *options, const char *details);
 
-/* Prints "smm: " and a line on stderr. */
-#define command_complain log_to_stderr
-
 /* Complains, points to the command's --help, and returns EX_USAGE. */
 int command_misused(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);

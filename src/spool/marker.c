@@ -10,6 +10,7 @@
 #define REFRESH_INTERVAL (25 * SECOND)
 
 static const char *const names[STATUS_COUNT] = {
+    [STATUS_UNMARKED] = "", /* no rename finds it */
     [STATUS_STARTING] = "smm-is-starting",
     [STATUS_LOOKING] = "smm-is-looking",
     [STATUS_PREPARING] = "smm-is-preparing",
@@ -49,7 +50,6 @@ void marker_show(Marker *marker, const Folder *folder, Status status)
     if (status == marker->status && now - marker->confirmed_at < REFRESH_INTERVAL)
         return;
     bool shown =
-        (marker->status != STATUS_UNMARKED && rename_marker(folder, marker->status, status)) ||
-        replace_any_markers(folder, status);
+        rename_marker(folder, marker->status, status) || replace_any_markers(folder, status);
     *marker = (Marker){shown ? status : STATUS_UNMARKED, now};
 }

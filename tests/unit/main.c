@@ -1,5 +1,8 @@
 #include "unit.h"
 
+#include "util/fs.h"
+
+#include <fcntl.h>
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
@@ -45,8 +48,8 @@ void unit_write(const char *name, const char *content, gssize length)
     g_autofree char *path = g_build_filename(unit_folder(), name, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     ck_assert_int_eq(g_mkdir_with_parents(parent, 0700), 0);
-    ck_assert(g_file_set_contents_full(path, content, length, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
-                                       NULL));
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    ck_assert(fs_write_at(fd, length < 0 ? span_of(content) : (Span){content, (size_t)length}, 0));
 }
 
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,

@@ -1,6 +1,5 @@
 #include "unit.h"
 
-
 #include "daemon/hints.h"
 
 static unsigned happen(Arrivals *arrivals, WatchKind kind, uint32_t mask, const char *name)

@@ -3,9 +3,6 @@
 
 #include "unit.h"
 
-/* Check has an old macro of the same name as our function. */
-#undef fail
-
 #include "format/format.h"
 
 #define BOM "\xEF\xBB\xBF"

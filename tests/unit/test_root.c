@@ -1,6 +1,5 @@
 #include "unit.h"
 
-
 #include "daemon/root.h"
 #include "util/fs.h"
 

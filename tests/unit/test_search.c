@@ -1,6 +1,5 @@
 #include "unit.h"
 
-
 #include "daemon/search.h"
 
 #include <unistd.h>

@@ -1,6 +1,5 @@
 #include "unit.h"
 
-
 #include "daemon/watch.h"
 #include "util/fs.h"
 #include "util/stamp.h"
