@@ -28,6 +28,7 @@ include src/daemon/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/bench/local.mk
+include tests/torture/local.mk
 
 # To look at a few files only: make tidy TIDY_FILES=../src/util/fs.c
 TIDY_FILES = $(shell find $(srcdir)/src $(srcdir)/tests -name '*.c')

@@ -1,0 +1,61 @@
+"""The scenarios' fixtures, and the table of counts that ends a run."""
+
+import contextlib
+import os
+from collections import Counter
+
+import pytest
+
+from .clinic import Clinic
+from .setups import SETUPS
+
+FULL = os.environ.get("SMM_TORTURE") == "full"
+
+
+@pytest.fixture
+def size():
+    """size(quick, full) is the first in `make check`, and the second in `make torture`."""
+    return lambda quick, full: full if FULL else quick
+
+
+@pytest.fixture
+def full_size_only():
+    if not FULL:
+        pytest.skip("only in make torture")
+
+
+@pytest.fixture
+def count(record_property):
+    """count("kills", 3) adds to the table, under the name of the test."""
+    return lambda what, number=1: record_property(what, number)
+
+
+@pytest.fixture(params=SETUPS)
+def new_clinic(request, authority):
+    """new_clinic(path, settings) has a peer of its own. The test runs once for each set-up."""
+    with contextlib.ExitStack() as stack:
+
+        def make(path, settings=None):
+            setup = stack.enter_context(contextlib.closing(SETUPS[request.param](authority)))
+            return Clinic(setup, path, settings)
+
+        yield make
+
+
+@pytest.fixture
+def clinic(new_clinic, root):
+    return new_clinic(root / "clinic")
+
+
+def pytest_terminal_summary(terminalreporter):
+    counts = {}
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        test = report.nodeid.partition("::")[2].partition("[")[0].removeprefix("test_")
+        for what, number in report.user_properties:
+            counts.setdefault(test.replace("_", " "), Counter())[what] += number
+    if counts:
+        terminalreporter.section("counts")
+    for test, counted in sorted(counts.items()):
+        terminalreporter.line(test)
+        for what, number in counted.items():
+            terminalreporter.line(f"{number:>12,}  {what}")
