@@ -26,7 +26,7 @@ struct Http {
     unsigned attempts;
     bool written;
     bool repeated;
-    bool certificate_asked;
+    Handshake handshake;
 };
 
 static bool is_address(const char *text, const char *const *schemes)
@@ -156,7 +156,7 @@ static bool make_handles(Http *http)
         return false;
     set_route(http->curl, http->options.destination);
     set_exchange(http);
-    http->tls = tls_attach(http->curl, http->options.destination, &http->certificate_asked);
+    http->tls = tls_attach(http->curl, http->options.destination, &http->handshake);
     return true;
 }
 
@@ -228,13 +228,14 @@ static int64_t retry_after(const Http *http)
 
 static void judge_failure(const Http *http, CURLcode code, Outcome *outcome)
 {
+    const char *distrust = http->handshake.distrust;
     HttpFailure failure = {
-        .code = code,
-        .text = http->error_text,
+        .code = distrust ? CURLE_PEER_FAILED_VERIFICATION : code,
+        .text = distrust ? distrust : http->error_text,
         .system_error = (int)number_of(http, CURLINFO_OS_ERRNO),
         .status = number_of(http, CURLINFO_RESPONSE_CODE),
         .proxy_status = number_of(http, CURLINFO_HTTP_CONNECTCODE),
-        .certificate_asked = http->certificate_asked,
+        .certificate_asked = http->handshake.certificate_asked,
         .connected = http->attempts > 0,
         .through_proxy = *http->options.destination->proxy != '\0',
     };
@@ -249,7 +250,8 @@ bool http_post(Http *http, Span body, Parcel *parcel, HttpReply *reply)
         return false;
     }
     http->attempts = 0;
-    http->written = http->repeated = http->certificate_asked = false;
+    http->written = http->repeated = false;
+    http->handshake = (Handshake){0};
     curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.length);
     curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body.data);
 

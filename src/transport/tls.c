@@ -208,24 +208,36 @@ static const char *set_trust(CURL *curl, const char *ca_file)
     return "";
 }
 
-static int on_certificate_request(SSL *connection G_GNUC_UNUSED, void *asked)
+static int on_certificate_request(SSL *connection G_GNUC_UNUSED, void *handshake)
 {
-    *(bool *)asked = true;
+    ((Handshake *)handshake)->certificate_asked = true;
     return 1;
 }
 
-static CURLcode on_context(CURL *curl G_GNUC_UNUSED, void *context, void *asked)
+/* libcurl knows a failed verification only by OpenSSL's first error, which for a bad signature is
+ * about something else. */
+static int on_server_certificate(X509_STORE_CTX *chain, void *handshake)
 {
-    SSL_CTX_set_cert_cb(context, on_certificate_request, asked);
+    if (X509_verify_cert(chain) > 0)
+        return 1;
+    ((Handshake *)handshake)->distrust =
+        X509_verify_cert_error_string(X509_STORE_CTX_get_error(chain));
+    return 0;
+}
+
+static CURLcode on_context(CURL *curl G_GNUC_UNUSED, void *context, void *handshake)
+{
+    SSL_CTX_set_cert_cb(context, on_certificate_request, handshake);
+    SSL_CTX_set_cert_verify_callback(context, on_server_certificate, handshake);
     /* libcurl turns TLS 1.2 tickets off, and many servers resume by nothing else. */
     SSL_CTX_clear_options(context, SSL_OP_NO_TICKET);
     return CURLE_OK;
 }
 
-TlsCache *tls_attach(CURL *curl, const Destination *destination, bool *certificate_asked)
+TlsCache *tls_attach(CURL *curl, const Destination *destination, Handshake *handshake)
 {
     curl_easy_setopt(curl, CURLOPT_SSL_CTX_FUNCTION, on_context);
-    curl_easy_setopt(curl, CURLOPT_SSL_CTX_DATA, certificate_asked);
+    curl_easy_setopt(curl, CURLOPT_SSL_CTX_DATA, handshake);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_PROXY_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     if (*destination->client_certificate) {

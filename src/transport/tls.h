@@ -12,7 +12,13 @@ bool tls_check(const Destination *destination, const char **key, GError **error)
  * outlast the handles that made them. */
 typedef struct TlsCache TlsCache;
 
+/* What happened in a handshake that libcurl does not tell. */
+typedef struct {
+    bool certificate_asked;
+    const char *distrust; /* why the server's certificate failed verification, or NULL */
+} Handshake;
+
 /* Sets a new handle's TLS options. Release the result after cleaning the handle up.
- * `*certificate_asked` is set whenever a server asks for a client certificate. */
-TlsCache *tls_attach(CURL *curl, const Destination *destination, bool *certificate_asked);
+ * Each handshake is noted in `*handshake`. */
+TlsCache *tls_attach(CURL *curl, const Destination *destination, Handshake *handshake);
 void tls_release(TlsCache *cache);
