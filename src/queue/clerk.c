@@ -162,7 +162,7 @@ static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error
     if (!delivery->more_follow) {
         clerk->progress.messages = delivery->note.ordinal;
         clerk->progress.next = delivery->message->end;
-        view_remove(clerk->desk.view, clerk->desk.spool, job, delivery->note.ordinal);
+        view_pass(clerk->desk.view, clerk->desk.spool, job, delivery->note.ordinal);
     }
     return true;
 }
@@ -193,12 +193,17 @@ static bool flush_job(Clerk *clerk, bool seal, GError **error)
     return true;
 }
 
+static void close_outputs(Clerk *clerk)
+{
+    for (int kind = 0; kind < OUTPUT_COUNT; kind++)
+        output_close(&clerk->outputs[kind]);
+}
+
 static bool end_job(Clerk *clerk, GError **error)
 {
     if (!flush_job(clerk, true, error))
         return false;
-    for (int kind = 0; kind < OUTPUT_COUNT; kind++)
-        output_close(&clerk->outputs[kind]);
+    close_outputs(clerk);
     clerk->job->filed = true;
     g_ptr_array_add(clerk->finished, g_steal_pointer(&clerk->job));
     return true;
@@ -258,15 +263,28 @@ bool clerk_checkpoint(Clerk *clerk, Job *waiting, GError **error)
     return retired;
 }
 
+/* Scripts collect outputs while they grow, and the day changes. */
+static bool renew_files(Clerk *clerk, GError **error)
+{
+    Spool *spool = clerk->desk.spool;
+    bool disturbed = false;
+    for (int kind = 0; kind < OUTPUT_COUNT; kind++)
+        disturbed |= output_was_disturbed(&clerk->outputs[kind], spool);
+    if (!disturbed && history_is_current(&clerk->history) &&
+        !output_was_disturbed(&clerk->history.output, spool))
+        return true;
+    if (!clerk_checkpoint(clerk, NULL, error))
+        return false;
+    close_outputs(clerk);
+    return history_open(&clerk->history, spool, error);
+}
+
 bool clerk_file(Clerk *clerk, GQueue *done, GError **error)
 {
     if (g_queue_is_empty(done))
         return true;
-    if (!history_is_current(&clerk->history) &&
-        (!clerk_checkpoint(clerk, NULL, error) ||
-         !history_open(&clerk->history, clerk->desk.spool, error)))
+    if (!renew_files(clerk, error))
         return false;
-
     clerk->has_filed = true;
     for (const GList *place = done->head; place; place = place->next) {
         const Delivery *delivery = place->data;

@@ -9,8 +9,8 @@
 
 #include <errno.h>
 
-/* How long a reply may still take once smm has been told to stop. */
-#define STOP_GRACE (5 * SECOND)
+/* How long a reply may still take once smm has been told to stop, or given another URL. */
+#define GRACE (5 * SECOND)
 #define WARM_TIME (60 * SECOND)
 
 /* Connections found this soon after the first are taken to have been there all along. */
@@ -39,9 +39,10 @@ struct Connection {
     Setback destination;
     Setback disk;
     int64_t warm_until;
-    int64_t cancel_at; /* 0 unless stopping */
+    int64_t cancel_at; /* when to give up what is in flight, or 0 */
 
     /* Why sending is being wound down. */
+    bool stopping;
     bool settings_ready;
     bool displaced; /* the folder, its lock or its config is not where it was */
 };
@@ -133,8 +134,10 @@ static Standing standing_of(const Connection *connection, const char **problem)
     }
     const Setback *setback = connection->disk.cause ? &connection->disk : &connection->destination;
     *problem = setback->cause;
-    if (!setback->cause)
-        return STANDING_WELL;
+    if (!setback->cause) {
+        *problem = connection->queue.scanner.no_room;
+        return *problem ? STANDING_TRY_LATER : STANDING_WELL;
+    }
     return setback->needs_a_person ? STANDING_SETUP_PROBLEM : STANDING_TRY_LATER;
 }
 
@@ -166,17 +169,29 @@ static bool has_config(const Folder *folder)
     return fs_exists(folder->fd, SETTINGS_NAME) || errno != ENOENT;
 }
 
+static void cancel_after_grace(Connection *connection)
+{
+    if (!connection->cancel_at && connection->queue.shift)
+        connection->cancel_at = g_get_monotonic_time() + GRACE;
+}
+
 static void review_settings(Connection *connection)
 {
+    SettingsWatch *watch = &connection->settings;
     connection->settings_ready =
-        settings_watch_review(&connection->settings, connection->path, connection->found_at_start);
+        settings_watch_review(watch, connection->path, connection->found_at_start);
+    if (connection->settings_ready && watch->current &&
+        !g_str_equal(watch->current->shown_url, watch->next->shown_url))
+        cancel_after_grace(connection);
 }
 
 static void heed(Connection *connection, unsigned nudges)
 {
     int64_t now = g_get_monotonic_time();
-    if ((nudges & NUDGE_STOP) && !connection->cancel_at)
-        connection->cancel_at = now + STOP_GRACE;
+    if ((nudges & NUDGE_STOP) && !connection->stopping) {
+        connection->stopping = true;
+        cancel_after_grace(connection);
+    }
     if (nudges & NUDGE_RETRY) {
         setback_retry_now(&connection->destination);
         setback_retry_now(&connection->disk);
@@ -213,8 +228,8 @@ static Orders orders_for(Connection *connection)
 {
     const Settings *settings = connection->settings.current;
     bool waiting = must_wait(connection, &connection->destination);
-    bool working = !must_wait(connection, &connection->disk) && settings &&
-                   !connection->cancel_at && !connection->displaced;
+    bool working = !must_wait(connection, &connection->disk) && settings && !connection->stopping &&
+                   !connection->displaced;
     return (Orders){
         .settings = settings,
         .take_in = working,
@@ -227,8 +242,10 @@ static void step(Connection *connection)
 {
     if (connection->settings_ready && !connection->queue.shift)
         adopt_settings(connection);
-    if (connection->cancel_at && g_get_monotonic_time() >= connection->cancel_at)
+    if (connection->cancel_at && g_get_monotonic_time() >= connection->cancel_at) {
         lanes_cancel(connection->queue.lanes);
+        connection->cancel_at = 0;
+    }
 
     Orders orders = orders_for(connection);
     QueueState *state = &connection->state;
@@ -242,9 +259,11 @@ static void step(Connection *connection)
         get_over(connection, &connection->destination, "sending works again");
     if (state->answered)
         connection->warm_until = g_get_monotonic_time() + WARM_TIME;
-    if (state->failure.verdict != VERDICT_NONE && !connection->cancel_at)
+    if (state->failure.verdict != VERDICT_NONE && !connection->stopping)
         suffer_failure(connection, &state->failure);
     outcome_clear(&state->failure);
+    if (!connection->queue.shift)
+        connection->cancel_at = 0;
 }
 
 static int64_t sooner(int64_t time, int64_t other)
@@ -254,10 +273,9 @@ static int64_t sooner(int64_t time, int64_t other)
 
 static int64_t next_step_at(const Connection *connection)
 {
-    int64_t time = connection->state.due_at;
-    if (connection->cancel_at)
-        return connection->cancel_at > g_get_monotonic_time() ? MIN(time, connection->cancel_at)
-                                                              : time;
+    int64_t time = sooner(connection->state.due_at, connection->cancel_at);
+    if (connection->stopping)
+        return time;
     if (connection->settings_ready && !connection->queue.shift)
         return 0;
     if (connection->mode == SERVE_FOR_EVER)
@@ -302,7 +320,7 @@ static bool hold_lock(Connection *connection, GError **error)
 static int64_t wake_time(Connection *connection)
 {
     int64_t now = g_get_monotonic_time();
-    if (connection->cancel_at)
+    if (connection->stopping)
         return NEVER;
     if (connection->displaced)
         return now;
@@ -333,7 +351,7 @@ static Report report_of(Connection *connection)
         .wake_at = wake_time(connection),
         .accepted = queue->totals.accepted,
         .rejected = queue->totals.rejected,
-        .held_files = held_count(&queue->scanner.held),
+        .held_files = held_count(&queue->scanner.held) + queue->spool.dropped_jobs,
     };
     report.standing = standing_of(connection, &report.problem);
     Stamp requests;
@@ -373,7 +391,7 @@ static Report refuse(Connection *connection, const GError *error, unsigned nudge
     if (report.wake_at == NEVER)
         let_go(connection);
     if (nudges & NUDGE_STOP)
-        connection->cancel_at = g_get_monotonic_time();
+        connection->stopping = true;
     return report;
 }
 
@@ -396,7 +414,7 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
     connection->displaced = false;
     work(connection, nudges);
     Report report = report_of(connection);
-    if (connection->cancel_at)
+    if (connection->stopping)
         sign_off(connection);
     else
         publish(connection, status_of(connection));
@@ -405,13 +423,13 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
 
 Report connection_serve(Connection *connection)
 {
-    unsigned nudges = bell_wait(&connection->bell, 0) | (connection->cancel_at ? NUDGE_STOP : 0);
+    unsigned nudges = bell_wait(&connection->bell, 0) | (connection->stopping ? NUDGE_STOP : 0);
     g_autoptr(GError) error = NULL;
     if (!queue_open(&connection->queue, connection->path, &error))
         return refuse(connection, error, nudges);
     Report report = serve_open_folder(connection, nudges);
     queue_close(&connection->queue);
-    if (connection->cancel_at)
+    if (connection->stopping)
         let_go(connection);
     return report;
 }

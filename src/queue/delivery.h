@@ -30,16 +30,6 @@ Delivery *delivery_new(Job *job, Message *message, uint64_t ordinal,
                        const Destination *destination);
 void delivery_free(Delivery *delivery);
 
-static inline bool verdict_is_final(Verdict verdict)
-{
-    return verdict == VERDICT_ACCEPTED || verdict == VERDICT_REJECTED;
-}
-
-static inline bool verdict_is_failure(Verdict verdict)
-{
-    return verdict == VERDICT_TRY_LATER || verdict == VERDICT_SETUP_PROBLEM;
-}
-
 static inline bool delivery_is_done(const Delivery *delivery)
 {
     return !delivery->message || verdict_is_final(delivery->note.outcome.verdict);

@@ -1,5 +1,7 @@
 #include "queue/lanes.h"
 
+#include "util/locked.h"
+
 enum {
     /* Over all connections. Each holds about 100 KB and three descriptors. */
     MOST_WARM_SESSIONS = 32,
@@ -68,7 +70,7 @@ static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
     const Destination *destination = ((const Delivery *)run->pdata[0])->destination;
     IdleSession used = {destination, borrow_session(lanes, destination)};
     destination->transport->deliver(used.session, (Parcel *const *)parcels->pdata, parcels->len);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lanes->lock);
+    LOCKED(lanes);
     g_array_append_val(lanes->idle_sessions, used);
 }
 
@@ -85,7 +87,7 @@ static void *run_lane(void *pointer)
         deliver(lanes, run, parcels);
         window_settle(lanes->window, run);
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lanes->lock);
+    LOCKED(lanes);
     if (--lanes->running == 0)
         bell_ring(lanes->bell, 0);
     return NULL;
@@ -93,7 +95,7 @@ static void *run_lane(void *pointer)
 
 static bool add_lane(Lanes *lanes, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lanes->lock);
+    LOCKED(lanes);
     GThread *thread = g_thread_try_new("lane", run_lane, lanes, error);
     if (!thread)
         return false;
@@ -105,6 +107,7 @@ static bool add_lane(Lanes *lanes, GError **error)
 bool lanes_start(Lanes *lanes, Window *window, GError **error)
 {
     lanes->window = window;
+    atomic_store(&lanes->cancelled, false);
     return add_lane(lanes, error);
 }
 

@@ -15,7 +15,7 @@ void lanes_free(Lanes *lanes);
 bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;
 bool lanes_are_running(Lanes *lanes);
 
-/* Has the transports give up what is in flight, now and for good. */
+/* Has the transports give up what is in flight. */
 void lanes_cancel(Lanes *lanes);
 
 /* No lane may be running for these. A session must be closed before its settings are freed. */

@@ -118,8 +118,9 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
     }
     if (shift->over)
         g_clear_pointer(&queue->shift, shift_free);
-    if (shift->interrupted)
+    if (queue->spool.wants_listing)
         scanner_wake(&queue->scanner);
+    queue->spool.wants_listing = false;
     state->busy = queue->shift || shift->interrupted;
     state->due_at = state->busy ? shift->due_at : NEVER;
     return true;

@@ -12,6 +12,7 @@
 
 struct Shift {
     Spool *spool;
+    View *view;
     Lanes *lanes;
     Window *window;
     Clerk *clerk;
@@ -28,6 +29,7 @@ Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell 
     Shift *shift = g_new(Shift, 1);
     *shift = (Shift){
         .spool = desk->spool,
+        .view = desk->view,
         .lanes = lanes,
         .window = window_new(desk->spool, settings, bell, cautious),
         .clerk = clerk_new(desk),
@@ -83,12 +85,23 @@ static bool file_outcomes(Shift *shift, GError **error)
     return filed;
 }
 
+/* What overtook a message that is stuck is not backlog, although it cannot be filed yet. */
+static void hide_answered(Shift *shift)
+{
+    for (const GList *place = window_contents(shift->window); place; place = place->next) {
+        const Delivery *delivery = place->data;
+        if (delivery->message && delivery_is_done(delivery) && !*delivery->note.destination)
+            view_remove(shift->view, shift->spool, delivery->job, delivery->note.ordinal);
+    }
+}
+
 static bool finish(Shift *shift, const WindowState *window, ShiftState *state, GError **error)
 {
     Job *waiting = window->failure ? window->first_job : NULL;
     if (!ledger_sync(shift->spool->ledger, error) ||
         !clerk_checkpoint(shift->clerk, waiting, error))
         return false;
+    hide_answered(shift);
     state->over = true;
     state->failure = window->failure;
     state->interrupted = window->lost != NULL;

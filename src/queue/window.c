@@ -2,8 +2,7 @@
 
 #include "queue/trial.h"
 #include "util/clock.h"
-
-#define LOCKED(window) g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(window)->lock)
+#include "util/locked.h"
 
 /* The most that a power cut may cause to be sent again. */
 #define LONGEST_UNSYNCED SECOND
@@ -352,6 +351,11 @@ WindowState window_state(Window *window)
         .lost = window->feed.lost,
         .first_job = first ? first->job : NULL,
     };
+}
+
+const GList *window_contents(const Window *window)
+{
+    return window->in_file_order.head;
 }
 
 void window_halt(Window *window)

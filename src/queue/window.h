@@ -41,6 +41,9 @@ typedef struct {
 /* Also reads on if nothing is open, so call it when there are new jobs. */
 WindowState window_state(Window *window);
 
+/* The deliveries that it holds, in file order; only while no lane is running. */
+const GList *window_contents(const Window *window);
+
 /* Lets nothing more be taken. */
 void window_halt(Window *window);
 

@@ -1,6 +1,6 @@
 #include "spool/arrivals.h"
 
-#include <glib.h>
+#include "util/locked.h"
 
 /* Past this, a renamed file merely waits out Settle Time like any other. */
 enum {
@@ -28,7 +28,7 @@ void arrivals_free(Arrivals *arrivals)
 
 void arrivals_note(Arrivals *arrivals, const char *name, Arrival arrival)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&arrivals->lock);
+    LOCKED(arrivals);
     unsigned count = arrivals->by_name ? g_hash_table_size(arrivals->by_name) : 0;
     if (arrival == ARRIVAL_WRITING ||
         (arrival == ARRIVAL_RENAMED_IN && count < MOST_RENAMES_REMEMBERED)) {
@@ -42,13 +42,13 @@ void arrivals_note(Arrivals *arrivals, const char *name, Arrival arrival)
 
 void arrivals_forget_all(Arrivals *arrivals)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&arrivals->lock);
+    LOCKED(arrivals);
     g_clear_pointer(&arrivals->by_name, g_hash_table_unref);
 }
 
 Arrival arrivals_look_up(Arrivals *arrivals, const char *name)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&arrivals->lock);
+    LOCKED(arrivals);
     return arrivals->by_name ? GPOINTER_TO_INT(g_hash_table_lookup(arrivals->by_name, name))
                              : ARRIVAL_UNKNOWN;
 }

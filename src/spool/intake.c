@@ -14,14 +14,21 @@ enum {
     COPIED_AT_ONCE = 512 * 1024,
 };
 
-static Job *new_job(const Spool *spool, const char *name, const Format *format)
+/* Gives the job a free name for its outputs, with a number past the one that it has. */
+static void name_outputs(const Spool *spool, Job *job)
 {
     const int folders[] = {spool_place(spool, PLACE_BACKUP), spool_place(spool, PLACE_SENT),
                            spool_place(spool, PLACE_RESPONSE), spool_place(spool, PLACE_UPDATE)};
-    Name output = name_free(name, NAMING_OUTPUT, folders, G_N_ELEMENTS(folders));
+    job->output_number = name_free_number(job->name, NAMING_OUTPUT, job->output_number, folders,
+                                          G_N_ELEMENTS(folders));
+    g_free(job->output_name);
+    job->output_name = g_strdup(name_numbered(job->name, NAMING_OUTPUT, job->output_number).text);
+}
+
+static Job *new_job(const char *name, const Format *format)
+{
     Job *job = job_new();
     job->name = g_strdup(name);
-    job->output_name = g_strdup(output.text);
     job->format = format;
     job->taken_at = g_get_real_time();
     if (getrandom(job->id.bytes, sizeof job->id.bytes, 0) != sizeof job->id.bytes)
@@ -83,6 +90,8 @@ static CopyResult stage_copy(Spool *spool, const Job *job, const Request *reques
         fail_errno(error, "it cannot be read");
     if (result == COPY_FAILED)
         fail_errno(error, "cannot back up %s", request->name);
+    if (result == COPY_FAILED && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+        result = COPY_NO_ROOM;
     fs_remove(stage, name.text);
     return result;
 }
@@ -97,6 +106,8 @@ static bool follow_predecessor(Spool *spool, Job *job, int copy, const ReadOptio
     if (!before)
         return true;
     job->generation = before->generation + 1;
+    /* Its name stays taken even if its backup was removed. */
+    job->output_number = before->output_number;
 
     Likeness likeness;
     if (!backup_compare(spool, before, copy, &likeness, error))
@@ -115,7 +126,7 @@ static bool follow_predecessor(Spool *spool, Job *job, int copy, const ReadOptio
 CopyResult intake_copy(Spool *spool, const Request *request, const Format *format,
                        const ReadOptions *options, GPtrArray *batch, GError **error)
 {
-    g_autoptr(Job) job = new_job(spool, request->name, format);
+    g_autoptr(Job) job = new_job(request->name, format);
     describe_request(job, &request->stamp);
     AUTO_CLOSE int copy = -1;
     CopyResult result = stage_copy(spool, job, request, &copy, error);
@@ -123,6 +134,7 @@ CopyResult intake_copy(Spool *spool, const Request *request, const Format *forma
         return result;
     if (!follow_predecessor(spool, job, copy, options, error))
         return COPY_FAILED;
+    name_outputs(spool, job);
     g_ptr_array_add(batch, g_steal_pointer(&job));
     return COPY_MADE;
 }
@@ -142,13 +154,14 @@ bool intake_offer(Spool *spool, const Format *format, Span content, const char *
 {
     g_autofree char *name =
         g_strdup_printf("%012" PRIu64 "%s", ledger_next_handover(spool->ledger), ending);
-    g_autoptr(Job) job = new_job(spool, name, format);
+    g_autoptr(Job) job = new_job(name, format);
     job->origin = g_string_new_len(origin.data, (gssize)origin.length);
     Stamp stamp;
     if (!stage_bytes(spool, PLACE_BACKUP_STAGE, staged_name(job, STAGED_COPY), content, &stamp) ||
         !stage_bytes(spool, PLACE_REQUEST_STAGE, staged_name(job, STAGED_OFFER), content, &stamp))
         return fail_errno(error, "cannot store %s", name);
     describe_request(job, &stamp);
+    name_outputs(spool, job);
     g_ptr_array_add(batch, g_steal_pointer(&job));
     return true;
 }
@@ -173,23 +186,22 @@ static bool move_into_place(Spool *spool, Place from, Name staged, Place to, con
            fs_remove(stage, staged.text);
 }
 
-bool intake_place(Spool *spool, const Job *job, bool offered, GError **error)
+bool intake_place(Spool *spool, Job *job, bool offered, GError **error)
 {
     if (offered && !move_into_place(spool, PLACE_REQUEST_STAGE, staged_name(job, STAGED_OFFER),
                                     PLACE_REQUEST, job->name))
         return fail_errno(error, "cannot hand %s over", job->name);
 
     Name copy = staged_name(job, STAGED_COPY);
-    if (move_into_place(spool, PLACE_BACKUP_STAGE, copy, PLACE_BACKUP, job->output_name))
-        return true;
-    if (errno != EEXIST)
-        return fail_errno(error, "cannot create backup/%s", job->output_name);
-
-    /* The name was taken after it was chosen. The request is still there, to be taken again. */
-    ledger_forget(spool->ledger, job);
-    if (!ledger_sync(spool->ledger, error))
-        return false;
-    fs_remove(spool_place(spool, PLACE_BACKUP_STAGE), copy.text);
+    while (!move_into_place(spool, PLACE_BACKUP_STAGE, copy, PLACE_BACKUP, job->output_name)) {
+        if (errno != EEXIST)
+            return fail_errno(error, "cannot create backup/%s", job->output_name);
+        /* Taken since it was chosen: a.hl7 and a(2).hl7 in one batch can both want the latter. */
+        name_outputs(spool, job);
+        ledger_save(spool->ledger, &job, 1, NULL);
+        if (!ledger_sync(spool->ledger, error))
+            return false;
+    }
     return true;
 }
 
@@ -206,10 +218,11 @@ bool intake_commit(Spool *spool, GPtrArray *batch, GError **error)
             return false;
     if (!spool_sync(spool, error))
         return false;
-    for (unsigned i = 0; i < batch->len; i++)
-        if (ledger_release(spool->ledger, jobs[i]))
-            log_line(spool->log, "took in %s (%" PRIu64 " bytes) as backup/%s", jobs[i]->name,
-                     jobs[i]->size, jobs[i]->output_name);
+    for (unsigned i = 0; i < batch->len; i++) {
+        ledger_release(spool->ledger, jobs[i]);
+        log_line(spool->log, "took in %s (%" PRIu64 " bytes) as backup/%s", jobs[i]->name,
+                 jobs[i]->size, jobs[i]->output_name);
+    }
     return true;
 }
 
@@ -235,6 +248,8 @@ static bool drop(Spool *spool, const Job *job, GError **error)
     if (!bequeath(spool, job, error) || !retire_show_draft(spool, job, job->progress.draft, error))
         return false;
     ledger_forget(spool->ledger, job);
+    spool->dropped_jobs++;
+    spool->wants_listing = true;
     return true;
 }
 
@@ -248,7 +263,7 @@ bool intake_restore(Spool *spool, const Job *job, GError **error)
         return drop(spool, job, error);
 
     /* Recovery would trust a half-written ID.copy of a known job, so this one has another id. */
-    g_autoptr(Job) stand_in = new_job(spool, job->name, job->format);
+    g_autoptr(Job) stand_in = new_job(job->name, job->format);
     AUTO_CLOSE int copy = -1;
     CopyResult result = stage_copy(spool, stand_in, &request, &copy, error);
     if (result != COPY_MADE)

@@ -14,6 +14,7 @@ typedef enum {
     COPY_MADE,
     COPY_OUTDATED,   /* the request changed meanwhile */
     COPY_UNREADABLE, /* the request's fault; `error` is set */
+    COPY_NO_ROOM,    /* `error` is set */
     COPY_FAILED,     /* the disk's fault; `error` is set */
 } CopyResult;
 
@@ -30,7 +31,7 @@ bool intake_offer(Spool *spool, const Format *format, Span content, const char *
 bool intake_commit(Spool *spool, GPtrArray *batch, GError **error) MUST_CHECK;
 
 /* The renames of state 4, for whichever of a taken job's files is still staged. */
-bool intake_place(Spool *spool, const Job *job, bool offered, GError **error) MUST_CHECK;
+bool intake_place(Spool *spool, Job *job, bool offered, GError **error) MUST_CHECK;
 
 /* Copies a lost backup again, or drops the job if the request cannot give it. */
 bool intake_restore(Spool *spool, const Job *job, GError **error) MUST_CHECK;

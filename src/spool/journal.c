@@ -32,6 +32,7 @@ struct Journal {
     Stamp identity;
     uint32_t salt;
     bool is_draft;
+    uint64_t damage;
     int failure; /* an errno; once set, nothing more is written */
 
     /* The journal is the file up to `tail_offset`, followed by `tail`. */
@@ -70,6 +71,11 @@ uint64_t journal_length(const Journal *journal)
 bool journal_is_sound(const Journal *journal)
 {
     return !journal->failure;
+}
+
+uint64_t journal_damage(const Journal *journal)
+{
+    return journal->damage;
 }
 
 bool journal_is_in_place(const Journal *journal, const Folder *folder)
@@ -157,6 +163,7 @@ static bool replay(Journal *journal, JournalVisitor *visit, void *context, GErro
     uint64_t checked = HEADING_SIZE;
     for (Record record; read_record(journal, checked, &record, error);) {
         if (!record.fields.data) {
+            journal->damage = journal->tail_offset - MIN(visited, journal->tail_offset);
             if (visited != journal->tail_offset)
                 journal->failure = EBADMSG;
             return true;

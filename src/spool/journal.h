@@ -26,6 +26,9 @@ bool journal_install(Journal *draft, const Folder *folder, GError **error) MUST_
  * before anything more can become durable. */
 bool journal_is_sound(const Journal *journal);
 
+/* How many bytes at its end were not whole records when it was opened. */
+uint64_t journal_damage(const Journal *journal);
+
 /* Whether it is still the file that the folder holds. */
 bool journal_is_in_place(const Journal *journal, const Folder *folder);
 

@@ -1,6 +1,6 @@
 #include "spool/ledger.h"
 
-#define LOCKED(ledger) g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(ledger)->lock)
+#include "util/locked.h"
 
 enum {
     DEAD_WEIGHT_TOLERATED = 16 * 1024 * 1024,
@@ -184,15 +184,19 @@ static GPtrArray *live_offsets(Ledger *ledger)
     return offsets;
 }
 
+static void append_start(Ledger *ledger, Journal *journal, const Entry *entry)
+{
+    Record start =
+        job_key_encode(RECORD_START, entry->name, entry->generation, NULL, ledger->buffer);
+    journal_append(journal, start, false);
+}
+
 static void copy_starts(Ledger *ledger, Journal *draft)
 {
     for (unsigned i = 0; i < ledger->backlog.entries->len; i++) {
         const Entry *entry = g_ptr_array_index(ledger->backlog.entries, i);
-        if ((entry->flags & (ENTRY_STARTED | ENTRY_REMOVED)) != ENTRY_STARTED)
-            continue;
-        Record start =
-            job_key_encode(RECORD_START, entry->name, entry->generation, NULL, ledger->buffer);
-        journal_append(draft, start, false);
+        if ((entry->flags & (ENTRY_STARTED | ENTRY_REMOVED)) == ENTRY_STARTED)
+            append_start(ledger, draft, entry);
     }
 }
 
@@ -254,6 +258,7 @@ Tally ledger_tally(Ledger *ledger)
         .unfiled = backlog_count(&ledger->backlog) - ledger->backlog.filed,
         .filed = ledger->backlog.filed,
         .has_notes = g_hash_table_size(ledger->notes) > 0,
+        .damage = journal_damage(ledger->journal),
     };
 }
 
@@ -278,13 +283,12 @@ void ledger_save(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMa
     append_state(ledger);
 }
 
-bool ledger_release(Ledger *ledger, const Job *job)
+void ledger_release(Ledger *ledger, const Job *job)
 {
     LOCKED(ledger);
     Entry *entry = entry_of(ledger, job);
     if (entry)
         backlog_flag(&ledger->backlog, entry, 0, ENTRY_STAGED);
-    return entry != NULL;
 }
 
 static void append_job_event(Ledger *ledger, RecordType type, const Job *job)
@@ -303,6 +307,31 @@ void ledger_start(Ledger *ledger, const Job *job)
 void ledger_forget(Ledger *ledger, const Job *job)
 {
     append_job_event(ledger, RECORD_DONE, job);
+}
+
+bool ledger_rename(Ledger *ledger, Job *job, const char *name)
+{
+    LOCKED(ledger);
+    Entry *old = entry_of(ledger, job);
+    if (!old || (old->flags & ENTRY_CLAIMED) || backlog_newest(&ledger->backlog, name))
+        return false;
+    bool started = old->flags & ENTRY_STARTED;
+    backlog_remove(&ledger->backlog, old);
+    /* With no id, this leaves the job's notes alone. */
+    Record done =
+        job_key_encode(RECORD_DONE, job->name, job->generation, &(FileId){0}, ledger->buffer);
+    journal_append(ledger->journal, done, true);
+
+    g_free(job->name);
+    job->name = g_strdup(name);
+    job->generation = 0;
+    Entry *entry = apply_job(
+        ledger, job, journal_append(ledger->journal, job_encode(job, ledger->buffer), started));
+    if (started) {
+        backlog_flag(&ledger->backlog, entry, ENTRY_STARTED, 0);
+        append_start(ledger, ledger->journal, entry);
+    }
+    return true;
 }
 
 static bool load(Ledger *ledger, const Entry *entry, Job **job, GError **error)

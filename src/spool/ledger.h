@@ -26,18 +26,22 @@ typedef struct {
     unsigned unfiled;
     unsigned filed;
     bool has_notes;
+    uint64_t damage; /* as journal_damage() */
 } Tally;
 
 Tally ledger_tally(Ledger *ledger);
 
 /* Adds or updates jobs, all or none, together with the history's mark unless that is NULL. New
- * jobs are not handed out for sending until ledger_release(), which says if it knows the job. */
+ * jobs are not handed out for sending until ledger_release(). */
 void ledger_save(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history);
-bool ledger_release(Ledger *ledger, const Job *job);
+void ledger_release(Ledger *ledger, const Job *job);
 
 /* Puts the job ahead of those that have not started. */
 void ledger_start(Ledger *ledger, const Job *job);
 void ledger_forget(Ledger *ledger, const Job *job);
+
+/* Refuses if the window has the job, or if a job has that name already. */
+bool ledger_rename(Ledger *ledger, Job *job, const char *name);
 
 /* These set `*job` to a copy of its own, or to NULL if there is none. */
 bool ledger_next(Ledger *ledger, Pass pass, Job **job, GError **error) MUST_CHECK;

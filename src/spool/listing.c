@@ -33,8 +33,10 @@ static bool add_names(Listing *listing, const Spool *spool, const char *limit, c
             continue;
         Stamp stamp;
         if (stamp_at(folder, name, &stamp) && spool->ledger &&
-            ledger_owns(spool->ledger, name, &stamp))
+            ledger_owns(spool->ledger, name, &stamp)) {
+            listing->owned += limit == NULL;
             continue;
+        }
         name = g_string_chunk_insert(listing->storage, name);
         g_ptr_array_add(listing->names, (char *)name);
         if (fresh && stamp.changed >= recently && g_strcmp0(name, *fresh) > 0)
@@ -61,7 +63,7 @@ static void sort_without_repeats(GPtrArray *names)
 Listing *listing_take(const Spool *spool, GError **error)
 {
     g_autoptr(Listing) listing = g_new(Listing, 1);
-    *listing = (Listing){g_string_chunk_new(STORAGE_STEP), g_ptr_array_new()};
+    *listing = (Listing){g_string_chunk_new(STORAGE_STEP), g_ptr_array_new(), 0};
 
     /* Reading a folder can show a new file and miss one that came just before it. */
     const char *fresh = NULL;

@@ -6,6 +6,7 @@
 typedef struct {
     GStringChunk *storage;
     GPtrArray *names;
+    unsigned owned; /* how many other files there are that a job has */
 } Listing;
 
 /* Files that were dropped one after the other in order of name are listed without a gap. */

@@ -1,4 +1,5 @@
 libsmm_a_SOURCES += \
+	%D%/adoption.c %D%/adoption.h \
 	%D%/arrivals.c %D%/arrivals.h \
 	%D%/backlog.c %D%/backlog.h \
 	%D%/backup.c %D%/backup.h \

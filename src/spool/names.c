@@ -53,14 +53,16 @@ static bool in_use(Name name, const int *folders, size_t count)
     return false;
 }
 
-Name name_free(const char *request, Naming naming, const int *folders, size_t count)
+uint64_t name_free_number(const char *request, Naming naming, uint64_t used, const int *folders,
+                          size_t count)
 {
     /* Doubling, then halving: a daily export has thousands of namesakes. */
-    uint64_t used = 0;
-    uint64_t unused = 1;
-    while (unused < UINT32_MAX && in_use(name_numbered(request, naming, unused), folders, count)) {
+    uint64_t unused = used + 1;
+    for (uint64_t step = 1;
+         step < UINT32_MAX && in_use(name_numbered(request, naming, unused), folders, count);
+         step *= 2) {
         used = unused;
-        unused *= 2;
+        unused += step;
     }
     while (unused - used > 1) {
         uint64_t middle = used + (unused - used) / 2;
@@ -69,7 +71,7 @@ Name name_free(const char *request, Naming naming, const int *folders, size_t co
         else
             unused = middle;
     }
-    return name_numbered(request, naming, unused);
+    return unused;
 }
 
 Name name_of_work_file(const char *output, uint64_t ordinal)

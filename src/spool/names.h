@@ -18,8 +18,10 @@ typedef enum {
 /* A name that would be too long is shortened with a hash. */
 Name name_numbered(const char *request, Naming naming, uint64_t number);
 
-/* A numbered name that is in none of the folders: the next one, if those in use have no gap. */
-Name name_free(const char *request, Naming naming, const int *folders, size_t count);
+/* A number past `used` whose name is in none of the folders: the next, if those in use have no gap.
+ */
+uint64_t name_free_number(const char *request, Naming naming, uint64_t used, const int *folders,
+                          size_t count);
 
 /* a.hl7-m00001 */
 Name name_of_work_file(const char *output, uint64_t ordinal);

@@ -39,6 +39,15 @@ bool output_open(Output *output, Spool *spool, Place place, const char *name, ui
     return true;
 }
 
+bool output_was_disturbed(const Output *output, const Spool *spool)
+{
+    Stamp named, opened;
+    return output->is_open &&
+           !(stamp_at(spool_place(spool, output->place), output->name.text, &named) &&
+             stamp_fd(output->fd, &opened) && stamp_same_file(&named, &opened) &&
+             opened.size == output->written);
+}
+
 uint64_t output_length(const Output *output)
 {
     return output->written + output->buffer->len;

@@ -131,6 +131,7 @@ Record job_encode(const Job *job, GString *buffer)
 {
     job_key_encode(RECORD_JOB, job->name, job->generation, &job->id, buffer);
     put_bytes(buffer, span_of(job->output_name));
+    put_number(buffer, job->output_number);
     put_bytes(buffer, span_of(job->format->name));
     put_bytes(buffer, span_of_string(job->origin));
     put_number(buffer, (uint64_t)job->taken_at);
@@ -152,6 +153,7 @@ Record job_encode(const Job *job, GString *buffer)
 static void get_job_details(Fields *in, Job *job)
 {
     job->output_name = get_file_name(in);
+    job->output_number = get_number(in);
     job->format = get_format(in);
     job->origin = get_optional(in);
     job->taken_at = (int64_t)get_number(in);

@@ -25,6 +25,16 @@ static inline bool file_id_equal(const FileId *a, const FileId *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
+static inline bool verdict_is_final(Verdict verdict)
+{
+    return verdict == VERDICT_ACCEPTED || verdict == VERDICT_REJECTED;
+}
+
+static inline bool verdict_is_failure(Verdict verdict)
+{
+    return verdict == VERDICT_TRY_LATER || verdict == VERDICT_SETUP_PROBLEM;
+}
+
 /* How far a job's outputs have got. */
 typedef struct {
     Position next;
@@ -41,6 +51,7 @@ typedef struct {
     uint64_t generation;
     FileId id;
     char *output_name;
+    uint64_t output_number; /* 2 for a(2).hl7 */
     const Format *format;
     GString *origin; /* a source's own; may be NULL */
     int64_t taken_at;

@@ -6,6 +6,7 @@
 #include "util/fs.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 static bool list_stage(const Spool *spool, Place stage, GHashTable *names, GError **error)
 {
@@ -21,7 +22,7 @@ static bool claim(GHashTable *staged, Name name)
     return g_hash_table_remove(staged, name.text);
 }
 
-static bool resume_job(Spool *spool, const Job *job, GHashTable *staged, GError **error)
+static bool resume_job(Spool *spool, Job *job, GHashTable *staged, GError **error)
 {
     bool copied = claim(staged, staged_name(job, STAGED_COPY));
     bool offered = claim(staged, staged_name(job, STAGED_OFFER));
@@ -84,6 +85,12 @@ bool spool_recover(Spool *spool, GError **error)
         spool->ledger = ledger_open(&spool->folder, error);
     if (!spool->ledger)
         return false;
+    uint64_t damage = ledger_tally(spool->ledger).damage;
+    if (damage > 0)
+        log_line(spool->log,
+                 "the last %" PRIu64 " bytes of .smm/journal are not whole, as after a power cut; "
+                 "what they recorded is done again",
+                 damage);
     if (ledger_wants_rewrite(spool->ledger) ? !ledger_rewrite(spool->ledger, &spool->folder, error)
                                             : !ledger_sync(spool->ledger, error))
         return false;

@@ -10,6 +10,7 @@ typedef enum {
     FATE_FORGET, /* the request is gone, or is no longer this job's */
     FATE_STAY,
     FATE_REMOVE,
+    FATE_REMOVED,
     FATE_FAILED,
 } Fate;
 
@@ -17,7 +18,7 @@ typedef enum {
 static bool reveal(Spool *spool, const char *staged, const char *request, Naming naming, Name *name)
 {
     int folder = spool_place(spool, PLACE_REQUEST);
-    *name = name_free(request, naming, &folder, 1);
+    *name = name_numbered(request, naming, name_free_number(request, naming, 0, &folder, 1));
     spool_changed(spool, PLACE_REQUEST);
     spool_changed(spool, PLACE_REQUEST_STAGE);
     return fs_rename(spool_place(spool, PLACE_REQUEST_STAGE), staged, folder, name->text);
@@ -73,7 +74,7 @@ static Fate finish_leaving(Spool *spool, const Job *job, int fd, bool unchanged,
     if (fate != FATE_REMOVE)
         return retire_give_back(spool, done.text, job->name, error) ? fate : FATE_FAILED;
     if (fs_remove(spool_place(spool, PLACE_REQUEST_STAGE), done.text))
-        return FATE_FORGET;
+        return FATE_REMOVED;
     fail_errno(error, "cannot remove %s", job->name);
     return FATE_FAILED;
 }
@@ -157,7 +158,8 @@ static bool retire_all(Spool *spool, Held *held, GPtrArray *jobs, bool leftover,
         Fate fate = retire(spool, held, jobs->pdata[i], leftover, error);
         if (fate == FATE_FAILED)
             return false;
-        if (fate == FATE_FORGET)
+        spool->wants_listing |= fate != FATE_REMOVED && !leftover;
+        if (fate != FATE_STAY)
             g_ptr_array_add(gone, jobs->pdata[i]);
     }
     /* A request that a power cut brought back would be sent again if its job were forgotten. */

@@ -1,5 +1,6 @@
 #include "spool/scanner.h"
 
+#include "spool/adoption.h"
 #include "spool/backup.h"
 #include "spool/recovery.h"
 #include "spool/retire.h"
@@ -16,6 +17,8 @@
 /* Files that settle one after another are taken together. */
 #define SETTLING_GRAIN (20 * MILLISECOND)
 
+#define WAIT_FOR_ROOM (2 * SECOND)
+
 enum {
     LARGEST_BATCH = 1024,
     LISTING_TIME_SHARE = 10, /* a huge folder is listed for at most a tenth of the time */
@@ -31,6 +34,7 @@ void scanner_clear(Scanner *scanner)
     g_clear_pointer(&scanner->listing, listing_free);
     lookout_forget(&scanner->lookout);
     held_clear(&scanner->held);
+    g_free(scanner->no_room);
 }
 
 void scanner_wake(Scanner *scanner)
@@ -101,6 +105,15 @@ static bool copy(Scanner *scanner, Spool *spool, const Request *request, const I
     }
     if (result == COPY_UNREADABLE)
         held_add(&scanner->held, spool, request->name, trouble->message, NULL);
+    if (result == COPY_NO_ROOM) {
+        if (g_strcmp0(scanner->no_room, trouble->message) != 0)
+            log_line(spool->log, "problem: %s; it and later names wait for room", trouble->message);
+        scanner->next_round_at =
+            MIN(scanner->next_round_at, g_get_monotonic_time() + WAIT_FOR_ROOM);
+        scanner->held_back = scanner->lacked_room = true;
+        g_free(scanner->no_room);
+        scanner->no_room = g_strdup(trouble->message);
+    }
     if (result == COPY_OUTDATED) {
         scanner->held_back = scanner->expecting = true;
         scanner_wake(scanner);
@@ -154,7 +167,7 @@ static bool begin_round(Scanner *scanner, Spool *spool, GError **error)
     int64_t start = g_get_monotonic_time();
     scanner->next_round_at = NEVER;
     scanner->position = 0;
-    scanner->held_back = scanner->expecting = false;
+    scanner->held_back = scanner->expecting = scanner->lacked_room = false;
     held_begin_round(&scanner->held);
     if (!retire_leftovers(spool, &scanner->held, error))
         return false;
@@ -162,8 +175,10 @@ static bool begin_round(Scanner *scanner, Spool *spool, GError **error)
     scanner->listing = listing_take(spool, error);
     int64_t now = g_get_monotonic_time();
     scanner->earliest_round_at = now + MIN(now - start, SECOND) * (LISTING_TIME_SHARE - 1);
-    return scanner->listing &&
-           (spool->ledger || scanner->listing->names->len == 0 || spool_recover(spool, error));
+    if (!scanner->listing || scanner->listing->names->len == 0)
+        return scanner->listing != NULL;
+    return (spool->ledger || spool_recover(spool, error)) &&
+           adopt_renamed_requests(spool, scanner->listing, error);
 }
 
 /* A local file's age can be read later. On a network mount each must be seen now, to start its
@@ -178,6 +193,8 @@ static void end_round(Scanner *scanner, Spool *spool)
 {
     if (scanner->position == scanner->listing->names->len)
         held_end_round(&scanner->held, spool);
+    if (!scanner->lacked_room)
+        g_clear_pointer(&scanner->no_room, g_free);
     if (scanner->next_round_at == NEVER && held_count(&scanner->held) == 0)
         lookout_forget(&scanner->lookout);
     g_clear_pointer(&scanner->listing, listing_free);
@@ -201,12 +218,10 @@ bool scanner_step(Scanner *scanner, Spool *spool, const IntakeRules *rules, GErr
     if (batch->len > 0 && !intake_commit(spool, batch, error))
         return false;
 
-    /* A new job frees the filed one that it follows; one that lost its name is taken again. */
-    for (unsigned i = 0; i < batch->len; i++) {
-        const Job *job = batch->pdata[i];
-        if (job->generation > 0 || !ledger_is_newest(spool->ledger, job))
+    /* A new job frees the filed one that it follows. */
+    for (unsigned i = 0; i < batch->len; i++)
+        if (((const Job *)batch->pdata[i])->generation > 0)
             scanner_wake(scanner);
-    }
     if (round_is_over(scanner, spool))
         end_round(scanner, spool);
     return true;

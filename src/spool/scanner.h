@@ -13,10 +13,12 @@ typedef struct {
     Listing *listing;
     unsigned position;
     bool held_back;
+    bool lacked_room;
 
     int64_t next_round_at;
     int64_t earliest_round_at;
     bool expecting; /* a file is settling, and should be ready soon */
+    char *no_room;  /* why a file cannot be backed up, or NULL; earlier ones are still sent */
 } Scanner;
 
 void scanner_init(Scanner *scanner, Arrivals *arrivals);

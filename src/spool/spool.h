@@ -11,6 +11,8 @@ typedef struct {
     Log *log;
     SyncGroup syncs;
     unsigned changed_places;
+    unsigned dropped_jobs; /* whose backup and request were both taken away */
+    bool wants_listing;    /* request/ holds something that no listing has shown */
 } Spool;
 
 static inline int spool_place(const Spool *spool, Place place)

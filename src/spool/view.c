@@ -102,6 +102,12 @@ static bool show_next_message(View *view, Spool *spool, GError **error)
         (file_id_equal(&job->id, &view->last_filed_file) &&
          view->ordinal <= view->last_filed_ordinal))
         return true;
+    g_auto(Note) note = {
+        .file = job->id, .ordinal = view->ordinal, .destination = g_intern_static_string("")};
+    if (!ledger_recall(spool->ledger, &note, error))
+        return false;
+    if (verdict_is_final(note.outcome.verdict))
+        return true;
     Name name = name_of_work_file(job->output_name, view->ordinal);
     if (!write_file(view, spool, name.text, message))
         return fail_errno(error, "cannot write " FOLDER_NAME "/%s", name.text);
@@ -160,10 +166,15 @@ void view_doubt(View *view)
     view->counted = false;
 }
 
-void view_remove(View *view, Spool *spool, const Job *job, uint64_t ordinal)
+void view_pass(View *view, Spool *spool, const Job *job, uint64_t ordinal)
 {
     view->last_filed_file = job->id;
     view->last_filed_ordinal = ordinal;
+    view_remove(view, spool, job, ordinal);
+}
+
+void view_remove(View *view, Spool *spool, const Job *job, uint64_t ordinal)
+{
     if (!open_folder(view, spool, false) ||
         unlinkat(view->folder, name_of_work_file(job->output_name, ordinal).text, 0) != 0)
         return;

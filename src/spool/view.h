@@ -29,7 +29,8 @@ bool view_build(View *view, Spool *spool, const ReadOptions *options, int64_t un
 /* Has the next view_build() count the files, and start again if someone has been at them. */
 void view_doubt(View *view);
 
-/* For a message that has been filed. */
+/* For a message that has been filed, and for one that was answered but must wait to be. */
+void view_pass(View *view, Spool *spool, const Job *job, uint64_t ordinal);
 void view_remove(View *view, Spool *spool, const Job *job, uint64_t ordinal);
 
 /* Removes the folder if it is empty, or if no job is waiting. */

@@ -1,5 +1,7 @@
 #include "util/bell.h"
 
+#include "util/locked.h"
+
 void bell_init(Bell *bell)
 {
     *bell = (Bell){0};
@@ -15,7 +17,7 @@ void bell_clear(Bell *bell)
 
 void bell_ring(Bell *bell, unsigned flags)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&bell->lock);
+    LOCKED(bell);
     bell->flags |= flags;
     if (!bell->ringing)
         g_cond_signal(&bell->rung);
@@ -24,7 +26,7 @@ void bell_ring(Bell *bell, unsigned flags)
 
 unsigned bell_wait(Bell *bell, int64_t until)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&bell->lock);
+    LOCKED(bell);
     while (!bell->ringing && g_get_monotonic_time() < until)
         g_cond_wait_until(&bell->rung, &bell->lock, until);
     unsigned flags = bell->flags;

@@ -3,6 +3,7 @@ libsmm_a_SOURCES += \
 	%D%/clock.c %D%/clock.h \
 	%D%/error.c %D%/error.h \
 	%D%/fs.c %D%/fs.h \
+	%D%/locked.h \
 	%D%/log.c %D%/log.h \
 	%D%/sink.h \
 	%D%/stamp.c %D%/stamp.h \

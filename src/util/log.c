@@ -2,6 +2,7 @@
 
 #include "util/clock.h"
 #include "util/fs.h"
+#include "util/locked.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -39,7 +40,7 @@ void log_free(Log *log)
 
 void log_set_heading(Log *log, const char *heading)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCKED(log);
     g_autofree char *line = text_printable(heading);
     g_autofree char *old = log->heading;
     log->heading = g_strdup_printf("== %s ==\n", line);
@@ -55,7 +56,7 @@ void log_line(Log *log, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCKED(log);
     if (!log->unwritten)
         log->unwritten = g_string_new(NULL);
     if (log->unwritten->len > UNWRITTEN_LIMIT)

@@ -35,9 +35,7 @@ TEST(the_next_free_name_follows_those_in_use)
 {
     AUTO_CLOSE int folder = fs_open_folder(AT_FDCWD, unit_folder());
     for (uint64_t number = 1; number < 40; number++) {
-        Name name = name_free("a.hl7", NAMING_OUTPUT, &folder, 1);
-        Name expected = name_numbered("a.hl7", NAMING_OUTPUT, number);
-        ck_assert_str_eq(name.text, expected.text);
-        unit_write(name.text, "", 0);
+        ck_assert_uint_eq(name_free_number("a.hl7", NAMING_OUTPUT, 0, &folder, 1), number);
+        unit_write(name_numbered("a.hl7", NAMING_OUTPUT, number).text, "", 0);
     }
 }

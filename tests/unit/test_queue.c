@@ -3,6 +3,7 @@
 
 #include "queue/queue.h"
 #include "spool/recovery.h"
+#include "util/locked.h"
 
 #include <inttypes.h>
 
@@ -67,7 +68,7 @@ static void deliver_unevenly(G_GNUC_UNUSED Session *session, Parcel *const *parc
 
     g_usleep(patient == 1 ? 20 * MILLISECOND : 0);
     parcels[0]->outcome = answer(VERDICT_ACCEPTED, ordinal);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&rig.lock);
+    LOCKED(&rig);
     rig.patient_in_flight[patient] = false;
     g_string_append_printf(rig.runs, "%u,", ordinal);
 }
