@@ -18,7 +18,7 @@ typedef struct {
 } Cursor;
 
 /* A Position is the byte offset in the file, shifted left by four bits. Bits 0 and 1 hold the mark;
- * bits 2 and 3 are zero. So later places have greater positions. */
+ * bits 2 and 3 are zero. */
 #define POSITION_FLAG_BITS 4
 #define POSITION_MARK_MASK 3
 
