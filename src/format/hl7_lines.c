@@ -192,8 +192,12 @@ static bool find_buried_header(Input *input, Cursor text, Cursor *header)
     size_t offset;
     if (!hl7_find_buried_header(hl7_line_head(input, text), &offset))
         return false;
+    /* The head may reach into the next line, which must not complete it. */
+    uint64_t units = (find_line_end(input, text).offset - text.offset) >> mark_is_utf16(text.mark);
+    if (!hl7_find_buried_header(input_peek(input, text, MIN(units, INPUT_MAX_PEEK)), &offset))
+        return false;
     *header = cursor_plus(text, offset);
-    return header->offset < find_line_end(input, text).offset;
+    return true;
 }
 
 Line hl7_next_line(Input *input, Cursor at)
