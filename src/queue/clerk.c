@@ -3,6 +3,7 @@
 #include "spool/retire.h"
 #include "util/fs.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 /* The longer it is, the more a restart must file again. */
@@ -62,6 +63,35 @@ static void take_up(Clerk *clerk, Job *job)
     clerk->progress = job->progress;
 }
 
+/* Nothing else says which of the filed messages were rejected, so they must be asked about again.
+ */
+static bool lose_draft(Clerk *clerk, GError **error)
+{
+    Job *job = clerk->job;
+    Progress again = {.draft = job->progress.draft + 1};
+    memcpy(again.lengths, job->progress.lengths, sizeof again.lengths);
+    again.lengths[OUTPUT_REJECTED] = 0;
+    job->progress = again;
+    fs_remove(spool_place(clerk->desk.spool, PLACE_REQUEST_STAGE),
+              staged_draft_name(job, again.draft - 1).text);
+    ledger_save(clerk->desk.spool->ledger, &job, 1, NULL);
+    errno = ENOENT;
+    return fail_errno(
+        error, "%s is sent again from its start, as its rejections are gone from .smm/", job->name);
+}
+
+static bool check_draft(Clerk *clerk, uint64_t length, GError **error)
+{
+    if (length == 0)
+        return true;
+    Name draft = staged_draft_name(clerk->job, clerk->progress.draft);
+    Stamp stamp;
+    if (!stamp_at(spool_place(clerk->desk.spool, PLACE_REQUEST_STAGE), draft.text, &stamp) &&
+        errno != ENOENT)
+        return fail_errno(error, "cannot read .smm/%s", draft.text);
+    return stamp.size >= length || lose_draft(clerk, error);
+}
+
 static bool open_output(Clerk *clerk, OutputKind kind, bool recalled, GError **error)
 {
     Output *output = &clerk->outputs[kind];
@@ -71,6 +101,8 @@ static bool open_output(Clerk *clerk, OutputKind kind, bool recalled, GError **e
     Job *job = clerk->job;
     Name draft = kind == OUTPUT_REJECTED ? staged_draft_name(job, job->progress.draft) : (Name){""};
     uint64_t *recorded = &job->progress.lengths[kind];
+    if (kind == OUTPUT_REJECTED && !check_draft(clerk, *recorded, error))
+        return false;
     if (!output_open(output, spool, places[kind], *draft.text ? draft.text : job->output_name,
                      *recorded, recalled, error))
         return false;
@@ -184,6 +216,8 @@ static bool flush_job(Clerk *clerk, bool seal, GError **error)
     for (int kind = 0; kind < OUTPUT_COUNT; kind++)
         if (clerk->outputs[kind].is_open)
             progress->lengths[kind] = output_length(&clerk->outputs[kind]);
+    if (!check_draft(clerk, progress->lengths[OUTPUT_REJECTED], error))
+        return false;
     if (seal && progress->lengths[OUTPUT_REJECTED] > 0) {
         output_close(&clerk->outputs[OUTPUT_REJECTED]);
         progress->lengths[OUTPUT_REJECTED] = 0;

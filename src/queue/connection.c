@@ -88,6 +88,11 @@ void connection_nudge(Connection *connection, unsigned nudges)
     bell_ring(&connection->bell, nudges);
 }
 
+unsigned connection_unheeded(Connection *connection)
+{
+    return bell_peek(&connection->bell);
+}
+
 static const Folder *folder_of(const Connection *connection)
 {
     return &connection->queue.spool.folder;
@@ -302,14 +307,13 @@ static void let_go(Connection *connection)
     connection->marker = (Marker){0};
 }
 
-/* The lock file may be gone from a folder that is otherwise as it was. */
 static bool hold_lock(Connection *connection, GError **error)
 {
-    const Folder *folder = folder_of(connection);
+    Folder *folder = &connection->queue.spool.folder;
     if (lock_is_held(&connection->lock, folder))
-        return true;
+        return lock_requests(folder, error);
     connection->marker = (Marker){0};
-    if (!lock_acquire(&connection->lock, folder, error))
+    if (!lock_acquire(&connection->lock, folder, error) || !lock_requests(folder, error))
         return false;
     if (connection->mode == SERVE_FOR_EVER)
         log_line(connection->log, "started");

@@ -54,6 +54,10 @@ Arrivals *connection_arrivals(Connection *connection);
  * so serve it once more in any case. */
 void connection_nudge(Connection *connection, unsigned nudges);
 
+/* The nudges that it has yet to notice. One that is being served notices them at once, unless it
+ * waits for its disk. Any thread may call. */
+unsigned connection_unheeded(Connection *connection);
+
 /* Does all that can be done now, and blocks for as long as that takes. Cheap when there is nothing
  * to do. One thread at a time. Returns within about 6 seconds of NUDGE_STOP unless a disk or a name
  * look-up hangs. */

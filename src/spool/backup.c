@@ -56,18 +56,16 @@ static bool same_message(const Message *old, const Message *new)
 }
 
 bool backup_find_sequel(const Spool *spool, const Job *job, int extended,
-                        const ReadOptions *options, Position *sequel, GError **error)
+                        const ReadOptions *options, Progress *sequel, GError **error)
 {
-    *sequel = 0;
     AUTO_CLOSE int backup = -1;
     if (!backup_open(spool, job, &backup, error))
         return false;
     if (backup < 0)
         return true;
 
-    *sequel = job->first;
-    g_autoptr(Reader) before = job->format->open(backup, job->first, options);
-    g_autoptr(Reader) after = job->format->open(extended, job->first, options);
+    g_autoptr(Reader) before = job->format->open(backup, 0, options);
+    g_autoptr(Reader) after = job->format->open(extended, 0, options);
     for (;;) {
         g_autoptr(Message) old = NULL;
         g_autoptr(Message) new = NULL;
@@ -75,7 +73,8 @@ bool backup_find_sequel(const Spool *spool, const Job *job, int extended,
             return false;
         if (!old || !new || !same_message(old, new))
             return true;
-        *sequel = new->end;
+        sequel->next = new->end;
+        sequel->messages++;
     }
 }
 

@@ -16,10 +16,9 @@ typedef enum {
 bool backup_compare(const Spool *spool, const Job *job, int request, Likeness *likeness,
                     GError **error) MUST_CHECK;
 
-/* Where, in a file that extends the job's backup, the first message starts that the job does not
- * have whole. */
+/* Moves a zeroed `sequel` past the messages of a longer file that the job's backup has whole. */
 bool backup_find_sequel(const Spool *spool, const Job *job, int extended,
-                        const ReadOptions *options, Position *sequel, GError **error) MUST_CHECK;
+                        const ReadOptions *options, Progress *sequel, GError **error) MUST_CHECK;
 
 /* A job's messages, read from its backup. */
 typedef struct {

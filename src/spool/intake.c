@@ -113,9 +113,9 @@ static bool follow_predecessor(Spool *spool, Job *job, int copy, const ReadOptio
     if (!backup_compare(spool, before, copy, &likeness, error))
         return false;
     bool extended = likeness == LIKENESS_EXTENDED && before->format == job->format;
-    if (extended && !backup_find_sequel(spool, before, copy, options, &job->first, error))
+    if (extended && !backup_find_sequel(spool, before, copy, options, &job->progress, error))
         return false;
-    job->progress.next = job->first;
+    job->first = job->progress.next;
     log_line(spool->log,
              extended ? "%s was added to: the new part is queued"
                       : "%s was replaced: the whole of the new file is queued",
@@ -234,6 +234,7 @@ static bool bequeath(Spool *spool, const Job *job, GError **error)
         return false;
     if (heir && heir->first != 0 && !ledger_has_flag(spool->ledger, heir, ENTRY_STARTED)) {
         heir->first = heir->progress.next = job->progress.next;
+        heir->progress.messages = job->progress.messages;
         ledger_save(spool->ledger, &heir, 1, NULL);
     }
     return true;

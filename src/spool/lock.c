@@ -2,6 +2,7 @@
 
 #include "util/fs.h"
 
+#include <errno.h>
 #include <sys/file.h>
 
 #define NAME "smm.lock"
@@ -15,6 +16,14 @@ bool lock_acquire(Lock *lock, const Folder *folder, GError **error)
     lock->fd = g_steal_fd(&fd);
     lock->is_held = true;
     return true;
+}
+
+bool lock_requests(Folder *folder, GError **error)
+{
+    /* NFS cannot lock a folder. Other trouble with it is for the queue to report. */
+    return !folder_open_place(folder, PLACE_REQUEST, NULL) ||
+           flock(folder->places[PLACE_REQUEST], LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           fail_errno(error, "cannot lock request/");
 }
 
 void lock_release(Lock *lock)

@@ -12,6 +12,10 @@ typedef struct {
 
 /* The error's code is EWOULDBLOCK if another process has it. */
 bool lock_acquire(Lock *lock, const Folder *folder, GError **error) MUST_CHECK;
+
+/* Someone who removes smm.lock must not let in a second process while this one is at work, so
+ * request/ is locked too, for as long as it is open. Fails as lock_acquire() does. */
+bool lock_requests(Folder *folder, GError **error) MUST_CHECK;
 void lock_release(Lock *lock);
 
 /* False also if someone removed the file, since another process could then lock a new one. */

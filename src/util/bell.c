@@ -34,3 +34,9 @@ unsigned bell_wait(Bell *bell, int64_t until)
     bell->flags = 0;
     return flags;
 }
+
+unsigned bell_peek(Bell *bell)
+{
+    LOCKED(bell);
+    return bell->flags;
+}

@@ -19,3 +19,6 @@ void bell_ring(Bell *bell, unsigned flags);
 /* Waits until it rings or until a time on the monotonic clock. Returns the flags, and clears them.
  */
 unsigned bell_wait(Bell *bell, int64_t until);
+
+/* Returns the flags, and leaves them. */
+unsigned bell_peek(Bell *bell);
