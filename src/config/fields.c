@@ -101,7 +101,7 @@ bool field_charset(UNUSED Draft *draft, Span value, void *field, GError **error)
     g_autofree char *name = span_dup(value);
     g_autoptr(GString) decoded = g_string_new(NULL);
     /* After a slash, iconv takes orders to drop or replace what does not fit. */
-    if (strchr(name, '/') || charset_decode(name, sample, decoded) != sample.length ||
+    if (strchr(name, '/') || charset_decode(name, sample, SIZE_MAX, decoded) != sample.length ||
         !span_equal(span_of_string(decoded), sample))
         return fail(error, "must be a charset that extends ASCII, such as UTF-8, ISO-8859-1 or "
                            "Windows-1252; UTF-16 is known by its byte order mark");

@@ -1,15 +1,18 @@
 #include "format/charset.h"
 
+#include "util/buffer.h"
+
 #include <errno.h>
 #include <iconv.h>
 
 #define UTF8_MAX_LENGTH 4
+#define STEP_SIZE ((size_t)64 * 1024)
 
 /* With no input, writes the character that some charsets hold back in case an accent follows. */
 static bool convert_some(iconv_t converter, char **in, size_t *in_left, GString *out)
 {
     size_t used = out->len;
-    size_t room = *in_left + *in_left / 4 + 4 * (size_t)UTF8_MAX_LENGTH;
+    size_t room = MIN(*in_left + *in_left / 4, STEP_SIZE) + 4 * (size_t)UTF8_MAX_LENGTH;
     g_string_set_size(out, used + room);
     char *next = out->str + used;
     bool needs_room = iconv(converter, in, in_left, &next, &room) == (size_t)-1 && errno == E2BIG;
@@ -17,7 +20,7 @@ static bool convert_some(iconv_t converter, char **in, size_t *in_left, GString 
     return needs_room;
 }
 
-size_t charset_decode(const char *charset, Span bytes, GString *out)
+size_t charset_decode(const char *charset, Span bytes, size_t kept, GString *out)
 {
     g_string_truncate(out, 0);
     iconv_t converter = iconv_open("UTF-8", charset);
@@ -27,8 +30,9 @@ size_t charset_decode(const char *charset, Span bytes, GString *out)
     char *in = (char *)bytes.data;
     size_t in_left = bytes.length;
     while (convert_some(converter, &in, &in_left, out))
-        continue;
+        g_string_truncate(out, kept);
     convert_some(converter, NULL, &(size_t){0}, out);
+    g_string_truncate(out, kept);
     iconv_close(converter);
     return bytes.length - in_left;
 }
@@ -49,11 +53,12 @@ bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError
         return true;
     }
 
-    size_t decoded = charset_decode(message->charset, text, scratch);
+    size_t decoded = charset_decode(message->charset, text, SIZE_MAX, scratch);
     if (decoded < text.length) {
         g_autofree char *byte = message_describe_byte(message, text, decoded);
         return fail(error, "%s is not valid %s", byte, message->charset);
     }
+    buffer_fit(scratch);
     *out = span_of_string(scratch);
     return true;
 }
@@ -78,4 +83,15 @@ bool charset_is_ascii(Span bytes)
     for (; at < bytes.length; at++)
         seen |= (unsigned char)bytes.data[at];
     return !(seen & UINT64_C(0x8080808080808080));
+}
+
+Span charset_slice_utf8(Span text, size_t offset, size_t most)
+{
+    Span slice = {text.data + offset, text.length - offset};
+    if (slice.length <= most)
+        return slice;
+    slice.length = most;
+    for (int back = 1; back < UTF8_MAX_LENGTH && (slice.data[slice.length] & 0xC0) == 0x80; back++)
+        slice.length--;
+    return slice;
 }

@@ -13,11 +13,16 @@ bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError
  * text or what message_as_utf8() made of it, and `offset` lies inside it. */
 char *message_describe_byte(const Message *message, Span text, size_t offset);
 
-/* Replaces the content of `out` with `bytes` in UTF-8. Returns how many bytes were decoded: all,
- * unless one does not fit, and none if iconv does not know `charset`. */
-size_t charset_decode(const char *charset, Span bytes, GString *out);
+/* Replaces the content of `out` with `bytes` in UTF-8, of which it keeps no more than `kept` bytes.
+ * Returns how many bytes were decoded: all, unless one does not fit, and none if iconv does not
+ * know `charset`. */
+size_t charset_decode(const char *charset, Span bytes, size_t kept, GString *out);
 
 /* How many bytes at the start are valid UTF-8, in which NUL is a character. */
 size_t charset_count_utf8(Span bytes);
 
 bool charset_is_ascii(Span bytes);
+
+/* At most `most` bytes of `text` from `offset` on, not ending inside a character of UTF-8. `most`
+ * must be 4 or more. */
+Span charset_slice_utf8(Span text, size_t offset, size_t most);

@@ -6,6 +6,9 @@
 #define CHARSET_FIELD 18
 #define MAX_SPELLING_LENGTH 24
 
+/* All of a message is checked, but only its labels, which stand near the top, are needed. */
+#define LABELLED_SIZE ((size_t)1024 * 1024)
+
 /* HL7's table 0211 and the usual other spellings, in capitals and without punctuation. */
 static const struct {
     const char *name;
@@ -115,7 +118,8 @@ Span hl7_decode(Message *message, Mark mark, const char *default_charset, GStrin
         decoded = charset_count_utf8(text);
     } else {
         message->charset = g_intern_string(declared.charset);
-        decoded = charset_decode(declared.charset ? declared.charset : "ASCII", text, scratch);
+        decoded = charset_decode(declared.charset ? declared.charset : "ASCII", text, LABELLED_SIZE,
+                                 scratch);
     }
 
     if (decoded == text.length)

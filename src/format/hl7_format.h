@@ -15,7 +15,8 @@ bool hl7_copy(int fd, Position start, Sink out, GError **error);
 bool hl7_write_rejected(const Rejection *rejection, Sink out, GError **error);
 
 /* Sets the charset of a message that was read under `mark`, and its fault if it has none yet and
- * does not decode. Returns the text in UTF-8, perhaps in `scratch`, or failing that as it is. */
+ * does not decode. Returns the text in UTF-8 (perhaps only its first megabyte, in `scratch`), or
+ * failing that as it is. */
 Span hl7_decode(Message *message, Mark mark, const char *default_charset, GString *scratch);
 
 /* Sets the labels from what hl7_decode() returned. */

@@ -2,6 +2,7 @@
 #include "format/hl7.h"
 #include "format/hl7_format.h"
 #include "format/hl7_lines.h"
+#include "util/buffer.h"
 
 #include <inttypes.h>
 
@@ -124,6 +125,7 @@ static Message *read_message(Hl7Reader *self, Line first)
     Collector collector = {g_string_sized_new(USUAL_MESSAGE_SIZE), self->options.max_message_size,
                            0};
     Cursor end = hl7_copy_message(&self->input, first, (Sink){collect, &collector});
+    buffer_fit(collector.text);
 
     Message *message = message_new(&hl7_format, collector.text);
     /* A start of 0 tells hl7_write_rejected() that no message stands above these segments. */
@@ -134,6 +136,7 @@ static Message *read_message(Hl7Reader *self, Line first)
     else
         message->fault = find_structure_fault(span_of_string(message->text), first);
     hl7_label(message, hl7_decode(message, first.text.mark, self->options.charset, self->scratch));
+    buffer_recycle(&self->scratch);
 
     self->at = end;
     self->batch_count += first.kind == LINE_MSH;

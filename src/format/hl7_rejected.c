@@ -4,20 +4,32 @@
 #include "format/hl7_lines.h"
 
 #define LINE_END "\r\n"
+#define SLICE_SIZE ((size_t)16 * 1024)
+
+/* A slice at a time, since escaping can make a line four times as long. */
+static void write_printable(Sink out, Span line, GString *scratch)
+{
+    for (size_t at = 0; at < line.length;) {
+        Span slice = charset_slice_utf8(line, at, SLICE_SIZE);
+        text_append_printable(g_string_truncate(scratch, 0), slice);
+        sink_write(out, span_of_string(scratch));
+        at += slice.length;
+    }
+}
 
 /* Each line becomes a comment, and all that the reader could take for a line end is escaped. */
 static void write_comments(Sink out, const char *label, Span text)
 {
-    g_autoptr(GString) comment = g_string_new(NULL);
+    g_autoptr(GString) scratch = g_string_new(NULL);
     for (size_t start = 0, end = 0; start < text.length; start = ++end) {
         while (end < text.length && text.data[end] != '\r' && text.data[end] != '\n')
             end++;
         if (end == start)
             continue;
-        g_string_printf(comment, "--- %s", label);
-        text_append_printable(comment, (Span){text.data + start, end - start});
-        g_string_append(comment, LINE_END);
-        sink_write(out, span_of_string(comment));
+        sink_write(out, span_of("--- "));
+        sink_write(out, span_of(label));
+        write_printable(out, (Span){text.data + start, end - start}, scratch);
+        sink_write(out, span_of(LINE_END));
         label = "";
     }
 }

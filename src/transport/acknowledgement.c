@@ -1,6 +1,7 @@
 #include "transport/acknowledgement.h"
 
 #include "transport/answer.h"
+#include "util/buffer.h"
 
 /* HL7 2.5.1 allows a control id no more, and some registries cut it there. */
 #define CONTROL_ID_CHARACTERS 20
@@ -40,6 +41,7 @@ static GString *tidy(Span reply)
             }
         }
     }
+    buffer_fit(text);
     return text;
 }
 
@@ -111,6 +113,8 @@ static void share_out(Span rest, Outcome *outcome)
         Answer answer = answer_of(message);
         string_append_span(is_update(&answer) ? outcome->update : outcome->response, message);
     }
+    buffer_fit(outcome->response);
+    buffer_fit(outcome->update);
 }
 
 void acknowledgement_judge(Span reply, Span sent, const Destination *destination, Outcome *outcome)

@@ -109,6 +109,7 @@ static void append_unescaped(GString *out, Span text, Hl7Delimiters delimiters)
 /* Adds "PID-7: words", given a location such as PID^1^7, which may be empty. */
 static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters delimiters)
 {
+    location.length = MIN(location.length, MAX_REASON_BYTES);
     words = span_trim(words);
     if (words.length == 0 || reason->len > MAX_REASON_BYTES)
         return;

@@ -1,7 +1,7 @@
 #include "transport/envelope.h"
 
 #include "format/hl7.h"
-#include "transport/buffer.h"
+#include "util/buffer.h"
 
 #include <libxml/parser.h>
 
@@ -26,6 +26,7 @@ typedef struct {
     const char *wanted;
     Span unread;
     size_t read_since_event;
+    size_t text_size;
     unsigned depth;
     unsigned nodes;
     bool is_envelope;
@@ -151,7 +152,10 @@ static void on_text(void *data, const xmlChar *text, int length)
     EnvelopeReader *reader = data;
     Progress *progress = &reader->progress;
     progress->read_since_event = 0;
-    if (reader->places[progress->depth] == PLACE_TEXT)
+    progress->text_size += (size_t)length;
+    if (progress->text_size > (size_t)ENVELOPE_MAX_TEXT_MEGABYTES * 1024 * 1024)
+        progress->too_complex = true;
+    else if (reader->places[progress->depth] == PLACE_TEXT)
         g_string_append_len(reader->text, (const char *)text, length);
     else if (!progress->has_text && !progress->has_hl7)
         g_string_append_len(reader->hl7, (const char *)text, length);

@@ -7,7 +7,9 @@
 #define ENVELOPE_MAX_DEPTH 100
 #define ENVELOPE_MAX_NODES 10000 /* elements, attributes and instructions together */
 #define ENVELOPE_MAX_TAG_KILOBYTES 64
-#define ENVELOPE_LIMITS_IN_WORDS "nested 100 deep, 10,000 elements and attributes, 64 KB in a tag"
+#define ENVELOPE_MAX_TEXT_MEGABYTES 16 /* in UTF-8, which can be longer than the document */
+#define ENVELOPE_LIMITS_IN_WORDS                                                                   \
+    "nested 100 deep, 10,000 elements and attributes, 64 KB in a tag, 16 MB of text"
 
 typedef enum {
     ENVELOPE_TEXT,

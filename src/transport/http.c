@@ -2,12 +2,13 @@
 
 #include "transport/http.h"
 
-#include "transport/buffer.h"
 #include "transport/http_trouble.h"
 #include "transport/tls.h"
+#include "util/buffer.h"
 #include "util/clock.h"
 
 #define MAX_REPLY_SIZE ((size_t)HTTP_MAX_REPLY_MEGABYTES * 1024 * 1024)
+#define MAX_HEAD_SIZE ((size_t)HTTP_MAX_HEAD_KILOBYTES * 1024)
 #define MAX_CONNECT_TIME (30 * SECOND)
 #define CANCEL_CHECK_INTERVAL (200 * MILLISECOND)
 
@@ -23,6 +24,11 @@ struct Http {
     char error_text[CURL_ERROR_SIZE];
 
     /* Of the post in hand. */
+    const HttpBody *body;
+    size_t body_offset;
+    Span piece; /* what is left of it */
+    size_t head_size;
+    bool in_head;
     unsigned attempts;
     bool written;
     bool repeated;
@@ -63,6 +69,39 @@ bool http_check(const Destination *destination, const char **key, GError **error
     if (*destination->proxy && !is_proxy(destination->proxy))
         return fail(error, "the Proxy is not an address; write it as http://host:port");
     return tls_check(destination, key, error);
+}
+
+static size_t on_body_wanted(char *buffer, size_t size, size_t count, void *data)
+{
+    Http *http = data;
+    if (http->piece.length == 0 && http->body_offset < http->body->length)
+        http->piece = http->body->piece_at(http->body->source, http->body_offset);
+    size_t length = MIN(size * count, http->piece.length);
+    memcpy(buffer, http->piece.data, length);
+    http->piece = (Span){http->piece.data + length, http->piece.length - length};
+    http->body_offset += length;
+    return length;
+}
+
+/* libcurl only ever goes back to the start, to post again. */
+static int on_rewind(void *data, curl_off_t offset G_GNUC_UNUSED, int origin G_GNUC_UNUSED)
+{
+    Http *http = data;
+    http->body_offset = 0;
+    http->piece = span_of(NULL);
+    return CURL_SEEKFUNC_OK;
+}
+
+static size_t on_head_line(char *bytes, size_t size, size_t count, void *data)
+{
+    Http *http = data;
+    Span line = {bytes, size * count};
+    if (span_starts_with(line, "HTTP/"))
+        http->in_head = true;
+    else if (span_is(line, "\r\n") || span_is(line, "\n"))
+        http->in_head = false;
+    http->head_size += line.length;
+    return http->head_size <= MAX_HEAD_SIZE ? line.length : 0;
 }
 
 static size_t on_reply_bytes(char *bytes, size_t size, size_t count, void *data)
@@ -126,6 +165,12 @@ static void set_exchange(Http *http)
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, http->headers);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->error_text);
     curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)MAX_REPLY_SIZE);
+    curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_wanted);
+    curl_easy_setopt(curl, CURLOPT_READDATA, http);
+    curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, on_rewind);
+    curl_easy_setopt(curl, CURLOPT_SEEKDATA, http);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_head_line);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, http);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_reply_bytes);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, http);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
@@ -191,16 +236,32 @@ static CURLcode await_transfer(Http *http)
     return CURLE_ABORTED_BY_CALLBACK;
 }
 
+/* libcurl takes a reply that ends inside its head for a whole one with an empty body, and blames a
+ * header of over 100 KB on a lack of memory. */
+static CURLcode correct_for_unfinished_head(CURLcode code)
+{
+#if CURL_AT_LEAST_VERSION(8, 6, 0)
+    if (code == CURLE_TOO_LARGE)
+        return CURLE_FILESIZE_EXCEEDED;
+#endif
+    if (code == CURLE_OUT_OF_MEMORY)
+        return CURLE_FILESIZE_EXCEEDED;
+    return code == CURLE_OK ? CURLE_PARTIAL_FILE : code;
+}
+
 /* curl_easy_perform() would look for a cancellation only once a second, and polls once more. */
 static CURLcode transfer(Http *http)
 {
     g_string_truncate(http->reply, 0);
     http->error_text[0] = '\0';
+    http->head_size = 0;
+    http->in_head = false;
+    on_rewind(http, 0, SEEK_SET);
     if (curl_multi_add_handle(http->multi, http->curl) != CURLM_OK)
         return CURLE_FAILED_INIT;
     CURLcode code = await_transfer(http);
     curl_multi_remove_handle(http->multi, http->curl);
-    return code;
+    return http->in_head ? correct_for_unfinished_head(code) : code;
 }
 
 static long number_of(const Http *http, CURLINFO what)
@@ -242,18 +303,20 @@ static void judge_failure(const Http *http, CURLcode code, Outcome *outcome)
     http_judge_failure(&failure, outcome);
 }
 
-bool http_post(Http *http, Span body, Parcel *parcel, HttpReply *reply)
+bool http_post(Http *http, const HttpBody *body, Parcel *parcel, HttpReply *reply)
 {
     Outcome *outcome = &parcel->outcome;
     if (!http->curl && !make_handles(http)) {
         http_judge_failure(&(HttpFailure){.code = CURLE_FAILED_INIT, .text = ""}, outcome);
         return false;
     }
+    http->body = body;
     http->attempts = 0;
     http->written = http->repeated = false;
     http->handshake = (Handshake){0};
-    curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.length);
-    curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body.data);
+    curl_easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->length);
+    /* Handed over whole, a small body goes out in one write with the headers. */
+    curl_easy_setopt(http->curl, CURLOPT_POSTFIELDS, body->whole);
 
     CURLcode code = transfer(http);
     if (skipped_reconnecting(http, code))
@@ -271,6 +334,7 @@ bool http_post(Http *http, Span body, Parcel *parcel, HttpReply *reply)
     if (code != CURLE_OK)
         return false;
 
+    buffer_fit(http->reply);
     char *content_type = NULL;
     curl_easy_getinfo(http->curl, CURLINFO_CONTENT_TYPE, &content_type);
     *reply = (HttpReply){number_of(http, CURLINFO_RESPONSE_CODE), span_of_string(http->reply),

@@ -3,9 +3,20 @@
 
 #include "transport/transport.h"
 
-#define HTTP_MAX_REPLY_MEGABYTES 32
+#define HTTP_MAX_REPLY_MEGABYTES 16
+#define HTTP_MAX_HEAD_KILOBYTES 64
 
 typedef struct Http Http;
+
+/* What to post, in pieces, so that a large body need never be in memory whole. */
+typedef struct {
+    size_t length;
+    const char *whole; /* or NULL */
+    /* Called if there is no `whole`. Gives the piece that starts at `offset`, which is 0 or the
+     * end of the piece before; that one need not last. */
+    Span (*piece_at)(void *source, size_t offset);
+    void *source;
+} HttpBody;
 
 /* Good until http_forget_reply(). */
 typedef struct {
@@ -24,7 +35,7 @@ void http_close(Http *http);
 /* Posts `body`, which carries the parcel's message, and sets the outcome's `transmitted` and
  * `retry_after`. Returns true with a whole reply of any status for the caller to judge, or false
  * having given the parcel its verdict. */
-bool http_post(Http *http, Span body, Parcel *parcel, HttpReply *reply);
+bool http_post(Http *http, const HttpBody *body, Parcel *parcel, HttpReply *reply);
 
 /* Call after each post, so that an idle line does not hold on to a huge reply. */
 void http_forget_reply(Http *http);

@@ -120,9 +120,10 @@ static bool judge_set_up(const HttpFailure *failure, Outcome *outcome)
     case CURLE_WRITE_ERROR:
     case CURLE_FILESIZE_EXCEEDED:
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
-                    "the reply is too large: smm reads at most %d MB; check the URL, or ask the "
+                    "the reply is too large: smm reads at most %d MB, and %d KB of headers; check "
+                    "the URL, or ask the "
                     "registry what it sent",
-                    HTTP_MAX_REPLY_MEGABYTES);
+                    HTTP_MAX_REPLY_MEGABYTES, HTTP_MAX_HEAD_KILOBYTES);
         outcome->suspect = true;
         return true;
     case CURLE_SSL_CONNECT_ERROR:

@@ -6,44 +6,67 @@
 /* Anything longer is no word, and may be the request in base64. */
 #define MAX_WORD_BYTES 40
 
-static bool is_word_character(const char *at)
+static bool is_word_character(const char *at, const char *end)
 {
-    gunichar character = g_utf8_get_char(at);
-    return g_unichar_isalnum(character) || g_unichar_ismark(character);
+    gunichar character = g_utf8_get_char_validated(at, end - at);
+    return g_unichar_validate(character) &&
+           (g_unichar_isalnum(character) || g_unichar_ismark(character));
 }
 
-/* The first word from `at` on; empty at the end. %7C and its kin are not the start of a word. */
-static Span next_word(const char *at)
+/* The first word from `at` on; empty at `end`. %7C and its kin are not the start of a word. */
+static Span next_word(const char *at, const char *end)
 {
-    while (*at && !is_word_character(at)) {
-        bool is_escape = at[0] == '%' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2]);
-        at = is_escape ? at + 3 : g_utf8_next_char(at);
+    while (at < end && !is_word_character(at, end)) {
+        bool is_escape =
+            end - at >= 3 && at[0] == '%' && g_ascii_isxdigit(at[1]) && g_ascii_isxdigit(at[2]);
+        at += is_escape ? 3 : 1;
     }
-    const char *end = at;
-    while (is_word_character(end))
-        end = g_utf8_next_char(end);
-    return (Span){at, (size_t)(end - at)};
+    const char *after = at;
+    while (after < end && is_word_character(after, end))
+        after = g_utf8_next_char(after);
+    return (Span){at, (size_t)(after - at)};
 }
 
-/* Appends the words of `text` in one letter case, each followed by a space. */
-static void add_words(GString *words, Span text)
+static char *fold(Span word)
 {
-    g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.length);
-    for (Span word = next_word(valid); word.length; word = next_word(word.data + word.length)) {
-        g_autofree char *folded = g_utf8_casefold(word.data, (gssize)word.length);
-        g_string_append(words, folded);
-        g_string_append_c(words, ' ');
+    return g_utf8_casefold(word.data, (gssize)word.length);
+}
+
+/* The set of those words of `text` that could be shown, in one letter case. */
+static GHashTable *first_words(Span text)
+{
+    GHashTable *words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *end = text.data + text.length;
+    Span word = next_word(text.data, end);
+    for (unsigned count = 0; word.length && count < MAX_SHOWN_BYTES; count++) {
+        if (word.length <= MAX_WORD_BYTES)
+            g_hash_table_add(words, fold(word));
+        word = next_word(word.data + word.length, end);
+    }
+    return words;
+}
+
+static void strike_words(GHashTable *words, Span secret)
+{
+    const char *end = secret.data + secret.length;
+    for (Span word = next_word(secret.data, end); word.length;
+         word = next_word(word.data + word.length, end)) {
+        /* Folding shortens a word to a third at most. */
+        if (word.length > (size_t)3 * MAX_WORD_BYTES)
+            continue;
+        g_autofree char *folded = fold(word);
+        g_hash_table_remove(words, folded);
     }
 }
 
-static void add_address_secrets(GString *words, const char *address)
+static void strike_address_secrets(GHashTable *words, const char *address)
 {
     const char *scheme_end = strstr(address, "://");
     const char *login = scheme_end ? scheme_end + strlen("://") : address;
     const char *login_end = strrchr(login, '@');
     if (login_end)
-        add_words(words, (Span){login, (size_t)(login_end - login)});
-    add_words(words, span_of(strchr(address, '?')));
+        strike_words(words, (Span){login, (size_t)(login_end - login)});
+    strike_words(words, span_of(strchr(address, '?')));
 }
 
 static GString *digits_of(Span text)
@@ -55,7 +78,7 @@ static GString *digits_of(Span text)
     return digits;
 }
 
-static bool is_private(Span word, const GString *words, const GString *digits)
+static bool is_private(Span word, GHashTable *harmless, const GString *digits)
 {
     if (word.length > MAX_WORD_BYTES)
         return true;
@@ -65,9 +88,8 @@ static bool is_private(Span word, const GString *words, const GString *digits)
         return true;
     if (g_ascii_isdigit(*word.data) && number->len < word.length) /* the 31T00 of that example */
         return true;
-    g_autoptr(GString) needle = g_string_new(" ");
-    add_words(needle, word);
-    return strstr(words->str, needle->str) != NULL;
+    g_autofree char *folded = fold(word);
+    return !g_hash_table_contains(harmless, folded);
 }
 
 static char *without_password(Span text, const char *password)
@@ -82,23 +104,24 @@ static char *without_password(Span text, const char *password)
 
 char *mask_private_words(Span text, Span message, const Destination *destination)
 {
-    g_autoptr(GString) words = g_string_new(" ");
-    add_words(words, message);
-    add_words(words, span_of(destination->password));
-    add_address_secrets(words, destination->url);
-    add_address_secrets(words, destination->proxy);
+    g_autofree char *source = without_password(span_trim(text), destination->password);
+    const char *end = source + strlen(source);
+    g_autoptr(GHashTable) harmless = first_words(span_of(source));
+    strike_words(harmless, message);
+    strike_words(harmless, span_of(destination->password));
+    strike_address_secrets(harmless, destination->url);
+    strike_address_secrets(harmless, destination->proxy);
     g_autoptr(GString) digits = digits_of(message);
 
-    g_autofree char *source = without_password(span_trim(text), destination->password);
     GString *shown = g_string_new(NULL);
     const char *at = source;
     while (*at && shown->len < MAX_SHOWN_BYTES) {
-        Span word = next_word(at);
+        Span word = next_word(at, end);
         for (; at < word.data && shown->len < MAX_SHOWN_BYTES; at = g_utf8_next_char(at))
             g_string_append_unichar(shown, g_ascii_iscntrl(*at) ? ' ' : g_utf8_get_char(at));
         if (at < word.data || word.length == 0)
             break;
-        string_append_span(shown, is_private(word, words, digits) ? span_of(MASK) : word);
+        string_append_span(shown, is_private(word, harmless, digits) ? span_of(MASK) : word);
         at += word.length;
     }
     if (*at)

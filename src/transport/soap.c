@@ -1,11 +1,14 @@
 #include "transport/soap.h"
 
 #include "format/charset.h"
-#include "transport/buffer.h"
 #include "transport/soap_reply.h"
+#include "util/buffer.h"
 #include "util/xml.h"
 
 #define MESSAGE_MARK "{M}"
+
+/* Escaping can make text five times as long, so it is done a slice at a time. */
+#define SLICE_SIZE ((size_t)32 * 1024)
 
 typedef struct {
     Session session;
@@ -14,8 +17,12 @@ typedef struct {
     EnvelopeReader *reader;
     GString *before_message;
     GString *after_message;
-    GString *request;
     GString *converted;
+
+    /* Of the request in hand. */
+    Span text;      /* the message in UTF-8 */
+    size_t escaped; /* how much of it has been in a piece */
+    GString *piece;
 } SoapSession;
 
 /* Appends `pattern` with the credentials in place of their marks. Returns NULL, or the key of one
@@ -71,7 +78,7 @@ static Session *soap_open(const SessionOptions *options)
         .reader = envelope_reader_new(),
         .before_message = g_string_new(NULL),
         .after_message = g_string_new(NULL),
-        .request = g_string_new(NULL),
+        .piece = g_string_new(NULL),
         .converted = g_string_new(NULL),
     };
     const char *mark = strstr(dialect->request, MESSAGE_MARK);
@@ -81,34 +88,66 @@ static Session *soap_open(const SessionOptions *options)
     return &soap->session;
 }
 
-/* Points `text` at the message in UTF-8. */
-static bool write_request(SoapSession *soap, const Message *message, Span *text, GError **error)
+/* Fails with `escaped` at a character that XML forbids. */
+static bool write_next_piece(SoapSession *soap)
 {
-    if (!message_as_utf8(message, soap->converted, text, error))
+    g_string_truncate(soap->piece, 0);
+    if (soap->escaped == 0)
+        string_append_span(soap->piece, span_of_string(soap->before_message));
+    size_t length;
+    bool allowed = xml_append_text(
+        soap->piece, charset_slice_utf8(soap->text, soap->escaped, SLICE_SIZE), &length);
+    soap->escaped += length;
+    if (soap->escaped == soap->text.length)
+        string_append_span(soap->piece, span_of_string(soap->after_message));
+    return allowed;
+}
+
+static Span piece_at(void *source, size_t offset)
+{
+    SoapSession *soap = source;
+    if (offset == 0)
+        soap->escaped = 0;
+    write_next_piece(soap);
+    return span_of_string(soap->piece);
+}
+
+/* Goes through the whole request once, to learn its length and that XML can carry it. */
+static bool prepare_request(SoapSession *soap, const Message *message, HttpBody *body,
+                            GError **error)
+{
+    if (!message_as_utf8(message, soap->converted, &soap->text, error))
         return false;
-    string_append_span(soap->request, span_of_string(soap->before_message));
-    size_t offset;
-    if (!xml_append_text(soap->request, *text, &offset)) {
-        g_autofree char *byte = message_describe_byte(message, *text, offset);
-        return fail(error, "%s is a character that XML forbids, so SOAP cannot carry it; remove it",
-                    byte);
-    }
-    string_append_span(soap->request, span_of_string(soap->after_message));
+    *body = (HttpBody){.piece_at = piece_at, .source = soap};
+    soap->escaped = 0;
+    do {
+        if (!write_next_piece(soap)) {
+            g_autofree char *byte = message_describe_byte(message, soap->text, soap->escaped);
+            return fail(error,
+                        "%s is a character that XML forbids, so SOAP cannot carry it; remove it",
+                        byte);
+        }
+        body->length += soap->piece->len;
+    } while (soap->escaped < soap->text.length);
+    if (body->length == soap->piece->len)
+        body->whole = soap->piece->str;
     return true;
 }
 
 static void deliver_one(SoapSession *soap, Parcel *parcel)
 {
-    SoapExchange exchange = {.destination = soap->destination};
+    HttpBody body;
+    HttpReply reply;
     g_autoptr(GError) error = NULL;
-    if (!write_request(soap, parcel->message, &exchange.sent, &error))
+    if (!prepare_request(soap, parcel->message, &body, &error))
         outcome_set(&parcel->outcome, VERDICT_REJECTED, "%s", error->message);
-    else if (http_post(soap->http, span_of_string(soap->request), parcel, &exchange.reply))
-        soap_judge_reply(&exchange, soap->reader, &parcel->outcome);
+    else if (http_post(soap->http, &body, parcel, &reply))
+        soap_judge_reply(&(SoapExchange){soap->destination, soap->text, reply}, soap->reader,
+                         &parcel->outcome);
 
     envelope_forget(soap->reader);
     http_forget_reply(soap->http);
-    buffer_recycle(&soap->request);
+    buffer_recycle(&soap->piece);
     buffer_recycle(&soap->converted);
 }
 
@@ -127,7 +166,7 @@ static void soap_close(Session *session)
     envelope_reader_free(soap->reader);
     string_free(soap->before_message);
     string_free(soap->after_message);
-    string_free(soap->request);
+    string_free(soap->piece);
     string_free(soap->converted);
     g_free(soap);
 }

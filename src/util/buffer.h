@@ -1,4 +1,4 @@
-/* Strings that are reused from one message to the next. */
+/* Keeps large strings from holding more memory than they need. */
 #pragma once
 
 #include "util/text.h"
@@ -14,4 +14,14 @@ static inline void buffer_recycle(GString **buffer)
     }
     g_clear_pointer(buffer, string_free);
     *buffer = g_string_new(NULL);
+}
+
+/* Gives back the room that a large string has to spare. It grows by doubling, so that can be half.
+ */
+static inline void buffer_fit(GString *buffer)
+{
+    if (buffer->allocated_len <= BUFFER_KEPT_SIZE)
+        return;
+    buffer->allocated_len = buffer->len + 1;
+    buffer->str = g_realloc(buffer->str, buffer->allocated_len);
 }
