@@ -150,12 +150,15 @@ class _Handler(BaseHTTPRequestHandler):
         reply = HANG_UP
         if len(body) == length:
             reply = self._reply_to(self._connection, self.path, self.headers, body)
-        if reply is not HANG_UP:
+        if reply.raw:
+            for piece in reply.raw():
+                self.connection.sendall(piece)
+        elif reply is not HANG_UP:
             self.send_response_only(reply.status)
             headers = {"Content-Type": reply.content_type, "Content-Length": len(reply.body)}
             for name, value in (headers | reply.headers).items():
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
-        if reply is HANG_UP or reply.cut or reply.close:
+        if reply is HANG_UP or reply.raw or reply.cut or reply.close:
             self.close_connection = True
