@@ -78,8 +78,8 @@ static bool is_segment(Span head, char separator)
         return after_name == separator && hl7_starts_with_name(head);
     /* A title is dropped, so "pid|1" counts as a segment, while "HL7-Export" does not. */
     if (after_name == '|')
-        return g_ascii_isalpha(head.data[0]) && !is_line_end(head.data[1]) &&
-               !is_line_end(head.data[2]);
+        return g_ascii_isalpha(head.data[0]) && g_ascii_isprint(head.data[1]) &&
+               g_ascii_isprint(head.data[2]);
     return hl7_starts_with_name(head) && hl7_is_separator(after_name) &&
            !strchr("-_.,:/()'", after_name);
 }
