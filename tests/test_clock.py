@@ -70,11 +70,7 @@ def test_daylight_saving_does_not_move_a_retry(smm, folder, registry, clock, sea
     assert wait_for_retry(folder, registry).isoformat().endswith(offset)
 
 
-@pytest.mark.parametrize(
-    "jump",
-    [pytest.param(JUMP, marks=pytest.mark.xfail(strict=True, reason="it is cut short")), -JUMP],
-    ids=["forward", "back"],
-)
+@pytest.mark.parametrize("jump", [JUMP, -JUMP], ids=["forward", "back"])
 def test_a_jump_does_not_change_settle_time(smm, folder, registry, clock, jump):
     folder.configure({"Settle Time": "2s"})
     start_idle(smm, folder, clock)

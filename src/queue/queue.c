@@ -151,6 +151,16 @@ static Activity activity_of(const Queue *queue, const ShiftState *shift, const Q
     return queue->scanner.expecting ? ACTIVITY_LOOKING : ACTIVITY_NONE;
 }
 
+static bool tend_journal(Spool *spool, bool in_a_lull, GError **error)
+{
+    if (!spool->ledger || spool_place(spool, PLACE_STATE) < 0)
+        return true;
+    if (!ledger_is_sound(spool->ledger))
+        return ledger_sync(spool->ledger, error);
+    return in_a_lull || !ledger_wants_rewrite(spool->ledger) ||
+           ledger_rewrite(spool->ledger, &spool->folder, error);
+}
+
 static bool step(Queue *queue, const Orders *orders, QueueState *state, GError **error)
 {
     bool take = orders->take_in && orders->settings->format;
@@ -171,11 +181,7 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
     }
     state->activity = activity_of(queue, &shift, state);
 
-    Spool *spool = &queue->spool;
-    bool is_open = spool->ledger && spool_place(spool, PLACE_STATE) >= 0;
-    bool brief_lull = state->busy && !state->has_backlog;
-    return !is_open || brief_lull || !ledger_wants_rewrite(spool->ledger) ||
-           ledger_rewrite(spool->ledger, &spool->folder, error);
+    return tend_journal(&queue->spool, state->busy && !state->has_backlog, error);
 }
 
 /* What is in flight is still noted, in memory if need be. */

@@ -104,7 +104,7 @@ static bool finish(Shift *shift, const WindowState *window, ShiftState *state, G
     hide_answered(shift);
     state->over = true;
     state->failure = window->failure;
-    state->interrupted = window->lost != NULL;
+    state->interrupted = window->lost || (window->halted && !window->failure);
     return !window->lost || intake_restore(shift->spool, window->lost, error);
 }
 

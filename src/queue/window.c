@@ -346,6 +346,7 @@ WindowState window_state(Window *window)
         .unsynced_since = window->unsynced_since,
         .answers = window->answers,
         .answered_bytes = window->answered_bytes,
+        .halted = window->halted,
         .failure = window->failure.verdict != VERDICT_NONE ? &window->failure : NULL,
         .error = window->error,
         .lost = window->feed.lost,

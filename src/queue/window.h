@@ -32,6 +32,7 @@ typedef struct {
     int64_t unsynced_since; /* or NEVER */
     uint64_t answers;
     uint64_t answered_bytes;
+    bool halted;
     const Outcome *failure; /* what halted it, if anything */
     const GError *error;    /* or this, from the disk */
     Job *lost;              /* see Feed */

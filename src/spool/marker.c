@@ -3,6 +3,7 @@
 #include "util/clock.h"
 #include "util/fs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -32,8 +33,9 @@ static bool rename_marker(const Folder *folder, Status from, Status to)
 static bool replace_any_markers(const Folder *folder, Status status)
 {
     for (Status other = STATUS_STARTING; other < STATUS_COUNT; other++)
-        if (other != status)
-            rename_marker(folder, other, status);
+        if (other != status && !rename_marker(folder, other, status) && errno != ENOENT &&
+            !fs_remove(folder->fd, names[other]))
+            return false;
 
     Stamp stamp;
     if (stamp_at(folder->fd, names[status], &stamp) && S_ISREG(stamp.mode) && stamp.size == 0 &&

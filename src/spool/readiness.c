@@ -26,30 +26,38 @@ typedef struct {
     int64_t restless; /* from the first sight of it to its last change */
 } Stillness;
 
+void lookout_forget_file(Lookout *lookout, const char *name)
+{
+    if (lookout->sightings)
+        g_hash_table_remove(lookout->sightings, name);
+}
+
 void lookout_forget(Lookout *lookout)
 {
     g_clear_pointer(&lookout->sightings, g_hash_table_unref);
 }
 
-/* A server's clock may be off by any amount, so only what was seen here counts for its files. */
+/* A file's own time counts only when it is first seen, so setting the clock disturbs nothing; and
+ * never on a server, whose clock may be off by any amount. */
 static Stillness stillness_of(Lookout *lookout, const Request *request, bool local, int64_t enough)
 {
-    int64_t age = local ? stamp_age(&request->stamp) : 0;
-    if (age >= enough)
+    int64_t now = g_get_monotonic_time();
+    int64_t age = local ? MAX(stamp_age(&request->stamp), 0) : 0;
+    Sighting *seen =
+        lookout->sightings ? g_hash_table_lookup(lookout->sightings, request->name) : NULL;
+    uint64_t digest = stamp_digest(&request->stamp);
+    if (age >= enough && (!seen || seen->digest != digest))
         return (Stillness){age, 0};
 
-    int64_t now = g_get_monotonic_time();
-    uint64_t digest = stamp_digest(&request->stamp);
     if (!lookout->sightings)
         lookout->sightings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    Sighting *seen = g_hash_table_lookup(lookout->sightings, request->name);
     if (!seen) {
-        seen = g_memdup2(&(Sighting){digest, now, now}, sizeof *seen);
+        seen = g_memdup2(&(Sighting){digest, now, now - age}, sizeof *seen);
         g_hash_table_insert(lookout->sightings, g_strdup(request->name), seen);
     } else if (seen->digest != digest) {
-        *seen = (Sighting){digest, seen->first_seen, now};
+        *seen = (Sighting){digest, seen->first_seen, now - age};
     }
-    return (Stillness){MAX(age, now - seen->last_change), seen->last_change - seen->first_seen};
+    return (Stillness){now - seen->last_change, seen->last_change - seen->first_seen};
 }
 
 static Readiness held_for(const char *reason, bool lasts)

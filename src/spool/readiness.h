@@ -32,4 +32,7 @@ typedef struct {
 
 Readiness readiness_of(Lookout *lookout, const Request *request, bool local,
                        const IntakeRules *rules);
+
+/* Once a file is taken in, the next of its name starts afresh. */
+void lookout_forget_file(Lookout *lookout, const char *name);
 void lookout_forget(Lookout *lookout);

@@ -103,6 +103,8 @@ static bool copy(Scanner *scanner, Spool *spool, const Request *request, const I
         g_propagate_error(error, g_steal_pointer(&trouble));
         return false;
     }
+    if (result == COPY_MADE)
+        lookout_forget_file(&scanner->lookout, request->name);
     if (result == COPY_UNREADABLE)
         held_add(&scanner->held, spool, request->name, trouble->message, NULL);
     if (result == COPY_NO_ROOM) {
