@@ -1,7 +1,6 @@
 libsmm_a_SOURCES += \
 	%D%/acknowledgement.c %D%/acknowledgement.h \
 	%D%/answer.c %D%/answer.h \
-	%D%/buffer.h \
 	%D%/envelope.c %D%/envelope.h \
 	%D%/http.c %D%/http.h \
 	%D%/http_trouble.c %D%/http_trouble.h \

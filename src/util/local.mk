@@ -1,5 +1,6 @@
 libsmm_a_SOURCES += \
 	%D%/bell.c %D%/bell.h \
+	%D%/buffer.h \
 	%D%/clock.c %D%/clock.h \
 	%D%/error.c %D%/error.h \
 	%D%/fs.c %D%/fs.h \
