@@ -429,6 +429,8 @@ void tree_abandon(Tree *tree)
         if (node->visiting)
             bulletin_say(tree->services.bulletin, "%s: did not stop in time; its disk may be hung",
                          node->visit.path);
+        else
+            fs_close(&node->visit.claim);
         bulletin_close(tree->services.bulletin, node->visit.path, &node->account);
     }
 }

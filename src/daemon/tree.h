@@ -60,5 +60,7 @@ void tree_tell_standings(Tree *tree);
 /* Stops every connection, and the search. */
 void tree_stop(Tree *tree);
 
-/* For giving up: names the nodes whose visits have not returned, and closes their accounts. */
+/* For giving up: names the nodes whose visits have not returned, closes the accounts, and leaves
+ * the roots to the next daemon. Exiting would not do that: the kernel keeps a process's descriptors
+ * open for as long as a FUSE mount owes it an answer. */
 void tree_abandon(Tree *tree);
