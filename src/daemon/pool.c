@@ -208,6 +208,14 @@ bool pool_hurry(Pool *pool, Task *task, Priority priority)
     return waiting;
 }
 
+bool pool_is_running(Pool *pool, const Task *task)
+{
+    g_mutex_lock(&pool->lock);
+    bool running = task->queue != &pool->waiting[task->priority] && task->queue != &pool->finished;
+    g_mutex_unlock(&pool->lock);
+    return running;
+}
+
 int64_t pool_dispatch(Pool *pool, unsigned limit)
 {
     g_mutex_lock(&pool->lock);

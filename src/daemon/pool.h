@@ -42,6 +42,9 @@ void pool_submit(Pool *pool, Task *task, Priority priority);
 /* If a submitted task has not started yet, gives it at least this priority and returns true. */
 bool pool_hurry(Pool *pool, Task *task, Priority priority);
 
+/* Whether a submitted task has started, and has not finished. */
+bool pool_is_running(Pool *pool, const Task *task);
+
 /* Starts what may start, with at most `limit` tasks running, young or old. Returns the monotonic
  * time at which to call again, or NEVER. */
 int64_t pool_dispatch(Pool *pool, unsigned limit);

@@ -119,6 +119,7 @@ static void on_scan(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, 
     /* A long send or a hung folder can keep the first search from ever coming to rest. */
     if (supervisor->bulletin.starting && !supervisor->stopping)
         finish_starting(supervisor);
+    tree_tell_hangs(supervisor->tree);
     tree_sweep(supervisor->tree, SWEEP_TIMED);
     timer_set(supervisor->scan_timer, g_get_monotonic_time() + SCAN_SECONDS * SECOND);
     wake(supervisor);

@@ -18,6 +18,8 @@ typedef struct {
     bool visiting;
     bool sleeping;
     Priority again; /* of the visit that is to follow this one */
+    bool lingering; /* this visit was already running at the last look for hangs */
+    bool hung;
 
     /* Its parent holds a node, and so does each root that leads to it. Without holders it goes. */
     unsigned holders;
@@ -75,6 +77,7 @@ static void schedule(Node *node, Priority priority)
     node->visiting = true;
     node->tree->census.visiting++;
     node->again = NO_PRIORITY;
+    node->lingering = false;
     node->visit.is_last = node->stopping;
     node->unlocks_seen = node->tree->unlocks;
     pool_submit(pool, &node->task, priority);
@@ -401,6 +404,29 @@ void tree_sweep(Tree *tree, Sweep sweep)
     g_autoptr(GPtrArray) nodes = list_nodes(tree);
     for (unsigned i = 0; i < nodes->len && !tree->stopping; i++)
         sweep_node(nodes->pdata[i], sweep);
+}
+
+/* Sending may take hours, but a connection that is only busy still heeds each sweep. */
+static bool is_hung(const Node *node)
+{
+    Connection *connection = node->visit.connection;
+    return node->visiting && node->lingering &&
+           (!connection || connection_unheeded(connection) & NUDGE_SCAN);
+}
+
+void tree_tell_hangs(Tree *tree)
+{
+    g_autoptr(GPtrArray) nodes = list_nodes(tree);
+    for (unsigned i = 0; i < nodes->len; i++) {
+        Node *node = nodes->pdata[i];
+        if (node->hung != is_hung(node)) {
+            node->hung = !node->hung;
+            bulletin_say(tree->services.bulletin, "%s: %s", node->visit.path,
+                         node->hung ? "its disk does not answer; if it is a share, check the server"
+                                    : "its disk answers again");
+        }
+        node->lingering = node->visiting && pool_is_running(tree->services.pool, &node->task);
+    }
 }
 
 void tree_tell_standings(Tree *tree)

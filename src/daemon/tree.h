@@ -54,6 +54,10 @@ typedef enum {
 /* Visits everything. With SERVE_ONCE, only the connections that are not finished. */
 void tree_sweep(Tree *tree, Sweep sweep);
 
+/* Says which folders have been waiting for their disks since the call before, and which no longer
+ * are. Call it before each timed sweep. */
+void tree_tell_hangs(Tree *tree);
+
 /* Says what was kept quiet while starting. */
 void tree_tell_standings(Tree *tree);
 
