@@ -186,26 +186,39 @@ Span hl7_line_head(Input *input, Cursor text)
     return (Span){head.data, length};
 }
 
-/* Looks at the head of a line only. */
+/* Looks at one peek from `text`. What follows `line_end` must not complete a header. */
+static bool peek_for_header(Input *input, Cursor text, Cursor line_end, size_t *offset)
+{
+    uint64_t units = (line_end.offset - text.offset) >> mark_is_utf16(text.mark);
+    return hl7_find_buried_header(input_peek(input, text, MIN(units, INPUT_MAX_PEEK)), offset);
+}
+
+/* Looks at the head of a line only, so that many batches joined in one line take linear time. */
 static bool find_buried_header(Input *input, Cursor text, Cursor *header)
 {
     size_t offset;
-    if (!hl7_find_buried_header(hl7_line_head(input, text), &offset))
-        return false;
-    /* The head may reach into the next line, which must not complete it. */
-    uint64_t units = (find_line_end(input, text).offset - text.offset) >> mark_is_utf16(text.mark);
-    if (!hl7_find_buried_header(input_peek(input, text, MIN(units, INPUT_MAX_PEEK)), &offset))
+    if (!hl7_find_buried_header(hl7_line_head(input, text), &offset) ||
+        !peek_for_header(input, text, find_line_end(input, text), &offset))
         return false;
     *header = cursor_plus(text, offset);
     return true;
 }
 
+static bool hides_header(Input *input, Cursor text)
+{
+    size_t offset;
+    for (Cursor end = find_line_end(input, text); text.offset < end.offset;
+         text = cursor_plus(text, INPUT_MAX_PEEK / 2))
+        if (peek_for_header(input, text, end, &offset))
+            return true;
+    return false;
+}
+
 Line hl7_next_line(Input *input, Cursor at)
 {
     Line line = next_line(input, at, OUTSIDE_MESSAGE);
-    Cursor header;
     /* What hides a header is no title. */
-    if (line.kind == LINE_TEXT && find_buried_header(input, line.text, &header))
+    if (line.kind == LINE_TEXT && hides_header(input, line.text))
         line.kind = LINE_SEGMENT;
     return line;
 }
