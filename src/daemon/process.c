@@ -13,6 +13,7 @@
 
 enum {
     STACK_SIZE = 1024 * 1024,
+    LARGE_BLOCK = 1024 * 1024,
 
     DESCRIPTORS_WANTED = 1024 * 1024,
     DESCRIPTORS_SPARE = 64,
@@ -59,6 +60,9 @@ static void make_threads_small(void)
     /* Each further arena reserves 64 MB of addresses and keeps freed memory to itself. Threads
      * seldom meet in the one: they mostly wait, and small blocks come from their own caches. */
     mallopt(M_ARENA_MAX, 1);
+    /* Left to adapt, these grow until the largest messages come from the heap, and leave holes. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, 4 * LARGE_BLOCK);
 #endif
 }
 

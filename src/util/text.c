@@ -26,6 +26,14 @@ static size_t printable_length(const char *text, size_t length)
     return (size_t)g_unichar_to_utf8(character, NULL);
 }
 
+static void append_code(GString *out, unsigned char byte, bool json)
+{
+    static const char digits[] = "0123456789ABCDEF";
+    g_string_append(out, !json ? "\\x" : byte < 0x80 ? "\\u00" : "\\\\x");
+    g_string_append_c(out, digits[byte >> 4]);
+    g_string_append_c(out, digits[byte & 0xF]);
+}
+
 static void append_escaped(GString *out, Span text, bool json)
 {
     size_t plain_from = 0;
@@ -38,11 +46,9 @@ static void append_escaped(GString *out, Span text, bool json)
         }
         string_append_span(out, (Span){text.data + plain_from, at - plain_from});
         if (length > 0)
-            g_string_append_printf(out, "\\%c", byte);
-        else if (json && (unsigned char)byte < 0x80)
-            g_string_append_printf(out, "\\u%04x", (unsigned char)byte);
+            g_string_append_c(g_string_append_c(out, '\\'), byte);
         else
-            g_string_append_printf(out, json ? "\\\\x%02X" : "\\x%02X", (unsigned char)byte);
+            append_code(out, (unsigned char)byte, json);
         plain_from = ++at;
     }
     string_append_span(out, (Span){text.data + plain_from, text.length - plain_from});

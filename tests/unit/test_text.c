@@ -12,7 +12,7 @@ TEST(json_text_is_quoted)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     text_append_json(out, (Span){"a\"\\\n\0\xFF", 6});
-    ck_assert_str_eq(out->str, "\"a\\\"\\\\\\u000a\\u0000\\\\xFF\"");
+    ck_assert_str_eq(out->str, "\"a\\\"\\\\\\u000A\\u0000\\\\xFF\"");
 }
 
 TEST(trimming_drops_controls_and_spaces_from_the_ends_only)
