@@ -4,3 +4,5 @@ TESTS += tests/unit-tests
 tests_unit_tests_CPPFLAGS = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -DSOURCE_FOLDER='"$(abs_top_srcdir)"'
 tests_unit_tests_LDADD = $(LDADD) $(CHECK_LIBS)
 tests_unit_tests_SOURCES += %D%/main.c %D%/unit.h
+
+include tests/fuzz/local.mk

@@ -1,0 +1,48 @@
+"""Fills the named folder with seeds, made from the project's own samples and test cases.
+
+All targets get all seeds: libFuzzer drops those that teach it nothing.
+"""
+
+import hashlib
+import json
+import sys
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+CHECKOUT = Path(__file__).parents[2]
+USUAL_VARIANT = b"\0"
+
+
+def envelope(operation, **parameters):
+    body = "".join(f"<{name}>{escape(text, {chr(13): '&#13;'})}</{name}>"
+                   for name, text in parameters.items())
+    return ('<s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope"><s:Body>'
+            f'<{operation} xmlns="urn:cdc:iisb:2011">{body}</{operation}></s:Body></s:Envelope>')
+
+
+def texts():
+    for path in [*CHECKOUT.glob("samples/*"), CHECKOUT / "spool-layout/smm.config.txt"]:
+        text = path.read_bytes().decode()
+        yield text
+        if path.suffix == ".hl7":
+            yield envelope("submitSingleMessage", username="user", password="secret",
+                           hl7Message=text)
+    yield envelope("connectivityTest", echoBack="Hello")
+    for case in json.loads((CHECKOUT / "tests/cases/wire-cases.json").read_bytes())["cases"]:
+        yield case["config"].replace("{PORT}", "1")
+        yield case["message"]
+        yield case["reply"].get("body", "")
+    for line in (CHECKOUT / "tests/cases/ack.jsonl").read_bytes().splitlines():
+        yield json.loads(line)["reply"]
+
+
+def main():
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for text in texts():
+        for encoding in ("utf-8", "utf-16"):
+            seed = USUAL_VARIANT + text.encode(encoding)
+            (folder / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+
+
+main()
