@@ -60,6 +60,8 @@ static GString *resave(Span text, const char *charset)
 {
     if (!g_utf8_validate_len(text.data, text.length, NULL) || memchr(text.data, '\r', text.length))
         return NULL;
+    if (span_starts_with(text, "PK\3\4") || span_starts_with(text, "{\\rtf"))
+        return NULL;
     g_autoptr(GString) marked = g_string_new(span_starts_with(text, "\uFEFF") ? "" : "\uFEFF");
     string_append_span(marked, text);
     g_string_replace(marked, "\n", "\r\n", 0);

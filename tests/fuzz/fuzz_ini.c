@@ -22,7 +22,7 @@ static Ini *load(Span text)
 
 static void check_written_back(const char *root)
 {
-    if (strchr(root, '"') || strlen(root) > LONGEST_WRITTEN_ROOT)
+    if (strchr(root, '"') || g_str_has_suffix(root, "/") || strlen(root) > LONGEST_WRITTEN_ROOT)
         return;
     /* The slash keeps a last space from being trimmed. */
     g_autofree char *text = g_strdup_printf("[smm]\nroots = \"%s/.\"\n", root);

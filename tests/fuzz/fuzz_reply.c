@@ -26,11 +26,6 @@ static bool holds_word(const char *text, const char *word)
     return false;
 }
 
-static bool holds(const GString *text, const char *part)
-{
-    return text && memmem(text->str, text->len, part, strlen(part));
-}
-
 static void check_outcome(const Outcome *outcome, long status)
 {
     g_assert_true(outcome->verdict >= VERDICT_ACCEPTED && outcome->verdict < VERDICT_PENDING);
@@ -38,13 +33,13 @@ static void check_outcome(const Outcome *outcome, long status)
         assert_utf8(outcome->reason);
     if (outcome->response) {
         Span response = span_of_string(outcome->response);
-        g_assert_true(span_starts_with(response, "MSH|") && !holds(outcome->response, "\n"));
+        g_assert_true(span_starts_with(response, "MSH|") && !strchr(response.data, '\n'));
         g_assert_cmpint(response.data[response.length - 1], ==, '\r');
     }
     if (outcome->verdict == VERDICT_ACCEPTED) {
         g_assert_cmpint(status, ==, 200);
-        g_assert_true(holds(outcome->response, "\rMSA|AA") ||
-                      holds(outcome->response, "\rMSA|CA") || holds(outcome->response, "\rMSA|AE"));
+        g_assert_true(g_regex_match_simple("\rMSA[^|\r]*\\|(AA|CA|AE)", outcome->response->str,
+                                           G_REGEX_RAW, 0));
         return;
     }
     g_assert_true(outcome->reason && *outcome->reason);
