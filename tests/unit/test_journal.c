@@ -19,6 +19,7 @@ enum {
 
 typedef struct {
     uint64_t version; /* of its latest record; 0 if there is no such job */
+    FileId id;
     uint64_t messages;
     bool filed, started;
     uint64_t notes[NOTES]; /* versions too */
@@ -48,7 +49,7 @@ static Job *job_at(unsigned index)
     Job *job = job_new();
     job->name = g_strdup(names[index / GENERATIONS]);
     job->generation = index % GENERATIONS;
-    job->id.bytes[0] = (uint8_t)index;
+    job->id = model.jobs[index].id;
     job->output_name = g_strdup(job->name);
     job->format = formats[0];
     job->size = model.jobs[index].version;
@@ -57,9 +58,9 @@ static Job *job_at(unsigned index)
     return job;
 }
 
-static Note note_at(unsigned job, unsigned index)
+static Note note_at(const ModelJob *job, unsigned index)
 {
-    return (Note){.file = {{(uint8_t)job}},
+    return (Note){.file = job->id,
                   .ordinal = 1 + index % ORDINALS,
                   .destination = g_intern_string(destinations[index / ORDINALS])};
 }
@@ -69,11 +70,11 @@ static void check_job(const Job *job, const Model *expected, int index)
     g_assert_cmpuint(job ? job->size : 0, ==, index < 0 ? 0 : expected->jobs[index].version);
 }
 
-static bool check_notes(const ModelJob *expected, unsigned job)
+static bool check_notes(const ModelJob *expected)
 {
     bool has_notes = false;
     for (unsigned i = 0; i < NOTES; i++) {
-        g_auto(Note) note = note_at(job, i);
+        g_auto(Note) note = note_at(expected, i);
         g_assert_true(ledger_recall(ledger, &note, NULL));
         g_assert_cmpuint(note.tries, ==, expected->notes[i]);
         has_notes |= note.tries > 0;
@@ -102,7 +103,7 @@ static void check_ledger(const Model *expected)
         g_assert_cmpint(job && ledger_has_flag(ledger, job, ENTRY_STARTED), ==, known->started);
         wanted.filed += known->filed;
         wanted.unfiled += known->version && !known->filed;
-        wanted.has_notes |= check_notes(known, i);
+        wanted.has_notes |= check_notes(known);
     }
     for (unsigned name = 0; name < G_N_ELEMENTS(names); name++)
         check_newest(expected, name);
@@ -117,12 +118,16 @@ static void check_ledger(const Model *expected)
 static Job *advance(unsigned index)
 {
     ModelJob *job = &model.jobs[index];
-    job->in_memory.staged |= !job->version;
-    job->version = ++last_version;
+    last_version++;
+    if (!job->version) {
+        memcpy(job->id.bytes, &last_version, sizeof last_version);
+        job->in_memory.staged = true;
+    }
+    job->version = last_version;
     job->messages += below(2);
     job->filed |= below(5) == 0;
     for (unsigned i = 0; i < NOTES; i++)
-        if (job->filed || note_at(index, i).ordinal <= job->messages)
+        if (job->filed || note_at(job, i).ordinal <= job->messages)
             job->notes[i] = 0;
     return job_at(index);
 }
@@ -155,12 +160,31 @@ static void forget_job(void)
     model.jobs[index] = (ModelJob){0};
 }
 
+static void rename_job(void)
+{
+    unsigned index = below(JOBS);
+    unsigned name = below(G_N_ELEMENTS(names));
+    ModelJob *old = &model.jobs[index];
+    if (old->in_memory.staged)
+        return;
+    ModelJob *namesakes = &model.jobs[name * GENERATIONS];
+    bool possible = old->version && !old->in_memory.claimed;
+    for (unsigned i = 0; i < GENERATIONS; i++)
+        possible &= !namesakes[i].version;
+    g_autoptr(Job) job = job_at(index);
+    g_assert_cmpint(ledger_rename(ledger, job, names[name]), ==, possible);
+    if (!possible)
+        return;
+    memset(&old->in_memory, 0, sizeof old->in_memory);
+    namesakes[0] = *old;
+    *old = (ModelJob){0};
+}
+
 static void add_note(void)
 {
-    unsigned job = below(JOBS);
+    ModelJob *known = &model.jobs[below(JOBS)];
     unsigned index = below(NOTES);
-    g_auto(Note) note = note_at(job, index);
-    ModelJob *known = &model.jobs[job];
+    g_auto(Note) note = note_at(known, index);
     if (!known->version || known->filed || note.ordinal <= known->messages)
         return;
     note.tries = known->notes[index] = ++last_version;
@@ -225,7 +249,7 @@ static void do_something(void)
     static void (*const operations[])(void) = {
         save_jobs, save_jobs, start_job,   forget_job,      forget_job, add_note,
         add_note,  add_note,  release_job, release_job,     take_next,  take_next,
-        take_next, take_next, rewind_pass, set_unexplained,
+        take_next, take_next, rewind_pass, set_unexplained, rename_job, rename_job,
     };
     operations[below(G_N_ELEMENTS(operations))]();
 }
