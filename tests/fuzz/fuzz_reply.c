@@ -38,8 +38,8 @@ static void check_outcome(const Outcome *outcome, long status)
     }
     if (outcome->verdict == VERDICT_ACCEPTED) {
         g_assert_cmpint(status, ==, 200);
-        g_assert_true(g_regex_match_simple("\rMSA[^|\r]*\\|(AA|CA|AE)", outcome->response->str,
-                                           G_REGEX_RAW, 0));
+        g_assert_true(g_regex_match_simple("\rMSA[^|\r]*\\|(AA|CA|AE)",
+                                           span_of_string(outcome->response).data, G_REGEX_RAW, 0));
         return;
     }
     g_assert_true(outcome->reason && *outcome->reason);

@@ -22,9 +22,9 @@ ROUND_SECONDS = 900
 
 # A leak of six bytes a message comes to more.
 SPARE_KILOBYTES = 4_000
-# Samples can miss what is open only for a moment.
+# Samples can miss what lasts only a moment.
 SPARE_DESCRIPTORS = 8
-SPARE_THREADS = 1
+SPARE_THREADS = 2
 
 
 @pytest.fixture

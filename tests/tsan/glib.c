@@ -88,18 +88,18 @@ void g_atomic_rc_box_release_full(gpointer mem_block, GDestroyNotify clear_func)
 static pthread_mutex_t quarks = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t ref_strings = PTHREAD_MUTEX_INITIALIZER;
 
-#define GUARDED(lock, type, name, parameters, arguments)                                           \
-    type name parameters                                                                           \
+#define GUARDED(lock, type, name)                                                                  \
+    type name(const char *string)                                                                  \
     {                                                                                              \
         pthread_mutex_lock(&(lock));                                                               \
-        type result = REAL(name) arguments;                                                        \
+        type result = REAL(name)(string);                                                          \
         pthread_mutex_unlock(&(lock));                                                             \
         return result;                                                                             \
     }
 
-GUARDED(quarks, const char *, g_intern_string, (const char *string), (string))
-GUARDED(quarks, GQuark, g_quark_from_static_string, (const char *string), (string))
-GUARDED(ref_strings, char *, g_ref_string_new_intern, (const char *str), (str))
+GUARDED(quarks, const char *, g_intern_string)
+GUARDED(quarks, GQuark, g_quark_from_static_string)
+GUARDED(ref_strings, char *, g_ref_string_new_intern)
 
 void g_ref_string_release(char *str)
 {
