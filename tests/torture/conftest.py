@@ -8,6 +8,7 @@ import pytest
 
 from .clinic import Clinic
 from .setups import SETUPS
+from .trials import Trials
 
 FULL = os.environ.get("SMM_TORTURE") == "full"
 
@@ -31,15 +32,23 @@ def count(record_property):
 
 
 @pytest.fixture(params=SETUPS)
-def new_clinic(request, authority):
-    """new_clinic(path, settings) has a peer of its own. The test runs once for each set-up."""
+def new_setup(request, authority):
+    """A test that uses this, or a fixture below, runs once for each set-up."""
+    return lambda: SETUPS[request.param](authority)
+
+
+@pytest.fixture
+def trials(request, new_setup, scratch, count):
+    return Trials(new_setup, scratch, count, seed=request.node.name)
+
+
+@pytest.fixture
+def new_clinic(new_setup):
+    """new_clinic(path, settings) has a peer of its own."""
     with contextlib.ExitStack() as stack:
-
-        def make(path, settings=None):
-            setup = stack.enter_context(contextlib.closing(SETUPS[request.param](authority)))
-            return Clinic(setup, path, settings)
-
-        yield make
+        yield lambda path, settings=None: Clinic(
+            stack.enter_context(contextlib.closing(new_setup())), path, settings
+        )
 
 
 @pytest.fixture

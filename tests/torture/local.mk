@@ -1,4 +1,12 @@
 EXTRA_DIST += $(wildcard $(srcdir)/%D%/*.py $(srcdir)/%D%/*.c $(srcdir)/%D%/*.h)
+CLEANFILES += %D%/faults.so
+
+# Without CFLAGS: it must not bring a sanitizer, or fortified headers, of its own.
+%D%/faults.so: %D%/faults.c %D%/unsynced.c %D%/unsynced.h
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)$(CC) -D_GNU_SOURCE $(AM_CFLAGS) -g -shared -fPIC -o $@ $(filter %.c,$^) -ldl
+
+check-black-box torture: %D%/faults.so
 
 # `make check` runs the same scenarios at a small size. For a few: make torture PYTEST_FLAGS='-k X'
 .PHONY: torture
