@@ -6,6 +6,7 @@ destination received. No two messages for one destination may be alike.
 
 import json
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -153,7 +154,7 @@ def _check_received(jobs, received, resends):
 
 
 def _as_text(name):
-    return os.fsencode(name).decode(errors="replace")
+    return re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:02X}", name)
 
 
 def _read_history(folder, jobs, torn):

@@ -446,9 +446,11 @@ def test_a_request_that_becomes_something_else_in_mid_file(smm, clinic, pause, m
 NAMES = {
     "spaces": b" two  words .hl7 ",
     "newlines": b"a\n2030-01-01 00:00:00 forged\r\n--- forged\nMSH|.hl7",
+    "invalid UTF-8": b"\xff\xfe caf\xe9 \xc3.hl7",
     "signs": b"-%s%n\\\"'$(x)*<&>\x1b[2J\x7f.hl7",
     "255 bytes": b"n" * 251 + b".hl7",
     "255 bytes of UTF-8": "€".encode() * 85,
+    "255 bytes, invalid": b"\x80" * 255,
     "255 bytes of extension": b"a." + b"x" * 253,
 }
 
