@@ -20,6 +20,7 @@ EXTRA_DIST = DEVELOPERS.md contrib doc
 include src/util/local.mk
 include src/format/local.mk
 include src/transport/local.mk
+include src/transform/local.mk
 include src/config/local.mk
 include src/spool/local.mk
 include src/queue/local.mk

@@ -2,6 +2,7 @@ libsmm_a_SOURCES += \
 	%D%/blocks.c %D%/blocks.h \
 	%D%/fields.c %D%/fields.h \
 	%D%/findings.c %D%/findings.h \
+	%D%/hours.c %D%/hours.h \
 	%D%/ini.c %D%/ini.h \
 	%D%/inputs.c %D%/inputs.h \
 	%D%/keys.c %D%/keys.h \

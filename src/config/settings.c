@@ -185,6 +185,7 @@ Settings *settings_load(const char *folder)
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .settle_time = SETTLE_TIME_UNSET,
         .concurrency = 1,
+        .hours = {HOURS_UNSET, HOURS_UNSET},
         .destinations = g_ptr_array_new_full(1, destination_free),
         .inputs = inputs_new(),
     };

@@ -1,6 +1,7 @@
 /* What a connection's smm.config.txt says. */
 #pragma once
 
+#include "config/hours.h"
 #include "transport/transport.h"
 #include "util/stamp.h"
 
@@ -25,6 +26,7 @@ typedef struct {
     int64_t settle_time;
     GArray *retry_schedule; /* of int64_t, never empty; the last step repeats */
     unsigned concurrency;
+    Hours hours;
 
     GPtrArray *destinations; /* of Destination; at least one unless there is a fault */
 

@@ -138,7 +138,7 @@ static bool open_source(Clerk *clerk, const Message *message, int *source, GErro
 
 static bool write_sent(Clerk *clerk, const Delivery *delivery, GError **error)
 {
-    const Message *message = delivery->message;
+    const Message *message = delivery->copy.part;
     const GString *sent = delivery->note.sent;
     if (sent || !message->oversize)
         return write_output(clerk, OUTPUT_SENT, delivery, sent ? sent : message->text, error);
@@ -153,7 +153,7 @@ static bool write_sent(Clerk *clerk, const Delivery *delivery, GError **error)
 
 static bool write_rejected(Clerk *clerk, const Delivery *delivery, GError **error)
 {
-    const Message *message = delivery->message;
+    const Message *message = delivery->copy.part;
     const Outcome *outcome = &delivery->note.outcome;
     AUTO_CLOSE int source = -1;
     if (!open_source(clerk, message, &source, error) ||
@@ -183,7 +183,7 @@ static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error
         return false;
 
     const Job *job = clerk->job;
-    history_add(&clerk->history, job, delivery->message, delivery->destination->label,
+    history_add(&clerk->history, job, delivery->copy.part, delivery->copy.destination->label,
                 &delivery->note);
     const Listener *listener = &clerk->desk.listener;
     if (job->origin && listener->hear)
@@ -193,7 +193,7 @@ static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error
     ++*(rejected ? &clerk->totals.rejected : &clerk->totals.accepted);
     if (!delivery->more_follow) {
         clerk->progress.messages = delivery->note.ordinal;
-        clerk->progress.next = delivery->message->end;
+        clerk->progress.next = delivery->copy.part->end;
         view_pass(clerk->desk.view, clerk->desk.spool, job, delivery->note.ordinal);
     }
     return true;
@@ -323,7 +323,7 @@ bool clerk_file(Clerk *clerk, GQueue *done, GError **error)
     for (const GList *place = done->head; place; place = place->next) {
         const Delivery *delivery = place->data;
         take_up(clerk, delivery->job);
-        if (!(delivery->message ? file_delivery(clerk, delivery, error) : end_job(clerk, error)))
+        if (!(delivery->copy.part ? file_delivery(clerk, delivery, error) : end_job(clerk, error)))
             return false;
     }
     return flush_outputs(clerk, error) &&

@@ -4,19 +4,20 @@ enum {
     OVERHEAD = 700, /* this struct, the labels and the ledger's index */
 };
 
-Delivery *delivery_new(Job *job, Message *message, uint64_t ordinal, const Destination *destination)
+Delivery *delivery_new(Job *job, Copy copy, uint64_t ordinal)
 {
     Delivery *delivery = g_new(Delivery, 1);
     *delivery = (Delivery){
         .job = job_ref(job),
-        .message = message,
-        .destination = destination,
+        .copy = copy,
         .note = {.file = job->id,
                  .ordinal = ordinal,
-                 .destination = g_intern_string(destination ? destination->name : "")},
+                 .destination = g_intern_string(copy.destination ? copy.destination->name : "")},
         .place_in_file_order.data = delivery,
         .place_among_open.data = delivery,
-        .parcel = {.file = job->id, .ordinal = ordinal, .message = message},
+        .parcel = {.file = job->id,
+                   .ordinal = ordinal,
+                   .message = copy.outgoing ? copy.outgoing : copy.part},
     };
     return delivery;
 }
@@ -24,7 +25,7 @@ Delivery *delivery_new(Job *job, Message *message, uint64_t ordinal, const Desti
 void delivery_free(Delivery *delivery)
 {
     job_unref(delivery->job);
-    g_clear_pointer(&delivery->message, message_free);
+    copy_clear(&delivery->copy);
     note_clear(&delivery->note);
     outcome_clear(&delivery->parcel.outcome);
     g_free(delivery);
@@ -38,18 +39,20 @@ static size_t room_of(const GString *text)
 size_t delivery_weigh(const Delivery *delivery)
 {
     const Note *note = &delivery->note;
-    return OVERHEAD + (delivery->message ? room_of(delivery->message->text) : 0) +
+    const Copy *copy = &delivery->copy;
+    return OVERHEAD + (copy->part ? room_of(copy->part->text) : 0) +
+           (copy->outgoing ? room_of(copy->outgoing->text) : 0) + room_of(copy->shown) +
            room_of(note->outcome.response) + room_of(note->outcome.update) + room_of(note->sent);
 }
 
 bool deliveries_conflict(const Delivery *a, const Delivery *b)
 {
-    const char *first = a->message->ordering_key;
-    const char *second = b->message->ordering_key;
+    const char *first = a->copy.part->ordering_key;
+    const char *second = b->copy.part->ordering_key;
     return !*first || !*second || g_str_equal(first, second);
 }
 
-void note_add_try(Note *note, Outcome *outcome)
+static void note_add_try(Note *note, Outcome *outcome)
 {
     outcome_clear(&note->outcome);
     note->outcome = *outcome;
@@ -58,6 +61,18 @@ void note_add_try(Note *note, Outcome *outcome)
     note->tries++;
     bool strike = verdict_is_failure(note->outcome.verdict) && note->outcome.suspect;
     note->strikes = strike ? note->strikes + 1 : 0;
+}
+
+void delivery_add_try(Delivery *delivery)
+{
+    note_add_try(&delivery->note, &delivery->parcel.outcome);
+}
+
+void delivery_note_what_was_sent(Delivery *delivery)
+{
+    Note *note = &delivery->note;
+    if (note->outcome.transmitted && !verdict_is_failure(note->outcome.verdict))
+        note->sent = g_steal_pointer(&delivery->copy.shown);
 }
 
 bool note_resolve(Note *note, Outcome *outcome)

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "spool/records.h"
+#include "transform/plan.h"
 
 typedef struct {
     Job *job;
 
-    /* NULL in the delivery that marks the end of a job. */
-    Message *message;
-    const Destination *destination;
+    Copy copy;        /* all NULL in the delivery that marks the end of a job */
     bool more_follow; /* the same message has further destinations */
 
     Note note;
@@ -25,14 +24,13 @@ typedef struct {
     Parcel parcel; /* the lane's own */
 } Delivery;
 
-/* Takes the message. */
-Delivery *delivery_new(Job *job, Message *message, uint64_t ordinal,
-                       const Destination *destination);
+/* Takes over the copy. */
+Delivery *delivery_new(Job *job, Copy copy, uint64_t ordinal);
 void delivery_free(Delivery *delivery);
 
 static inline bool delivery_is_done(const Delivery *delivery)
 {
-    return !delivery->message || verdict_is_final(delivery->note.outcome.verdict);
+    return !delivery->copy.part || verdict_is_final(delivery->note.outcome.verdict);
 }
 
 /* About how much memory it holds. */
@@ -41,8 +39,11 @@ size_t delivery_weigh(const Delivery *delivery);
 /* Whether the two must go one after the other: they have one ordering key, or either has none. */
 bool deliveries_conflict(const Delivery *a, const Delivery *b);
 
-/* Takes over the outcome of one more try. */
-void note_add_try(Note *note, Outcome *outcome);
+/* Moves the outcome of one more try from the parcel to the note. */
+void delivery_add_try(Delivery *delivery);
+
+/* Once the verdict stands: rules may give another text when the message is read again. */
+void delivery_note_what_was_sent(Delivery *delivery);
 
 /* Takes over the real outcome of a try that is pending. Otherwise returns false: it is a repeat. */
 bool note_resolve(Note *note, Outcome *outcome);

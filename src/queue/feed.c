@@ -15,6 +15,7 @@ void feed_clear(Feed *feed)
 {
     close_job(feed);
     g_clear_pointer(&feed->ahead, message_free);
+    g_clear_pointer(&feed->copies, g_array_unref);
     g_clear_pointer(&feed->lost, job_unref);
     ledger_rewind(feed->spool->ledger, PASS_SEND);
 }
@@ -42,13 +43,21 @@ static bool open_next_job(Feed *feed, GError **error)
 
 static bool add_message(Feed *feed, Message *message, GPtrArray *deliveries, GError **error)
 {
-    const Destination *destination = feed->settings->destinations->pdata[0];
-    Delivery *delivery = delivery_new(feed->job, message, ++feed->ordinal, destination);
-    g_ptr_array_add(deliveries, delivery);
-    if (!ledger_recall(feed->spool->ledger, &delivery->note, error))
-        return false;
-    delivery->recalled = delivery_is_done(delivery);
-    return true;
+    if (!feed->copies)
+        feed->copies = g_array_new(false, false, sizeof(Copy));
+    GArray *copies = g_array_set_size(feed->copies, 0);
+    plan_copies(feed->settings->destinations, message, feed->job->name, copies);
+    feed->ordinal++;
+
+    bool recalled = true;
+    for (unsigned i = 0; i < copies->len; i++) {
+        Delivery *delivery = delivery_new(feed->job, g_array_index(copies, Copy, i), feed->ordinal);
+        g_ptr_array_add(deliveries, delivery);
+        recalled = recalled && ledger_recall(feed->spool->ledger, &delivery->note, error);
+        delivery->recalled = delivery_is_done(delivery);
+        delivery->more_follow = i + 1 < copies->len;
+    }
+    return recalled;
 }
 
 bool feed_next(Feed *feed, GPtrArray *deliveries, GError **error)
@@ -61,7 +70,7 @@ bool feed_next(Feed *feed, GPtrArray *deliveries, GError **error)
                         !backup_reader_next(&feed->reader, &feed->ahead, error)))
         return false;
     if (!feed->ahead) {
-        g_ptr_array_add(deliveries, delivery_new(feed->job, NULL, feed->ordinal, NULL));
+        g_ptr_array_add(deliveries, delivery_new(feed->job, (Copy){0}, feed->ordinal));
         close_job(feed);
     }
     return true;

@@ -14,6 +14,7 @@ typedef struct {
     BackupReader reader;
     Message *ahead; /* so that a job's end is known together with its last message */
     uint64_t ordinal;
+    GArray *copies;
 
     Job *lost; /* its backup is gone: nothing more comes until that is mended */
 } Feed;

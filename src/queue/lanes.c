@@ -67,7 +67,7 @@ static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
     for (unsigned i = 0; i < run->len; i++)
         g_ptr_array_add(parcels, &((Delivery *)run->pdata[i])->parcel);
 
-    const Destination *destination = ((const Delivery *)run->pdata[0])->destination;
+    const Destination *destination = ((const Delivery *)run->pdata[0])->copy.destination;
     IdleSession used = {destination, borrow_session(lanes, destination)};
     destination->transport->deliver(used.session, (Parcel *const *)parcels->pdata, parcels->len);
     LOCKED(lanes);

@@ -90,7 +90,7 @@ static void hide_answered(Shift *shift)
 {
     for (const GList *place = window_contents(shift->window); place; place = place->next) {
         const Delivery *delivery = place->data;
-        if (delivery->message && delivery_is_done(delivery) && !*delivery->note.destination)
+        if (delivery->copy.part && delivery_is_done(delivery) && !*delivery->note.destination)
             view_remove(shift->view, shift->spool, delivery->job, delivery->note.ordinal);
     }
 }

@@ -8,16 +8,16 @@ enum {
 bool trial_admits(const Trial *trial, const Delivery *candidate)
 {
     const Delivery *accused = trial->accused;
-    if (candidate == accused || candidate->destination != accused->destination ||
-        !g_str_equal(candidate->message->type, accused->message->type))
+    if (candidate == accused || candidate->copy.destination != accused->copy.destination ||
+        !g_str_equal(candidate->copy.part->type, accused->copy.part->type))
         return false;
 
     /* Queries name no patient, and may pass one another. */
-    const char *key = candidate->message->ordering_key;
+    const char *key = candidate->copy.part->ordering_key;
     if (!*key)
-        return !*accused->message->ordering_key;
+        return !*accused->copy.part->ordering_key;
     for (const GList *earlier = candidate->place_among_open.prev; earlier; earlier = earlier->prev)
-        if (g_str_equal(key, ((const Delivery *)earlier->data)->message->ordering_key))
+        if (g_str_equal(key, ((const Delivery *)earlier->data)->copy.part->ordering_key))
             return false;
     return true;
 }

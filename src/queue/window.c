@@ -165,9 +165,9 @@ static void admit(Window *window, Delivery *delivery)
         await_sync(window, delivery);
     } else if (note->outcome.verdict == VERDICT_PENDING) {
         return;
-    } else if (delivery->message->fault) {
+    } else if (delivery->copy.part->fault) {
         outcome_clear(&note->outcome);
-        outcome_set(&note->outcome, VERDICT_REJECTED, "%s", delivery->message->fault);
+        outcome_set(&note->outcome, VERDICT_REJECTED, "%s", delivery->copy.part->fault);
         note->time = g_get_real_time();
         journal(window, delivery);
     } else {
@@ -246,8 +246,8 @@ static Delivery *choose(Window *window)
 
 static void take_run(Window *window, Delivery *first, GPtrArray *run)
 {
-    size_t most = window->trial.accused ? 1 : first->destination->transport->batch_size;
-    for (Delivery *next = first; next && next->destination == first->destination;) {
+    size_t most = window->trial.accused ? 1 : first->copy.destination->transport->batch_size;
+    for (Delivery *next = first; next && next->copy.destination == first->copy.destination;) {
         next->in_flight = true;
         g_ptr_array_add(run, next);
         next = run->len < most ? open_after(window, next) : NULL;
@@ -297,9 +297,10 @@ bool window_take(Window *window, GPtrArray *run, bool *wants_company)
 
 static void settle(Window *window, Delivery *delivery)
 {
-    note_add_try(&delivery->note, &delivery->parcel.outcome);
+    delivery_add_try(delivery);
     bool alone = window->in_flight == 0 && window->open.head->data == delivery;
     trial_review(&window->trial, delivery, alone, window->ledger);
+    delivery_note_what_was_sent(delivery);
     journal(window, delivery);
 
     const Outcome *outcome = &delivery->note.outcome;
@@ -312,7 +313,7 @@ static void settle(Window *window, Delivery *delivery)
     if (outcome->transmitted || outcome->verdict == VERDICT_PENDING) {
         window->cautious = false;
         window->answers++;
-        window->answered_bytes += delivery->message->text->len;
+        window->answered_bytes += delivery->copy.part->text->len;
     }
 }
 
@@ -418,7 +419,7 @@ bool window_resolve(Window *window, const Note *id, Outcome *outcome)
     for (const GList *place = window->in_file_order.head; place; place = place->next) {
         Delivery *delivery = place->data;
         Note *note = &delivery->note;
-        if (!delivery->message || note->ordinal != id->ordinal ||
+        if (!delivery->copy.part || note->ordinal != id->ordinal ||
             note->destination != id->destination || !file_id_equal(&note->file, &id->file))
             continue;
         if (note_resolve(note, outcome)) {

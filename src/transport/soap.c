@@ -191,7 +191,7 @@ static const SoapDialect cdc_2011 = {
 };
 
 const Transport soap_transports[] = {
-    {"SOAP", &cdc_2011, 1, soap_check, soap_open, soap_deliver, soap_close},
+    {"SOAP", &cdc_2011, 1, soap_check, soap_open, soap_deliver, soap_close, NULL},
 };
 
 const size_t soap_transport_count = G_N_ELEMENTS(soap_transports);

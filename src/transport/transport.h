@@ -35,16 +35,40 @@ void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...) G_G
 void outcome_clear(Outcome *outcome);
 
 typedef struct Transport Transport;
+typedef struct AckType AckType;
+typedef struct Identity Identity;
+typedef struct Rules Rules;
+
+typedef enum {
+    AUTHENTICATION_FORM,
+    AUTHENTICATION_HEADER,
+    AUTHENTICATION_BASIC,
+} Authentication;
+
+/* For `Type: POST`. */
+typedef struct {
+    Authentication authentication;
+    char *user_id_name; /* of the form field or header */
+    char *password_name;
+    char *facility_id_name;
+    char *other_id_name;
+    char *message_name;
+    bool strip_xml;
+    bool deduplicate;
+} PostOptions;
 
 /* Where messages go: one block of smm.config.txt. No string is NULL; unset ones are empty. */
 typedef struct {
     const Transport *transport;
-    char *name; /* lasting, and unique in its connection; empty for an only destination */
+    char *name; /* lasting and unique: its RXA Filter Facility Id in lower case, or empty */
     char *label;
     char *url;
     char *user_id;
     char *password;
     char *facility_id;
+    char *other_id;
+    char *destination_id;
+    PostOptions post;
 
     /* Paths are absolute. */
     char *ca_file;
@@ -53,6 +77,11 @@ typedef struct {
     char *proxy;
     int64_t timeout;
 
+    Identity *identity;    /* NULL if there is no client certificate */
+    bool skip_chain_check; /* the host name is checked all the same */
+
+    Rules *rules; /* NULL if there are none */
+    const AckType *ack_type;
     bool match_control_id;
 } Destination;
 
@@ -81,6 +110,24 @@ typedef struct {
     const Transport *transport;
 } Session;
 
+/* The steps of reaching a destination, in order. */
+typedef enum {
+    STEP_NAME,
+    STEP_CONNECT,
+    STEP_CERTIFICATE,
+    STEP_CREDENTIALS,
+    STEP_REPLY,
+} Step;
+
+typedef struct {
+    bool passed;
+    Step step; /* that failed, or the last that could be tried */
+
+    /* What failed and what to do; or what passing shows, and what it does not. Holds no secret. The
+     * caller frees it. */
+    char *sentence;
+} Contact;
+
 struct Transport {
     const char *name;    /* the value of `Type` */
     const void *dialect; /* the transport's own, for rows that share their functions */
@@ -96,6 +143,9 @@ struct Transport {
     /* Blocks until each parcel has an outcome. After a failure, later ones may be left untried. */
     void (*deliver)(Session *session, Parcel *const *parcels, size_t count);
     void (*close)(Session *session);
+
+    /* Goes as far towards the destination as it can without giving it a message. */
+    Contact (*contact)(Session *session);
 };
 
 /* Readies the libraries. Call once, before any thread starts. */
