@@ -1,5 +1,7 @@
 #include "transport/acknowledgement.h"
 
+#include "transport/ack_type.h"
+#include "transport/ack_type_row.h"
 #include "transport/answer.h"
 #include "util/buffer.h"
 
@@ -117,8 +119,29 @@ static void share_out(Span rest, Outcome *outcome)
     buffer_fit(outcome->update);
 }
 
+static bool is_bare_acceptance(Span word, const AckType *type)
+{
+    return type->bare_acceptance && word.length == strlen(type->bare_acceptance) &&
+           g_ascii_strncasecmp(word.data, type->bare_acceptance, word.length) == 0;
+}
+
+static void accept_word(Span word, Outcome *outcome)
+{
+    outcome->verdict = VERDICT_ACCEPTED;
+    outcome->suspect = false;
+    g_clear_pointer(&outcome->reason, g_free);
+    outcome->response = g_string_new_len(word.data, (gssize)word.length);
+    g_string_append_c(outcome->response, '\r');
+}
+
 void acknowledgement_judge(Span reply, Span sent, const Destination *destination, Outcome *outcome)
 {
+    const AckType *type = destination->ack_type ? destination->ack_type : ack_type_at(0);
+    if (is_bare_acceptance(span_trim(reply), type)) {
+        accept_word(span_trim(reply), outcome);
+        return;
+    }
+
     g_autoptr(GString) text = tidy(reply);
     Span sent_id = control_id_of(sent);
     Answer best = {0};
@@ -137,7 +160,7 @@ void acknowledgement_judge(Span reply, Span sent, const Destination *destination
     }
 
     if (best_fit > FIT_FOREIGN_ID)
-        answer_judge(&best, outcome);
+        answer_judge(&best, type, outcome);
     else
         outcome_set(outcome, VERDICT_SETUP_PROBLEM, "%s", describe_silence(best_fit, reply));
 

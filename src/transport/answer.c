@@ -1,5 +1,8 @@
 #include "transport/answer.h"
 
+#include "transport/ack_type.h"
+#include "transport/ack_type_row.h"
+
 #define MAX_REASON_BYTES 2000
 
 /* From best to worst. */
@@ -81,8 +84,8 @@ static Findings examine(const Answer *answer)
     return findings;
 }
 
-/* The rule of `Ack Type: DEFAULT`: AE is a rejection unless all that it reports is harmless. */
-static bool is_rejected_by_default(Findings findings)
+/* AE is a rejection unless all that it reports is harmless. */
+static bool is_rejected_by_severity(Findings findings)
 {
     bool harmless = findings.severities & (SEVERITY_INFORMATION | SEVERITY_WARNING) &&
                     !(findings.severities & SEVERITY_ERROR);
@@ -187,11 +190,27 @@ static void reject(const Answer *answer, Outcome *outcome)
     conclude(outcome, VERDICT_REJECTED, reason);
 }
 
+static void reject_by_phrase(Span text, Span phrase, Outcome *outcome)
+{
+    const char *start = phrase.data;
+    while (start > text.data && start[-1] != '\r' && phrase.data - start < MAX_REASON_BYTES / 2)
+        start--;
+    Span rest = {start, (size_t)(text.data + text.length - start)};
+    Span line;
+    hl7_next_segment(&rest, &line);
+    line.length = MIN(line.length, MAX_REASON_BYTES);
+
+    g_autoptr(GString) reason = g_string_new("the reply says: ");
+    string_append_span(reason, line);
+    conclude(outcome, VERDICT_REJECTED, reason);
+}
+
 static void accept_with_warnings(const Answer *answer, Findings findings, Outcome *outcome)
 {
     unsigned warnings = findings.severities & ~(unsigned)SEVERITY_INFORMATION;
-    g_autoptr(GString) reason = warnings ? g_string_new(NULL) : NULL;
-    if (warnings) {
+    g_autoptr(GString) reason = NULL;
+    if (warnings || (findings.code == CODE_ERROR && !findings.severities)) {
+        reason = g_string_new(NULL);
         add_errors(reason, answer, warnings);
         if (reason->len == 0)
             add_older_remarks(reason, answer);
@@ -199,15 +218,29 @@ static void accept_with_warnings(const Answer *answer, Findings findings, Outcom
     conclude(outcome, VERDICT_ACCEPTED, reason);
 }
 
-void answer_judge(const Answer *answer, Outcome *outcome)
+void answer_judge(const Answer *answer, const AckType *type, Outcome *outcome)
 {
+    /* A patient's record could hold any phrase. */
+    if (is_query_response(answer))
+        type = ack_type_at(0);
     Findings findings = examine(answer);
-    if (findings.code == CODE_UNKNOWN)
+    bool phrases_count = findings.code == CODE_ERROR || !type->rejections_need_ae;
+    Span phrase;
+
+    if (phrases_find(type->setup_problems, answer->text, &phrase))
+        outcome_set(outcome, VERDICT_SETUP_PROBLEM,
+                    "the reply says \"%.*s\", which with Ack Type %s blames the connection and not "
+                    "the message; check User Id, Password and Facility Id, or ask the registry",
+                    SPAN_ARGUMENTS(phrase), type->name);
+    else if (findings.code == CODE_UNKNOWN)
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
                     "the reply acknowledges nothing: its MSA-1 is none of AA, AE, AR, CA, CE and "
                     "CR; ask the registry what became of the message");
-    else if (findings.code == CODE_REJECT || is_rejected_by_default(findings))
+    else if (findings.code == CODE_REJECT ||
+             (type->weighs_severity && is_rejected_by_severity(findings)))
         reject(answer, outcome);
+    else if (phrases_count && phrases_find(type->rejections, answer->text, &phrase))
+        reject_by_phrase(answer->text, phrase, outcome);
     else
         accept_with_warnings(answer, findings, outcome);
 }

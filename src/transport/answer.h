@@ -17,4 +17,4 @@ Answer answer_of(Span message);
 Span answer_code(const Answer *answer, Span segment, unsigned field);
 
 /* Sets the verdict and the reason from an answer that has an MSA. */
-void answer_judge(const Answer *answer, Outcome *outcome);
+void answer_judge(const Answer *answer, const AckType *type, Outcome *outcome);

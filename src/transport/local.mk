@@ -1,4 +1,5 @@
 libsmm_a_SOURCES += \
+	%D%/ack_type.c %D%/ack_type.h %D%/ack_type_row.h \
 	%D%/acknowledgement.c %D%/acknowledgement.h \
 	%D%/answer.c %D%/answer.h \
 	%D%/envelope.c %D%/envelope.h \
@@ -6,6 +7,7 @@ libsmm_a_SOURCES += \
 	%D%/http_trouble.c %D%/http_trouble.h \
 	%D%/mask.c %D%/mask.h \
 	%D%/outcome.c \
+	%D%/phrase.c %D%/phrase.h \
 	%D%/soap.c %D%/soap.h \
 	%D%/soap_reply.c %D%/soap_reply.h \
 	%D%/tls.c %D%/tls.h \
