@@ -1,9 +1,7 @@
 /* What an HTTP status or a failed transfer means for a message, and how to tell staff. */
 #pragma once
 
-#include "transport/transport.h"
-
-#include <curl/curl.h>
+#include "transport/line_trouble.h"
 
 static inline bool http_is_success(long status)
 {
@@ -19,15 +17,8 @@ static inline bool http_may_blame_message(long status)
 /* Sets the verdict, reason and `suspect` for a status that is no success. */
 void http_judge_status(long status, Outcome *outcome);
 
-typedef struct {
-    CURLcode code;
-    const char *text; /* libcurl's error buffer */
-    int system_error;
-    long status;       /* 0 if none came */
-    long proxy_status; /* the answer to CONNECT, or 0 */
-    bool certificate_asked;
-    bool connected;
-    bool through_proxy;
-} HttpFailure;
+/* The step that such a status fails. */
+Step http_step_of(long status);
 
-void http_judge_failure(const HttpFailure *failure, Outcome *outcome);
+/* As line_judge_failure(), for a line that speaks HTTP. */
+Step http_judge_failure(const LineFailure *failure, Outcome *outcome);

@@ -5,6 +5,8 @@ libsmm_a_SOURCES += \
 	%D%/envelope.c %D%/envelope.h \
 	%D%/http.c %D%/http.h \
 	%D%/http_trouble.c %D%/http_trouble.h \
+	%D%/line.c %D%/line.h \
+	%D%/line_trouble.c %D%/line_trouble.h \
 	%D%/mask.c %D%/mask.h \
 	%D%/outcome.c \
 	%D%/phrase.c %D%/phrase.h \

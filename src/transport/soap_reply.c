@@ -89,7 +89,7 @@ static void judge_success(const SoapExchange *exchange, const Envelope *envelope
     if (envelope->kind == ENVELOPE_TEXT) {
         judge_text(exchange, envelope->text, outcome);
     } else if (envelope->kind == ENVELOPE_CUT_SHORT) {
-        http_judge_failure(&(HttpFailure){.code = CURLE_PARTIAL_FILE}, outcome);
+        http_judge_failure(&(LineFailure){.code = CURLE_PARTIAL_FILE}, outcome);
     } else {
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
                     "the reply %s, so it acknowledges nothing; check URL and Type",

@@ -1,0 +1,136 @@
+#include "transport/line.h"
+
+#include "util/clock.h"
+
+#define MAX_CONNECT_TIME (30 * SECOND)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+
+bool line_is_address(const char *text, const char *const *schemes)
+{
+    /* libcurl forgives too few or too many slashes, and might take the wrong part for the host. */
+    const char *slashes = strstr(text, "://");
+    if (!slashes || slashes[3] == '/')
+        return false;
+    g_autofree char *scheme = g_ascii_strdown(text, slashes - text);
+    g_autoptr(CURLU) url = curl_url();
+    return g_strv_contains(schemes, scheme) &&
+           curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
+}
+
+static bool is_proxy(const char *text)
+{
+    static const char *const schemes[] = {"http",   "https",   "socks4", "socks4a",
+                                          "socks5", "socks5h", NULL};
+    g_autofree char *address = g_strconcat(strstr(text, "://") ? "" : "http://", text, NULL);
+    return line_is_address(address, schemes);
+}
+
+/* The address is not quoted, since it may hold a password. */
+bool line_check(const Destination *destination, const char **key, GError **error)
+{
+    *key = "Proxy";
+    if (*destination->proxy && !is_proxy(destination->proxy))
+        return fail(error, "the Proxy is not an address; write it as http://host:port");
+    return tls_check(destination, key, error);
+}
+
+static long milliseconds(int64_t duration)
+{
+    return (long)CLAMP(duration / MILLISECOND, 1, INT_MAX);
+}
+
+static void set_route(CURL *curl, const Destination *destination)
+{
+    /* Both are set even when empty, or the environment would choose. */
+    curl_easy_setopt(curl, CURLOPT_PROXY, destination->proxy);
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, milliseconds(destination->timeout));
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
+                     milliseconds(MIN(destination->timeout, MAX_CONNECT_TIME)));
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    /* Leaves a stuck name lookup to end by itself, instead of waiting for it. */
+    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);
+#else
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
+}
+
+bool line_open(Line *line, const char *url)
+{
+    if (!line->multi)
+        line->multi = curl_multi_init();
+    if (!line->multi || !(line->curl = curl_easy_init()))
+        return false;
+    curl_easy_setopt(line->curl, CURLOPT_URL, url);
+    curl_easy_setopt(line->curl, CURLOPT_ERRORBUFFER, line->error_text);
+    set_route(line->curl, line->options.destination);
+    line->tls = tls_attach(line->curl, line->options.destination, &line->handshake);
+    return true;
+}
+
+void line_close(Line *line)
+{
+    if (line->curl)
+        curl_multi_remove_handle(line->multi, line->curl);
+    g_clear_pointer(&line->multi, curl_multi_cleanup);
+    g_clear_pointer(&line->curl, curl_easy_cleanup);
+    g_clear_pointer(&line->tls, tls_release);
+}
+
+bool line_is_cancelled(const Line *line)
+{
+    return line->options.cancelled && atomic_load(line->options.cancelled);
+}
+
+/* curl_easy_perform() would look for a cancellation only once a second, and polls once more. */
+static CURLcode run(Line *line)
+{
+    line->error_text[0] = '\0';
+    line->handshake = (Handshake){0};
+    if (curl_multi_add_handle(line->multi, line->curl) != CURLM_OK)
+        return CURLE_FAILED_INIT;
+    while (!line_is_cancelled(line)) {
+        int count;
+        if (curl_multi_perform(line->multi, &count) != CURLM_OK)
+            return CURLE_FAILED_INIT;
+        const CURLMsg *done = curl_multi_info_read(line->multi, &count);
+        if (done)
+            return done->data.result;
+        if (curl_multi_poll(line->multi, NULL, 0, LINE_CANCEL_CHECK_INTERVAL / MILLISECOND, NULL) !=
+            CURLM_OK)
+            return CURLE_FAILED_INIT;
+    }
+    return CURLE_ABORTED_BY_CALLBACK;
+}
+
+CURLcode line_transfer(Line *line)
+{
+    CURLcode code = run(line);
+    curl_multi_remove_handle(line->multi, line->curl);
+    return code;
+}
+
+CURLcode line_connect(Line *line, const char *url, bool tunnel)
+{
+    line_close(line);
+    if (!line_open(line, url))
+        return CURLE_FAILED_INIT;
+    curl_easy_setopt(line->curl, CURLOPT_CONNECT_ONLY, 1L);
+    curl_easy_setopt(line->curl, CURLOPT_HTTPPROXYTUNNEL, (long)tunnel);
+    curl_easy_setopt(line->curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
+    /* The handle stays in the multi handle, since taking it out would close the connection. */
+    return run(line);
+}
+
+long line_number(const Line *line, CURLINFO what)
+{
+    long number = 0;
+    if (line->curl)
+        curl_easy_getinfo(line->curl, what, &number);
+    return number;
+}

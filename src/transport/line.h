@@ -1,0 +1,42 @@
+/* A libcurl handle aimed at a destination: its name, proxy, TLS and time limits. What is said over
+ * the line is the business of HTTP or MLLP. */
+#pragma once
+
+#include "transport/tls.h"
+
+#define LINE_CANCEL_CHECK_INTERVAL (200 * MILLISECOND)
+
+/* Starts as {.options = ...}, and must not move once it is open. */
+typedef struct {
+    SessionOptions options;
+    CURL *curl; /* NULL until line_open() */
+    CURLM *multi;
+    TlsCache *tls;
+    Handshake handshake;
+    char error_text[CURL_ERROR_SIZE];
+} Line;
+
+/* Whether `text` is scheme://host..., with one of `schemes`: in lower case, ending with NULL. */
+bool line_is_address(const char *text, const char *const *schemes);
+
+/* Checks the proxy and the TLS files, as Transport.check does. */
+bool line_check(const Destination *destination, const char **key, GError **error);
+
+/* Makes the handle, without connecting. `url` is https:// for TLS, otherwise http://. Fails when
+ * descriptors run out, which counts as CURLE_FAILED_INIT. */
+bool line_open(Line *line, const char *url);
+
+/* Hangs up. The line can be opened again. */
+void line_close(Line *line);
+
+bool line_is_cancelled(const Line *line);
+
+/* Runs the transfer that the handle is set up for, until it ends or is cancelled. */
+CURLcode line_transfer(Line *line);
+
+/* Closes the line and opens it as a bare connection, for curl_easy_send() and curl_easy_recv().
+ * With `tunnel`, a proxy is asked to connect onwards; without, an http:// line ends at it. */
+CURLcode line_connect(Line *line, const char *url, bool tunnel);
+
+/* One of libcurl's CURLINFO numbers; 0 if the line is closed. */
+long line_number(const Line *line, CURLINFO what);
