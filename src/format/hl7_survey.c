@@ -77,6 +77,18 @@ static Survey hold_as_unreadable(GError **why, const char *what)
     return SURVEY_UNREADABLE;
 }
 
+static void ignore(G_GNUC_UNUSED void *target, G_GNUC_UNUSED Span bytes)
+{
+}
+
+/* Segments without an MSH end where the reader will end them. */
+static Line line_past(Input *input, Line line)
+{
+    if (line.kind != LINE_SEGMENT)
+        return hl7_line_after(input, line.text);
+    return hl7_next_line(input, hl7_copy_message(input, line, (Sink){ignore, NULL}));
+}
+
 static Survey survey_input(Input *input, GError **why)
 {
     const char *document = name_document(input_bytes(input, 0));
@@ -88,7 +100,7 @@ static Survey survey_input(Input *input, GError **why)
         line = hl7_line_after(input, line.text);
     Line first = line;
     while (line.kind != LINE_MSH && line.kind != LINE_END_OF_FILE)
-        line = hl7_line_after(input, line.text);
+        line = line_past(input, line);
 
     bool has_envelope = first.kind == LINE_FHS;
     if (has_envelope && !envelope_is_closed(input, first))
