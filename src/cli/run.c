@@ -3,6 +3,7 @@
 #include "daemon/supervisor.h"
 #include "util/log.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -31,6 +32,13 @@ static void print_sentence(const char *sentence)
     log_to_stderr("%s", sentence);
 }
 
+/* The supervisor must never wait, not even for a pipe that nobody reads. */
+static void print_sentence_if_room(const char *sentence)
+{
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) != 0)
+        print_sentence(sentence);
+}
+
 static int serve(char **roots, ServeMode mode)
 {
     /* cron mails whatever is printed, and may start a daemon every minute. */
@@ -40,7 +48,8 @@ static int serve(char **roots, ServeMode mode)
         log_to_stderr("starting on %s; press Ctrl-C to stop", names);
     }
 
-    Summary summary = supervisor_run((const char *const *)roots, mode, print_sentence);
+    Summary summary = supervisor_run((const char *const *)roots, mode,
+                                     mode == SERVE_ONCE ? print_sentence : print_sentence_if_room);
     if (chatty && summary.ending == ENDING_LOCKED_OUT)
         log_to_stderr("another smm is already serving these folders");
     if (summary.stuck)

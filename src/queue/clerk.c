@@ -111,6 +111,8 @@ static bool open_output(Clerk *clerk, OutputKind kind, bool recalled, GError **e
 
     log_line(spool->log, "%s/%s is not as smm left it; the rest is added to what is there",
              spool->folder.names[places[kind]], output->name.text);
+    if (!output_sync_as_found(output, spool, error))
+        return false;
     *recorded = output_length(output);
     ledger_save(spool->ledger, &job, 1, NULL);
     return ledger_sync(spool->ledger, error);

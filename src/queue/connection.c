@@ -39,6 +39,7 @@ struct Connection {
     Setback destination;
     Setback disk;
     int64_t warm_until;
+    unsigned deferred; /* nudges that came while the folder could not be served */
     int64_t cancel_at; /* when to give up what is in flight, or 0 */
 
     /* Why sending is being wound down. */
@@ -394,8 +395,8 @@ static Report refuse(Connection *connection, const GError *error, unsigned nudge
     }
     if (report.wake_at == NEVER)
         let_go(connection);
-    if (nudges & NUDGE_STOP)
-        connection->stopping = true;
+    connection->stopping |= (nudges & NUDGE_STOP) != 0;
+    connection->deferred = nudges;
     return report;
 }
 
@@ -428,6 +429,8 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
 Report connection_serve(Connection *connection)
 {
     unsigned nudges = bell_wait(&connection->bell, 0) | (connection->stopping ? NUDGE_STOP : 0);
+    nudges |= connection->deferred;
+    connection->deferred = 0;
     g_autoptr(GError) error = NULL;
     if (!queue_open(&connection->queue, connection->path, &error))
         return refuse(connection, error, nudges);

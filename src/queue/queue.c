@@ -79,6 +79,7 @@ static bool open_spool(Queue *queue, GError **error)
     if (queue->recovered)
         return true;
     drop_syncs(spool);
+    spool->is_rooted = false;
     scanner_reset(&queue->scanner);
     queue->recovered = spool_recover(spool, error);
     return queue->recovered;

@@ -37,6 +37,8 @@ bool history_open(History *history, Spool *spool, GError **error)
     HistoryMark recorded = ledger_state(spool->ledger).history;
     if (found.length == recorded.length && g_str_equal(found.file, recorded.file))
         return true;
+    if (!output_sync_as_found(&history->output, spool, error))
+        return false;
     ledger_save(spool->ledger, NULL, 0, &found);
     return ledger_sync(spool->ledger, error);
 }

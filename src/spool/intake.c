@@ -84,6 +84,12 @@ static CopyResult stage_copy(Spool *spool, const Job *job, const Request *reques
     CopyResult result = *copy < 0 ? COPY_FAILED : copy_bytes(request, *copy);
     if (result == COPY_MADE) {
         sync_group_add(&spool->syncs, *copy);
+        spool_changed(spool, PLACE_BACKUP_STAGE);
+        /* Few writers sync, and what a power cut left of the request would pass for a new file. */
+        if (spool->folder.requests_are_local) {
+            sync_group_add(&spool->syncs, request->fd);
+            spool_changed(spool, PLACE_REQUEST);
+        }
         return result;
     }
     if (result == COPY_UNREADABLE)
@@ -208,7 +214,13 @@ bool intake_place(Spool *spool, Job *job, bool offered, GError **error)
 bool intake_commit(Spool *spool, GPtrArray *batch, GError **error)
 {
     Job *const *jobs = (Job *const *)batch->pdata;
-    if (!spool_sync(spool, error))
+    /* A process that made a place, or renamed the journal, may have died before its sync. */
+    if (!spool->is_rooted) {
+        sync_group_add(&spool->syncs, spool->folder.fd);
+        spool_changed(spool, PLACE_STATE);
+    }
+    spool->is_rooted = spool_sync(spool, error);
+    if (!spool->is_rooted)
         return false;
     ledger_save(spool->ledger, jobs, batch->len, NULL);
     if (!ledger_sync(spool->ledger, error))
@@ -246,7 +258,8 @@ static bool drop(Spool *spool, const Job *job, GError **error)
              "backup/%s was removed or changed after %" PRIu64 " of its messages, and cannot be "
              "made again; what request/ now holds as %s is sent in its place",
              job->output_name, job->progress.messages, job->name);
-    if (!bequeath(spool, job, error) || !retire_show_draft(spool, job, job->progress.draft, error))
+    if (!bequeath(spool, job, error) ||
+        !retire_show_draft(spool, job, job->progress.draft, error) || !spool_sync(spool, error))
         return false;
     ledger_forget(spool->ledger, job);
     spool->dropped_jobs++;

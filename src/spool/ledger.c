@@ -67,8 +67,8 @@ static Entry *apply_job(Ledger *ledger, Job *job, uint64_t offset)
     if (entry->offset == 0)
         entry->request_digest = job->request_digest;
     entry->offset = offset;
-    if (job->filed)
-        backlog_flag(&ledger->backlog, entry, ENTRY_FILED, 0);
+    backlog_flag(&ledger->backlog, entry, job->filed ? ENTRY_FILED : 0,
+                 job->filed ? 0 : ENTRY_FILED);
     ledger->had_jobs = true;
 
     GHashTable *notes = g_hash_table_lookup(ledger->notes, &job->id);

@@ -39,6 +39,12 @@ bool output_open(Output *output, Spool *spool, Place place, const char *name, ui
     return true;
 }
 
+bool output_sync_as_found(Output *output, Spool *spool, GError **error)
+{
+    sync_group_add(&spool->syncs, output->fd);
+    return spool_sync(spool, error);
+}
+
 bool output_was_disturbed(const Output *output, const Spool *spool)
 {
     Stamp named, opened;

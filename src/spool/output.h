@@ -22,6 +22,9 @@ typedef struct {
 bool output_open(Output *output, Spool *spool, Place place, const char *name, uint64_t length,
                  bool cut_back, GError **error) MUST_CHECK;
 
+/* Makes durable what was found on opening, so that its length can be recorded. */
+bool output_sync_as_found(Output *output, Spool *spool, GError **error) MUST_CHECK;
+
 /* Whether someone has moved, removed, cut or added to it since it was last flushed. */
 bool output_was_disturbed(const Output *output, const Spool *spool);
 

@@ -29,6 +29,7 @@ static bool resume_job(Spool *spool, Job *job, GHashTable *staged, GError **erro
     if ((copied || offered) && !intake_place(spool, job, offered, error))
         return false;
     claim(staged, staged_name(job, STAGED_DONE));
+    claim(staged, staged_draft_name(job, job->progress.draft));
     ledger_release(spool->ledger, job);
 
     uint64_t sealed = job->progress.draft - 1;
@@ -56,10 +57,10 @@ static bool dispose_of_orphan(Spool *spool, const char *name, GError **error)
         fs_remove(spool_place(spool, PLACE_BACKUP_STAGE), name);
     if (g_str_has_suffix(name, "." STAGED_OFFER))
         fs_remove(spool_place(spool, PLACE_REQUEST_STAGE), name);
-    if (!g_str_has_suffix(name, "." STAGED_DONE))
+    if (!g_str_has_suffix(name, "." STAGED_DONE) && !g_str_has_suffix(name, ".rejected"))
         return true;
-    /* Only a damaged journal leaves this. It may hold something new, so it is sent. */
-    log_line(spool->log, ".smm/%s is a request that the journal does not know: it is queued", name);
+    /* Only a damaged journal leaves these, and they may hold what nothing else does. */
+    log_line(spool->log, ".smm/%s is unknown to the journal, and is moved to request/", name);
     return retire_give_back(spool, name, name, error);
 }
 

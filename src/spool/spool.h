@@ -11,6 +11,7 @@ typedef struct {
     Log *log;
     SyncGroup syncs;
     unsigned changed_places;
+    bool is_rooted;        /* the names of the places and of the journal are known to be durable */
     unsigned dropped_jobs; /* whose backup and request were both taken away */
     bool wants_listing;    /* request/ holds something that no listing has shown */
 } Spool;

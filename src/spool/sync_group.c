@@ -65,6 +65,9 @@ bool sync_group_commit(SyncGroup *group, GError **error)
 {
     if (group->sweep_due && !group->failure && syncfs(group->anchor) != 0)
         group->failure = errno;
+    /* With all their data under way, one commit of the file system's own journal can serve all. */
+    for (unsigned i = 1; i < group->count && !group->sweep_due; i++)
+        fs_start_writeback(group->members[i], 0, 0);
     for (unsigned i = 0; i < group->count; i++)
         if (!swept(group, &group->stamps[i]))
             sync_now(group, group->members[i]);

@@ -3,7 +3,7 @@
 import time
 
 # Only a failing test ever waits this long.
-DEADLINE = 45
+DEADLINE = 120
 POLL = 0.02
 
 

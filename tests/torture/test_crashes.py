@@ -40,7 +40,7 @@ def crash_and_recover(run, *faults):
         in_flight += killed * run.clinic.setup.lanes
         run.clinic.check_midway(in_flight)
     run.once()
-    return {"kills": killed, "messages resent": run.finish(in_flight).resent}
+    return {"fired": killed, "kills": killed, "messages resent": run.finish(in_flight).resent}
 
 
 def test_the_library_sees_each_way_that_smm_writes():

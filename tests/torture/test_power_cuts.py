@@ -151,3 +151,25 @@ def test_power_cuts(smm, scratch, new_clinic, size, count):
         count("resent", tally.resent)
     count("most resent after one cut", max(lost for lost, _ in losses))
     count("ms before its cut, the oldest of those resent", int(1000 * max(t for _, t in losses)))
+
+
+def test_a_request_that_its_writer_never_synced_is_whole_after_a_cut(smm, scratch, new_clinic):
+    with Ext4(scratch / "disk.img", scratch / "disk", 64, 4096) as disk:
+        clinic = new_clinic(disk.path / "clinic")
+        disk.sync()
+        messages = mixed(600, "M")
+        content = clinic.expect("a.hl7", messages).content
+        with open(clinic.folder.request / "a.hl7", "wb", buffering=0) as request:
+            request.write(content[:40960])
+            os.fsync(request.fileno())
+            request.write(content[40960:])
+        clinic.setup.outage_at = control_id_of(messages[500])
+        smm.once(clinic.folder)
+        disk.cut_power()
+        disk.unmount()
+        disk.mount("data=ordered")
+
+        assert clinic.folder.read("request/a.hl7") == content
+        clinic.setup.outage_at = None
+        smm.once(clinic.folder)
+        clinic.check_finished(resends=0)

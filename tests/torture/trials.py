@@ -48,8 +48,10 @@ class Trials:
                 failures[fault] = error
                 return {"failed": 1}
 
+        fired = 0
         with ThreadPoolExecutor(at_once) as pool:
             for counts in pool.map(attempt, faults[:most]):
+                fired += counts.pop("fired", True)
                 for what, number in {"points tried": 1, **counts}.items():
                     self._count(what, int(number))
         for fault, error in list(failures.items())[:2]:
@@ -57,3 +59,4 @@ class Trials:
         if failures:
             lines = [f"{fault}: {error}" for fault, error in failures.items()]
             pytest.fail("\n".join(lines), pytrace=False)
+        assert 2 * fired >= len(faults[:most]), "most of the calls to be hit were never made"
