@@ -10,6 +10,7 @@ static const struct {
     const char *words;
 } standings[] = {
     [STANDING_WELL] = {ENDING_WELL, "working again"},
+    [STANDING_OFF_DUTY] = {ENDING_TRY_LATER, "holding messages until it may send"},
     [STANDING_TRY_LATER] = {ENDING_TRY_LATER, "cannot send for now"},
     [STANDING_SETUP_PROBLEM] = {ENDING_SETUP_PROBLEM, "set-up problem"},
     [STANDING_LOCKED_OUT] = {ENDING_LOCKED_OUT, "skipped"},
@@ -114,7 +115,8 @@ static void complain_of_account(Bulletin *bulletin, const char *path, const Acco
     append_count(text, account->held_files, "file", "held");
     if (text->len)
         g_string_append(text, " (see " LOG_NAME ")");
-    if (ending != ENDING_WELL) {
+    bulletin->summary.ending = MAX(bulletin->summary.ending, ending);
+    if (ending != ENDING_WELL && account->standing != STANDING_OFF_DUTY) {
         g_autoptr(GString) standing = describe_standing(account);
         g_string_append_printf(text, "%s%s", text->len ? "; " : "", standing->str);
     }

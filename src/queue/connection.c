@@ -39,8 +39,10 @@ struct Connection {
     Setback destination;
     Setback disk;
     int64_t warm_until;
-    unsigned deferred; /* nudges that came while the folder could not be served */
-    int64_t cancel_at; /* when to give up what is in flight, or 0 */
+    bool off_duty;
+    int64_t duty_changes_at; /* or 0 */
+    unsigned deferred;       /* nudges that came while the folder could not be served */
+    int64_t cancel_at;       /* when to give up what is in flight, or 0 */
 
     /* Why sending is being wound down. */
     bool stopping;
@@ -142,7 +144,10 @@ static Standing standing_of(const Connection *connection, const char **problem)
     *problem = setback->cause;
     if (!setback->cause) {
         *problem = connection->queue.scanner.no_room;
-        return *problem ? STANDING_TRY_LATER : STANDING_WELL;
+        if (*problem)
+            return STANDING_TRY_LATER;
+        return connection->off_duty && connection->state.has_backlog ? STANDING_OFF_DUTY
+                                                                     : STANDING_WELL;
     }
     return setback->needs_a_person ? STANDING_SETUP_PROBLEM : STANDING_TRY_LATER;
 }
@@ -157,8 +162,13 @@ static Status status_of(const Connection *connection)
     };
     const char *problem;
     Standing standing = standing_of(connection, &problem);
-    if (standing != STANDING_WELL)
-        return standing == STANDING_TRY_LATER ? STATUS_PROBLEM : STATUS_SETUP_PROBLEM;
+    if (standing == STANDING_SETUP_PROBLEM)
+        return STATUS_SETUP_PROBLEM;
+    /* An outage does not matter outside the hours of sending, but a failing disk does. */
+    if (connection->off_duty && !connection->disk.cause && !connection->queue.scanner.no_room)
+        return STATUS_DISABLED;
+    if (standing == STANDING_TRY_LATER)
+        return STATUS_PROBLEM;
     return connection->settings.current ? by_activity[connection->state.activity] : STATUS_STARTING;
 }
 
@@ -230,6 +240,22 @@ static bool must_wait(const Connection *connection, Setback *setback)
     return connection->mode == SERVE_ONCE ? setback->cause != NULL : setback_wait(setback);
 }
 
+static void review_duty(Connection *connection)
+{
+    const Settings *settings = connection->settings.current;
+    int64_t steady_for = NEVER;
+    bool off_duty = settings && !hours_include(settings->hours, g_get_real_time(), &steady_for);
+    if (off_duty && !connection->off_duty)
+        log_line(connection->log, "outside the sending window; sending starts at %s",
+                 clock_text(g_get_real_time() + steady_for + SECOND / 2).text);
+    if (!off_duty && connection->off_duty) {
+        log_line(connection->log, "the sending window is open");
+        setback_retry_now(&connection->destination);
+    }
+    connection->off_duty = off_duty;
+    connection->duty_changes_at = steady_for == NEVER ? 0 : g_get_monotonic_time() + steady_for;
+}
+
 static Orders orders_for(Connection *connection)
 {
     const Settings *settings = connection->settings.current;
@@ -239,7 +265,8 @@ static Orders orders_for(Connection *connection)
     return (Orders){
         .settings = settings,
         .take_in = working,
-        .send = working && !waiting && !connection->settings_ready && settings->faults->len == 0,
+        .send = working && !waiting && !connection->off_duty && !connection->settings_ready &&
+                settings->faults->len == 0,
         .cautiously = connection->destination.cause != NULL,
     };
 }
@@ -253,6 +280,7 @@ static void step(Connection *connection)
         connection->cancel_at = 0;
     }
 
+    review_duty(connection);
     Orders orders = orders_for(connection);
     QueueState *state = &connection->state;
     g_autoptr(GError) error = NULL;
@@ -284,6 +312,7 @@ static int64_t next_step_at(const Connection *connection)
         return time;
     if (connection->settings_ready && !connection->queue.shift)
         return 0;
+    time = sooner(time, connection->duty_changes_at);
     if (connection->mode == SERVE_FOR_EVER)
         time = sooner(sooner(time, connection->destination.retry_at), connection->disk.retry_at);
     return sooner(time, connection->settings.due_at);

@@ -14,6 +14,7 @@ typedef enum {
 
 typedef enum {
     STANDING_WELL,
+    STANDING_OFF_DUTY, /* messages wait, as they are meant to */
     STANDING_TRY_LATER,
     STANDING_SETUP_PROBLEM,
     STANDING_LOCKED_OUT, /* another smm is serving the folder */
@@ -22,7 +23,7 @@ typedef enum {
 
 typedef struct {
     Standing standing;
-    const char *problem; /* a sentence if not well; good until the next connection_serve() */
+    const char *problem; /* a sentence if there is one; good until the next connection_serve() */
 
     /* When to serve again even if nothing happens, on the monotonic clock, or NEVER. With
      * SERVE_ONCE, NEVER means that the connection is finished. */
