@@ -1,7 +1,8 @@
 #include "config/blocks.h"
 
 #include "config/findings.h"
-#include "config/values.h"
+#include "config/plain_text.h"
+#include "config/words.h"
 
 #define HEADER "Connection"
 #define COMMENT_MARKS "#;/*-'!%<>"
@@ -15,6 +16,7 @@ typedef struct {
     GPtrArray *blocks;
     GPtrArray *faults;
     GPtrArray *warnings;
+    GPtrArray *unknown_keys;
     unsigned line;
     unsigned header_line; /* 0 before the first header */
     Block *block;         /* NULL until it has a key */
@@ -43,7 +45,27 @@ static Entry *find_entry(const Block *block, const char *name)
 const Entry *block_get(const Block *block, const char *name)
 {
     const Entry *entry = find_entry(block, name);
-    return entry && entry->value.length > 0 ? entry : NULL;
+    if (entry && entry->value.length > 0)
+        return entry;
+    for (unsigned i = 0; i < block->entries->len; i++) {
+        entry = &g_array_index(block->entries, Entry, i);
+        const Key *plain = entry->key->file_for;
+        if (plain && g_str_equal(plain->name, name) && entry->value.length > 0)
+            return entry;
+    }
+    return NULL;
+}
+
+bool block_mentions(const Block *block, const char *name)
+{
+    return find_entry(block, name) != NULL;
+}
+
+const char *block_missing_key(const Block *block)
+{
+    if (!block_get(block, "Type") && !block_get(block, "Source"))
+        return "Type";
+    return block_get(block, "Label") ? NULL : "Label";
 }
 
 static Block *current_block(Parser *parser)
@@ -118,18 +140,26 @@ static const Key *key_without_colon(Span line)
     return key;
 }
 
+/* Takes `sentence` over. */
+static void report_unknown(Parser *parser, char *sentence)
+{
+    findings_add(parser->warnings, parser->line, "%s", sentence);
+    findings_add(parser->unknown_keys, parser->line, "%s", sentence);
+    g_free(sentence);
+}
+
 static void read_unknown(Parser *parser, Span name, bool has_separator)
 {
     const Key *meant = key_without_colon(name);
     if (meant && !has_separator) {
-        findings_add(parser->warnings, parser->line,
-                     "this line is ignored; if it is meant as a key, start it with \"%s:\"",
-                     meant->name);
+        report_unknown(parser, g_strdup_printf("this line is ignored; if it is meant as a key, "
+                                               "start it with \"%s:\"",
+                                               meant->name));
     } else if (!has_separator || !looks_like_key(name)) {
         return;
-    } else if (!findings_full(parser->warnings)) {
+    } else if (!findings_full(parser->unknown_keys)) {
         g_autofree char *unknown = words_describe_unknown(key_name_at, "key", name);
-        findings_add(parser->warnings, parser->line, "this line is ignored: %s", unknown);
+        report_unknown(parser, g_strconcat("this line is ignored: ", unknown, NULL));
     }
     parser->after_unknown_key = true;
 }
@@ -138,9 +168,10 @@ static void read_header(Parser *parser, Span name, Span value)
 {
     parser->header_line = parser->line;
     parser->block = NULL;
-    if (name.length > strlen(HEADER) && value.length > 0)
-        findings_add(parser->warnings, parser->line,
-                     "this is no key: any line that begins with \"" HEADER "\" starts a new block");
+    if (name.length > strlen(HEADER) && value.length > 0 &&
+        !g_ascii_isdigit(name.data[name.length - 1]))
+        report_unknown(parser, g_strdup("this is no key: any line that begins with \"" HEADER
+                                        "\" starts a new block"));
 }
 
 static void read_line(Parser *parser, Span line)
@@ -169,28 +200,13 @@ static void read_line(Parser *parser, Span line)
     parser->after_unknown_key = false;
 }
 
-static char *host_of(const Block *block)
-{
-    const Entry *url = block_get(block, "URL");
-    return url ? value_url_host(url->value) : NULL;
-}
-
-/* A block that gives no password takes that of the block before, but never to another host. */
-static void carry_password(const Block *from, Block *to)
-{
-    const Entry *password = block_get(from, "Password");
-    if (!password || find_entry(to, "Password") || block_get(to, "Password File"))
-        return;
-    g_autofree char *old_host = host_of(from);
-    g_autofree char *new_host = host_of(to);
-    if (old_host && new_host && g_ascii_strcasecmp(old_host, new_host) == 0)
-        set_entry(to, *password);
-}
-
-GPtrArray *blocks_parse(const char *text, GPtrArray *faults, GPtrArray *warnings)
+GPtrArray *blocks_parse(const char *text, Settings *settings)
 {
     GPtrArray *blocks = g_ptr_array_new_with_free_func(block_free);
-    Parser parser = {.blocks = blocks, .faults = faults, .warnings = warnings};
+    Parser parser = {.blocks = blocks,
+                     .faults = settings->faults,
+                     .warnings = settings->warnings,
+                     .unknown_keys = settings->unknown_keys};
     for (Span line; plain_text_next_line(&text, &line) && blocks->len <= MOST_BLOCKS;) {
         parser.line++;
         if (span_starts_with(line, "+"))
@@ -199,9 +215,7 @@ GPtrArray *blocks_parse(const char *text, GPtrArray *faults, GPtrArray *warnings
             read_line(&parser, line);
     }
     if (blocks->len > MOST_BLOCKS)
-        findings_add(faults, parser.line, "there are over %d blocks, which is the limit",
+        findings_add(parser.faults, parser.line, "there are over %d blocks, which is the limit",
                      MOST_BLOCKS);
-    for (unsigned i = 1; i < blocks->len; i++)
-        carry_password(blocks->pdata[i - 1], blocks->pdata[i]);
     return blocks;
 }

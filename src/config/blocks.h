@@ -10,14 +10,21 @@ typedef struct {
     Span value;
 } Entry;
 
-typedef struct {
+struct Block {
     unsigned line;   /* of its header, or of its first key */
     GArray *entries; /* of Entry; of a repeated key, only the last */
     GArray *items;   /* of Entry: those of all its lists, in order */
-} Block;
+};
 
-/* The blocks that have a key, which point into `text`. Adds to both lists of findings. */
-GPtrArray *blocks_parse(const char *text, GPtrArray *faults, GPtrArray *warnings);
+/* The blocks that have a key, which point into `text`. Adds to the findings in `settings`. */
+GPtrArray *blocks_parse(const char *text, Settings *settings);
 
-/* The entry for the key of that name, or NULL if it is absent or empty. */
+/* The entry for the key of that name, or else for its "NAME File" form. NULL if they are absent or
+ * empty. */
 const Entry *block_get(const Block *block, const char *name);
+
+/* Whether the block has a line for that very key, even an empty one. */
+bool block_mentions(const Block *block, const char *name);
+
+/* The key that a block lacks to be complete, or NULL. */
+const char *block_missing_key(const Block *block);

@@ -38,6 +38,12 @@ bool field_text(UNUSED Draft *draft, Span value, void *field, GError **error)
     return check_sendable(value, error) && store(field, span_dup(value));
 }
 
+bool field_lower_case(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    return check_sendable(value, error) &&
+           store(field, g_ascii_strdown(value.data, (gssize)value.length));
+}
+
 bool field_password(UNUSED Draft *draft, Span value, void *field, GError **error)
 {
     return check_sendable(value, error) && store(field, value_password(value, error));
@@ -51,22 +57,23 @@ static char *path_of(Span value)
     return span_dup(value);
 }
 
-/* The path is not shown, in case the password itself was written there. */
-bool field_password_file(Draft *draft, Span value, void *field, GError **error)
+/* The path is not shown, in case the secret itself was written there. */
+Secret *field_read_secret(Draft *draft, Span value, GError **error)
 {
     g_autoptr(Secret) path = path_of(value);
     g_autoptr(GBytes) bytes = inputs_read(draft->settings->inputs, draft->trust, path, NULL, error);
     g_autoptr(Secret) text = bytes ? plain_text_decode(bytes, error) : NULL;
     if (!text)
-        return false;
-    Span password = span_of(text);
-    if (password.length > 0 && text[password.length - 1] == '\n')
-        password.length--;
-    if (password.length > 0 && text[password.length - 1] == '\r')
-        password.length--;
-    if (password.length == 0)
-        return fail(error, "is an empty file; write the password in it");
-    return field_password(draft, password, field, error);
+        return NULL;
+    Span line = span_of(text);
+    if (line.length > 0 && text[line.length - 1] == '\n')
+        line.length--;
+    if (line.length > 0 && text[line.length - 1] == '\r')
+        line.length--;
+    if (line.length > 0)
+        return span_dup(line);
+    fail(error, "is an empty file; write the value in it");
+    return NULL;
 }
 
 static bool check_file(Draft *draft, const char *path, int *located, GError **error)
@@ -111,6 +118,17 @@ bool field_charset(UNUSED Draft *draft, Span value, void *field, GError **error)
 bool field_yes_no(UNUSED Draft *draft, Span value, void *field, GError **error)
 {
     return value_yes_no(value, field, error);
+}
+
+bool field_present(UNUSED Draft *draft, UNUSED Span value, void *field, UNUSED GError **error)
+{
+    *(bool *)field = true;
+    return true;
+}
+
+bool field_time_of_day(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    return value_time_of_day(value, field, error);
 }
 
 bool field_duration(UNUSED Draft *draft, Span value, void *field, GError **error)
@@ -185,6 +203,24 @@ bool field_ack_type(UNUSED Draft *draft, Span value, UNUSED void *field, GError 
            fail(error, "must be DEFAULT; this version of smm supports no other");
 }
 
+static const char *authentication_name(size_t index)
+{
+    static const char *const names[] = {[AUTHENTICATION_FORM] = "FORM",
+                                        [AUTHENTICATION_HEADER] = "HEADER",
+                                        [AUTHENTICATION_BASIC] = "BASIC",
+                                        NULL};
+    return names[index];
+}
+
+bool field_authentication(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    size_t index;
+    if (!value_choice(value, authentication_name, &index, error))
+        return false;
+    *(Authentication *)field = (Authentication)index;
+    return true;
+}
+
 static const char *transfer_type(size_t index)
 {
     static const char *const names[] = {"NEAR_REAL_TIME_LINK", "RECIPROCAL_BATCH_UPDATE", "MANUAL",
@@ -201,13 +237,6 @@ bool field_transfer_type(UNUSED Draft *draft, Span value, UNUSED void *field, GE
 bool field_unsupported(UNUSED Draft *draft, UNUSED Span value, UNUSED void *field, GError **error)
 {
     return fail(error, "is not supported by this version of smm; remove it to send without it");
-}
-
-bool field_unsupported_if_on(Draft *draft, Span value, void *field, GError **error)
-{
-    /* Any other word means off, as it does to the Java SMM. */
-    bool on = false;
-    return !value_yes_no(value, &on, NULL) || !on || field_unsupported(draft, value, field, error);
 }
 
 bool field_unsupported_unless_one(Draft *draft, Span value, void *field, GError **error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/keys.h"
+#include "config/plain_text.h"
 
 typedef bool FieldParser(Draft *draft, Span value, void *field, GError **error);
 
@@ -9,7 +10,7 @@ typedef bool FieldParser(Draft *draft, Span value, void *field, GError **error);
 FieldParser field_label;
 FieldParser field_text;
 FieldParser field_password;
-FieldParser field_password_file;
+FieldParser field_lower_case;
 FieldParser field_charset;
 
 /* char *, the absolute path of a readable file. A pinned one goes on opening the file that was
@@ -17,17 +18,22 @@ FieldParser field_charset;
 FieldParser field_path;
 FieldParser field_pinned_path;
 
-FieldParser field_yes_no;       /* bool */
-FieldParser field_duration;     /* int64_t */
-FieldParser field_timeout;      /* int64_t */
-FieldParser field_message_size; /* size_t */
-FieldParser field_schedule;     /* GArray * */
-FieldParser field_transport;    /* const Transport * */
-FieldParser field_format;       /* const Format *; NULL on failure */
+FieldParser field_yes_no;         /* bool */
+FieldParser field_present;        /* bool, true whatever the value */
+FieldParser field_time_of_day;    /* int */
+FieldParser field_authentication; /* Authentication */
+FieldParser field_ack_type;       /* const AckType * */
+FieldParser field_duration;       /* int64_t */
+FieldParser field_timeout;        /* int64_t */
+FieldParser field_message_size;   /* size_t */
+FieldParser field_schedule;       /* GArray * */
+FieldParser field_transport;      /* const Transport * */
+FieldParser field_format;         /* const Format *; NULL on failure */
 
 /* These check a value and store nothing. */
-FieldParser field_ack_type;
 FieldParser field_transfer_type;
 FieldParser field_unsupported;
-FieldParser field_unsupported_if_on;
 FieldParser field_unsupported_unless_one;
+
+/* The one line in the file that the value of a "NAME File" key names. */
+Secret *field_read_secret(Draft *draft, Span value, GError **error);

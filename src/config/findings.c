@@ -25,5 +25,8 @@ void findings_add(GPtrArray *findings, unsigned line, const char *format, ...)
         g_string_append_vprintf(text, format, arguments);
         va_end(arguments);
     }
-    g_ptr_array_add(findings, g_string_free(text, false));
+    if (g_ptr_array_find_with_equal_func(findings, text->str, g_str_equal, NULL))
+        string_free(text);
+    else
+        g_ptr_array_add(findings, g_string_free(text, false));
 }

@@ -4,7 +4,10 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Adds "smm.config.txt:LINE: " and the sentence. The whole file is at line 1. */
+/* The line for what is about no line in particular. */
+#define WHOLE_FILE 1
+
+/* Adds "smm.config.txt:LINE: " and the sentence, unless just that is there already. */
 void findings_add(GPtrArray *findings, unsigned line, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Whether further ones are dropped, so that a wrong file cannot flood the log. */

@@ -3,73 +3,82 @@
 #include "config/fields.h"
 #include "config/words.h"
 
+#include <pthread.h>
+
 #define DESTINATION(field) KEY_OF_DESTINATION, offsetof(Destination, field)
 #define FOLDER(field) KEY_OF_FOLDER, offsetof(Settings, field)
+#define DRAFT(field) KEY_OF_DRAFT, offsetof(Draft, field)
 #define UNSUPPORTED(name)                                                                          \
     {                                                                                              \
         name, .parse = field_unsupported                                                           \
     }
 
-static const Key keys[] = {
-    {"Label", field_label, DESTINATION(label), NULL},
-    {"Type", field_transport, DESTINATION(transport), NULL},
-    {"URL", field_text, DESTINATION(url), NULL},
-    {"User Id", field_text, DESTINATION(user_id), NULL},
-    {"Password", field_password, DESTINATION(password), NULL},
-    {"Password File", field_password_file, DESTINATION(password), NULL},
-    {"Facility Id", field_text, DESTINATION(facility_id), NULL},
-    {"CA File", field_path, DESTINATION(ca_file), NULL},
-    {"Client Certificate", field_pinned_path, DESTINATION(client_certificate), NULL},
-    {"Client Key", field_pinned_path, DESTINATION(client_key), NULL},
-    {"Proxy", field_text, DESTINATION(proxy), NULL},
+/* A row gives only as many members as it needs. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+static const Key rows[] = {
+    {"Label", field_label, DESTINATION(label)},
+    {"Type", field_transport, DESTINATION(transport)},
+    {"URL", field_text, KEY_SECRET | DESTINATION(url)},
+    {"User Id", field_text, DESTINATION(user_id)},
+    {"Password", field_password, KEY_SECRET | KEY_ALWAYS_CHECKED | DESTINATION(password)},
+    {"Facility Id", field_text, DESTINATION(facility_id)},
+    {"Other Id", field_text, KEY_SECRET | DESTINATION(other_id)},
+    {"Destination Id", field_text, DESTINATION(destination_id)},
+    {"Proxy", field_text, KEY_SECRET | DESTINATION(proxy)},
     {"Timeout", field_timeout, DESTINATION(timeout), "120s"},
     {"Match Control Id", field_yes_no, DESTINATION(match_control_id), "yes"},
-    {"Ack Type", field_ack_type, .flags = KEY_NOT_EMPTY},
-    {"Transfer Type", field_transfer_type, .flags = KEY_NOT_EMPTY},
+    {"Ack Type", field_ack_type, KEY_TAKES_EMPTY | KEY_ALWAYS_CHECKED | DESTINATION(ack_type),
+     "DEFAULT"},
+    {"Transfer Type", field_transfer_type, KEY_TAKES_EMPTY | KEY_ALWAYS_CHECKED,
+     .fallback = "NEAR_REAL_TIME_LINK"},
+    {"Custom Transformations", field_unsupported, KEY_LIST | DESTINATION(rules)},
+    {"RXA Filter Facility Id", field_lower_case, DESTINATION(name)},
+    {"Purpose"},
 
-    {"Format", field_format, FOLDER(format), NULL},
+    {"CA File", field_path, DESTINATION(ca_file)},
+    {"Client Certificate", field_pinned_path, DESTINATION(client_certificate)},
+    {"Client Key", field_pinned_path, DESTINATION(client_key)},
+    {"Key Store Password", field_password,
+     KEY_SECRET | KEY_ALWAYS_CHECKED | DRAFT(key_store_password)},
+    {"Disable Certificate Check"},
+
+    {"Authentication Method", field_authentication,
+     KEY_FORGIVING | DESTINATION(post.authentication), "FORM"},
+    {"Set FieldName USERID", field_text, DESTINATION(post.user_id_name), "USERID"},
+    {"Set FieldName PASSWORD", field_text, DESTINATION(post.password_name), "PASSWORD"},
+    {"Set FieldName FACILITYID", field_text, DESTINATION(post.facility_id_name), "FACILITYID"},
+    {"Set FieldName OTHERID", field_text, DESTINATION(post.other_id_name), "OTHERID"},
+    {"Set FieldName MESSAGEDATA", field_text, DESTINATION(post.message_name), "MESSAGEDATA"},
+    {"Strip XML", field_present, KEY_TAKES_EMPTY | DESTINATION(post.strip_xml)},
+    {"Deduplicate", field_present, KEY_TAKES_EMPTY | DESTINATION(post.deduplicate)},
+
+    {"Format", field_format, FOLDER(format)},
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},
     {"Max Message Size", field_message_size, FOLDER(max_message_size), "16M"},
-    {"Settle Time", field_duration, FOLDER(settle_time), NULL},
+    {"Settle Time", field_duration, FOLDER(settle_time)},
     {"Retry Schedule", field_schedule, FOLDER(retry_schedule),
      "30s, 1m, 2m, 4m, 8m, 16m, 30m, 1h, 2h, 4h, 8h, 12h, 1d"},
-
-    /* These mean nothing to the types that smm has. */
-    {.name = "Purpose"},
-    {.name = "Other Id"},
-    {.name = "Destination Id"},
-    {.name = "Key Store Password"},
-    {.name = "Authentication Method"},
-    {.name = "Set FieldName USERID"},
-    {.name = "Set FieldName PASSWORD"},
-    {.name = "Set FieldName FACILITYID"},
-    {.name = "Set FieldName OTHERID"},
-    {.name = "Set FieldName MESSAGEDATA"},
-    {.name = "Strip XML"},
-    {.name = "Deduplicate"},
+    {"Enable Time Start", field_time_of_day, KEY_FIRST_WINS | FOLDER(hours.start)},
+    {"Enable Time End", field_time_of_day, KEY_FIRST_WINS | FOLDER(hours.end)},
 
     /* These belong to the test tool that came with the Java SMM. */
-    {.name = "Bad User Id"},
-    {.name = "Bad Password"},
-    {.name = "Bad Facility Id"},
-    {.name = "AART Public Id Code"},
-    {.name = "AART Access Passcode"},
-    {.name = "TCH Forecast Tester Software Id"},
-    {.name = "TCH Forecast Tester Task Group Id"},
-    {.name = "Query Response Fields Not Returned"},
+    {"Bad User Id"},
+    {"Bad Password"},
+    {"Bad Facility Id"},
+    {"AART Public Id Code"},
+    {"AART Access Passcode"},
+    {"TCH Forecast Tester Software Id"},
+    {"TCH Forecast Tester Task Group Id"},
+    {"Query Response Fields Not Returned"},
     {"Assessment Transformations", .flags = KEY_LIST},
     {"Cause Issues", .flags = KEY_LIST},
     {"Scenario Transform for", .flags = KEY_LIST | KEY_NAMED},
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
-    {"Custom Transformations", field_unsupported, .flags = KEY_LIST},
     {"Routes", field_unsupported, .flags = KEY_LIST},
-    {"Disable Certificate Check", .parse = field_unsupported_if_on},
     {"Concurrency", .parse = field_unsupported_unless_one},
     {"Batch Size", .parse = field_unsupported_unless_one},
-    UNSUPPORTED("RXA Filter Facility Id"),
-    UNSUPPORTED("Enable Time Start"),
-    UNSUPPORTED("Enable Time End"),
     UNSUPPORTED("Rate Limit"),
     UNSUPPORTED("Blocked Times"),
     UNSUPPORTED("Keep"),
@@ -80,7 +89,7 @@ static const Key keys[] = {
     UNSUPPORTED("Server Key"),
     UNSUPPORTED("Client CA File"),
     UNSUPPORTED("Source User Id"),
-    UNSUPPORTED("Source Password"),
+    {"Source Password", field_unsupported, KEY_SECRET},
     UNSUPPORTED("Allow From"),
     UNSUPPORTED("Source URL"),
     UNSUPPORTED("Schedule"),
@@ -106,14 +115,32 @@ static const Key keys[] = {
     UNSUPPORTED("Partitions"),
 };
 
+/* The rows, with the "NAME File" form after each secret one. */
+static Key keys[2 * G_N_ELEMENTS(rows)];
+static size_t key_count;
+
+static void expand_rows(void)
+{
+    for (const Key *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+        Key *key = &keys[key_count++];
+        *key = *row;
+        if (row->flags & KEY_SECRET)
+            keys[key_count++] = (Key){g_strconcat(row->name, " File", NULL), row->parse,
+                                      row->flags & KEY_OF_FOLDER, .file_for = key};
+    }
+}
+
 const Key *key_at(size_t index)
 {
-    return index < G_N_ELEMENTS(keys) ? &keys[index] : NULL;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, expand_rows);
+    return index < key_count ? &keys[index] : NULL;
 }
 
 const char *key_name_at(size_t index)
 {
-    return index < G_N_ELEMENTS(keys) ? keys[index].name : NULL;
+    const Key *key = key_at(index);
+    return key ? key->name : NULL;
 }
 
 const Key *key_find(Span name)
@@ -121,15 +148,29 @@ const Key *key_find(Span name)
     size_t index;
     if (words_find(key_name_at, name, &index))
         return &keys[index];
-    for (const Key *key = keys; key < keys + G_N_ELEMENTS(keys); key++)
+    for (const Key *key = keys; key < keys + key_count; key++)
         if (key->flags & KEY_NAMED &&
             word_is((Span){name.data, MIN(name.length, strlen(key->name))}, key->name))
             return key;
     return NULL;
 }
 
+static char *owner_of(const Key *key, Draft *draft)
+{
+    if (key->flags & KEY_OF_FOLDER)
+        return (char *)draft->settings;
+    return key->flags & KEY_OF_DRAFT ? (char *)draft : (char *)draft->destination;
+}
+
 bool key_apply(const Key *key, Draft *draft, Span value, GError **error)
 {
-    char *owner = key->flags & KEY_OF_FOLDER ? (char *)draft->settings : (char *)draft->destination;
-    return !key->parse || key->parse(draft, value, owner + key->offset, error);
+    g_autoptr(Secret) content = NULL;
+    if (key->file_for) {
+        content = field_read_secret(draft, value, error);
+        if (!content)
+            return false;
+        value = span_of(content);
+        key = key->file_for;
+    }
+    return !key->parse || key->parse(draft, value, owner_of(key, draft) + key->offset, error);
 }

@@ -4,22 +4,32 @@
 #include "config/settings.h"
 #include "config/trust.h"
 
-/* Settings that are being filled in. */
+typedef struct Block Block;
+
+/* One block, as it is being read. */
 typedef struct {
     Settings *settings;
     Destination *destination;
     Trust trust;
+    const Block *block;
+    char *key_store_password; /* NULL if unset */
 } Draft;
 
 typedef enum {
     KEY_OF_DESTINATION = 1 << 0, /* `offset` is into a Destination */
     KEY_OF_FOLDER = 1 << 1,      /* `offset` is into Settings; first block only */
-    KEY_LIST = 1 << 2,           /* a header for + lines; the parser gets each item */
-    KEY_NAMED = 1 << 3,          /* a name follows the key, and the colon may be missing */
-    KEY_NOT_EMPTY = 1 << 4,      /* for any other key, an empty value is as good as none */
+    KEY_OF_DRAFT = 1 << 2,       /* `offset` is into the Draft */
+    KEY_LIST = 1 << 3,           /* a header for + lines; the parser gets each item */
+    KEY_NAMED = 1 << 4,          /* a name follows the key, and the colon may be missing */
+    KEY_TAKES_EMPTY = 1 << 5,    /* for any other key, an empty value is as good as none */
+    KEY_SECRET = 1 << 6,         /* has a second form, "NAME File" */
+    KEY_ALWAYS_CHECKED = 1 << 7, /* even in a block that is not used, as by the Java SMM */
+    KEY_FIRST_WINS = 1 << 8,     /* a folder's key that the Java SMM lets later blocks repeat */
+    KEY_FORGIVING = 1 << 9,      /* a wrong value is ignored, as by the Java SMM, with a warning */
 } KeyFlags;
 
-typedef struct {
+typedef struct Key Key;
+struct Key {
     const char *name;
 
     /* Stores the value in `field`, or gives a predicate to follow the name. NULL ignores it. */
@@ -27,9 +37,10 @@ typedef struct {
     KeyFlags flags;
     size_t offset;
     const char *fallback; /* the default, as a person would write it */
-} Key;
+    const Key *file_for;  /* set in a "NAME File" form: the key whose value is in the file */
+};
 
-/* The rows in turn; NULL past the last. */
+/* The rows in turn, "NAME File" forms included; NULL past the last. */
 const Key *key_at(size_t index);
 const char *key_name_at(size_t index);
 

@@ -1,11 +1,14 @@
 libsmm_a_SOURCES += \
 	%D%/blocks.c %D%/blocks.h \
+	%D%/certificates.c %D%/certificates.h \
+	%D%/draft.c %D%/draft.h \
 	%D%/fields.c %D%/fields.h \
 	%D%/findings.c %D%/findings.h \
 	%D%/hours.c %D%/hours.h \
 	%D%/ini.c %D%/ini.h \
 	%D%/inputs.c %D%/inputs.h \
 	%D%/keys.c %D%/keys.h \
+	%D%/members.c %D%/members.h \
 	%D%/plain_text.c %D%/plain_text.h \
 	%D%/settings.c %D%/settings.h \
 	%D%/trust.c %D%/trust.h \

@@ -17,6 +17,10 @@ typedef struct {
     GPtrArray *faults;
     GPtrArray *warnings;
 
+    /* Copies of those warnings that are about a line which looks like a key but is none. They do
+     * not stop sending, but they fail `smm check`. */
+    GPtrArray *unknown_keys;
+
     /* Usable even beside faults, so that files are still backed up: defaults fill the gaps. */
     char *label;
     char *shown_url;      /* safe for the log */

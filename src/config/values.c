@@ -99,6 +99,40 @@ bool value_size(Span text, int64_t *size, GError **error)
     return measure(&sizes, text, size, error);
 }
 
+static bool take_sixtieths(Span *text, int64_t *number)
+{
+    if (!span_starts_with(*text, ":"))
+        return false;
+    *text = (Span){text->data + 1, text->length - 1};
+    return take_digits(text, number) > 0 && *number < 60;
+}
+
+/* `suffix` is empty, AM or PM. */
+static bool to_24_hours(int64_t *hour, Span suffix)
+{
+    bool afternoon = word_is(suffix, "PM") || word_is(suffix, "p.m.");
+    if (!afternoon && !word_is(suffix, "AM") && !word_is(suffix, "a.m."))
+        return suffix.length == 0 && *hour <= 24;
+    if (*hour < 1 || *hour > 12)
+        return false;
+    *hour = *hour % 12 + (afternoon ? 12 : 0);
+    return true;
+}
+
+bool value_time_of_day(Span text, int *seconds, GError **error)
+{
+    int64_t hour = 0;
+    int64_t minute = 0;
+    int64_t second = 0;
+    bool valid = take_digits(&text, &hour) > 0 && take_sixtieths(&text, &minute) &&
+                 (!span_starts_with(text, ":") || take_sixtieths(&text, &second)) &&
+                 to_24_hours(&hour, text) && (hour < 24 || minute + second == 0);
+    if (!valid)
+        return fail(error, "must be a time of day from 0:00 to 24:00, such as 18:30 or 6:30 PM");
+    *seconds = (int)((hour * 60 + minute) * 60 + second);
+    return true;
+}
+
 static const char *no_or_yes(size_t index)
 {
     static const char *const words[] = {"no",  "yes", "n", "y", "false", "true",
@@ -153,7 +187,10 @@ bool value_choice(Span text, WordList choices, size_t *index, GError **error)
     if (words_find(choices, text, index))
         return true;
     g_autofree char *known = words_join(choices);
-    return fail(error, "must be one of: %s", known);
+    const char *nearest = words_nearest(choices, text);
+    if (!nearest)
+        return fail(error, "must be one of: %s", known);
+    return fail(error, "must be one of: %s; the nearest is \"%s\"", known, nearest);
 }
 
 /* The Java SMM's key is public, so this hides a password from a glance and no more. */

@@ -13,6 +13,9 @@ bool value_duration(Span text, int64_t *duration, GError **error);
 /* Such as 4096, 512k or 16 MB, in bytes. The units are powers of 1024. */
 bool value_size(Span text, int64_t *size, GError **error);
 
+/* Such as 8:05, 24:00, 08:00:00 or 8:00 AM, in seconds after midnight. */
+bool value_time_of_day(Span text, int *seconds, GError **error);
+
 bool value_yes_no(Span text, bool *yes, GError **error);
 
 /* Durations above 0 between commas, as an array of int64_t that is never empty. */

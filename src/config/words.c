@@ -76,12 +76,12 @@ static size_t distance(const Word *a, const Word *b)
     return a->length + b->length - 2 * shared[b->length];
 }
 
-char *words_describe_unknown(WordList words, const char *noun, Span typed)
+const char *words_nearest(WordList words, Span typed)
 {
     Word word = fold(typed);
     const char *nearest = NULL;
     size_t least = 1;
-    size_t total = 0;
+    size_t total = 1;
     for (size_t i = 0; words(i); i++) {
         Word name = fold(span_of(words(i)));
         size_t apart = distance(&word, &name);
@@ -92,9 +92,19 @@ char *words_describe_unknown(WordList words, const char *noun, Span typed)
             total = word.length + name.length;
         }
     }
+    return nearest;
+}
+
+char *words_describe_unknown(WordList words, const char *noun, Span typed)
+{
+    const char *nearest = words_nearest(words, typed);
+    if (!nearest)
+        return g_strdup_printf("unknown %s", noun);
+    Word word = fold(typed);
+    Word name = fold(span_of(nearest));
     GString *text = g_string_new(NULL);
     g_string_printf(text, "unknown %s", noun);
-    if (least <= LARGEST_SLIP) {
+    if (distance(&word, &name) <= LARGEST_SLIP) {
         g_string_append(text, " \"");
         text_append_printable(text, plain_text_trim(typed));
         g_string_append_c(text, '"');

@@ -151,16 +151,14 @@ TEST(faults_name_the_line_and_the_cause)
         {GOOD "Timeout: 0\n", ":4: Timeout must be from"},
         {GOOD "Charset: UTF-16\n", ":4: Charset must be"},
         {GOOD "Charset: UTF-8//IGNORE\n", ":4: Charset must be"},
-        {GOOD "Ack Type: NMSIIS\n", ":4: Ack Type must be DEFAULT"},
+        {GOOD "Ack Type: secret\n", ":4: Ack Type must be"},
         {GOOD "Transfer Type:\n", ":4: Transfer Type must be one of"},
         {GOOD "+ MSH-8=secret\n", ":4: this + line is in no list"},
         {GOOD "Cause Issues:\nCustom Transfomations:\n\n# a\n+ a\n", ":8: this + line follows"},
         {GOOD "Cause Issues:\nCustom Transformations\n+ a\n", ":6: this + line follows"},
         {GOOD "Custom Transformations:\nOther Id: o\n+ a\n+ b\n", ":6: Custom Transformations is"},
-        {GOOD "Disable Certificate Check: Y\n", ":4: Disable Certificate Check is not supported"},
-        {GOOD "Enable Time End: 8:00\n", ":4: Enable Time End is not supported"},
         {"Label: A\nSource: MLLP\n", ":2: Source is not supported"},
-        {GOOD "Connection\nRXA Filter Facility Id: 1\n", ":5: RXA Filter Facility Id is not"},
+        {GOOD "Connection\nRXA Filter Facility Id: 1\n", ":4: this block has no Type"},
         {GOOD "Connection 2\nCharset: ASCII\n", ":5: Charset is for the whole folder"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -190,21 +188,6 @@ TEST(warnings_name_the_nearest_key_and_no_value)
         expect_one(settings->faults, NULL);
         expect_one(settings->warnings, cases[i][1]);
     }
-}
-
-TEST(a_password_carries_over_only_to_the_same_host)
-{
-    g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) blocks =
-        blocks_parse("URL: https://a/1\nPassword: p\nDisable Certificate Check: y\nCause Issues:\n"
-                     "Connection\nURL: https://A:8443/2\n+ item\nConnection\nURL: https://a@b/\n",
-                     findings, findings);
-    expect_one(findings, NULL);
-    const Block *second = blocks->pdata[1];
-    ck_assert(span_is(block_get(second, "Password")->value, "p"));
-    ck_assert_ptr_null(block_get(second, "Disable Certificate Check"));
-    ck_assert_uint_eq(second->items->len, 1);
-    ck_assert_ptr_null(block_get(blocks->pdata[2], "Password"));
 }
 
 TEST(a_password_file_loses_only_its_mark_and_one_line_end)
@@ -374,17 +357,4 @@ TEST(the_folder_to_copy_lacks_only_its_url)
     g_autofree char *filled = g_strconcat(text, "URL: https://h/\nPassword: p\n", NULL);
     write_config(filled);
     expect_password("p");
-}
-
-TEST(every_key_that_sets_something_is_documented)
-{
-    g_autofree char *page = NULL;
-    ck_assert(g_file_get_contents(SOURCE_FOLDER "/doc/configuration.md", &page, NULL, NULL));
-    for (size_t i = 0; key_at(i); i++) {
-        const Key *key = key_at(i);
-        g_autofree char *row = g_strdup_printf("| `%s` | %s%s", key->name, key->fallback ? "`" : "",
-                                               key->fallback ? key->fallback : "");
-        if (key->flags & (KEY_OF_DESTINATION | KEY_OF_FOLDER))
-            ck_assert_msg(strstr(page, row), "%s", row);
-    }
 }

@@ -1,0 +1,176 @@
+#include "config/draft.h"
+
+#include "config/fields.h"
+#include "config/findings.h"
+#include "config/values.h"
+
+#define AT(member) offsetof(Destination, member)
+
+static const size_t strings[] = {
+    AT(name),
+    AT(label),
+    AT(url),
+    AT(user_id),
+    AT(password),
+    AT(facility_id),
+    AT(other_id),
+    AT(destination_id),
+    AT(ca_file),
+    AT(proxy),
+    AT(client_certificate),
+    AT(client_key),
+    AT(post.user_id_name),
+    AT(post.password_name),
+    AT(post.facility_id_name),
+    AT(post.other_id_name),
+    AT(post.message_name),
+};
+
+void draft_apply_defaults(Draft *draft, KeyFlags owner)
+{
+    for (size_t i = 0; key_at(i); i++)
+        if (key_at(i)->fallback && key_at(i)->flags & owner)
+            key_apply(key_at(i), draft, span_of(key_at(i)->fallback), NULL);
+}
+
+Draft *draft_new(Settings *settings, Trust trust)
+{
+    Draft *draft = g_new(Draft, 1);
+    *draft = (Draft){.settings = settings, .destination = g_new0(Destination, 1), .trust = trust};
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        G_STRUCT_MEMBER(char *, draft->destination, strings[i]) = g_strdup("");
+    draft_apply_defaults(draft, KEY_OF_DESTINATION);
+    return draft;
+}
+
+/* Wipes every string, since a URL or a proxy can hold a password too. */
+void destination_free(Destination *destination)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        secret_free(G_STRUCT_MEMBER(char *, destination, strings[i]));
+    g_free(destination);
+}
+
+void draft_free(Draft *draft)
+{
+    g_clear_pointer(&draft->destination, destination_free);
+    secret_free(draft->key_store_password);
+    g_free(draft);
+}
+
+static bool apply(Draft *draft, const Entry *entry)
+{
+    const Key *key = entry->key;
+    g_autoptr(GError) error = NULL;
+    if ((entry->value.length == 0 && !(key->flags & KEY_TAKES_EMPTY)) ||
+        key_apply(key, draft, entry->value, &error))
+        return true;
+    if (key->flags & KEY_FORGIVING)
+        findings_add(draft->settings->warnings, entry->line, "this line is ignored: %s %s",
+                     key->name, error->message);
+    else
+        findings_add(draft->settings->faults, entry->line, "%s %s", key->name, error->message);
+    return false;
+}
+
+/* For lines that can be read, but may not do what their writer meant. */
+static void check_intent(const Draft *draft, const Entry *entry)
+{
+    const Key *key = entry->key;
+    bool yes = true;
+    if (key->parse == field_present && value_yes_no(entry->value, &yes, NULL) && !yes)
+        findings_add(draft->settings->warnings, entry->line,
+                     "%s is on whenever its line is there, whatever the value; remove the line to "
+                     "turn it off",
+                     key->name);
+    if (key->file_for && entry->value.length > 0 &&
+        block_get(draft->block, key->file_for->name) != entry)
+        findings_add(draft->settings->faults, entry->line, "%s and %s are both set; remove one",
+                     key->name, key->file_for->name);
+}
+
+/* The latest earlier block to say anything of a password, or NULL. */
+static const Block *password_giver(const GPtrArray *blocks, unsigned index)
+{
+    for (unsigned i = index + 1; i-- > 0;) {
+        const Block *block = blocks->pdata[i];
+        if (block_mentions(block, "Password") || block_get(block, "Password"))
+            return i < index ? block : NULL;
+    }
+    return NULL;
+}
+
+static bool has_same_host(const Draft *draft, const Block *other)
+{
+    const Entry *url = block_get(other, "URL");
+    g_autoptr(Draft) theirs = draft_new(draft->settings, draft->trust);
+    if (!url || !key_apply(url->key, theirs, url->value, NULL))
+        return false;
+    g_autofree char *own_host = value_url_host(span_of(draft->destination->url));
+    g_autofree char *their_host = value_url_host(span_of(theirs->destination->url));
+    return own_host && their_host && g_ascii_strcasecmp(own_host, their_host) == 0;
+}
+
+static void carry_password(Draft *draft, const Block *giver)
+{
+    const Entry *password = giver ? block_get(giver, "Password") : NULL;
+    if (!password)
+        return;
+    if (has_same_host(draft, giver))
+        apply(draft, password);
+    else
+        findings_add(draft->settings->warnings, draft->block->line,
+                     "this block has no Password, and that of line %u does not carry over to "
+                     "another host; add a line \"Password:\", empty if it needs none",
+                     password->line);
+}
+
+void draft_read(Draft *draft, const GPtrArray *blocks, unsigned index)
+{
+    const Block *block = draft->block = blocks->pdata[index];
+    for (unsigned i = 0; i < block->entries->len; i++) {
+        const Entry *entry = &g_array_index(block->entries, Entry, i);
+        if (index == 0 || !(entry->key->flags & KEY_OF_FOLDER))
+            apply(draft, entry);
+        check_intent(draft, entry);
+    }
+    for (unsigned i = 0; i < block->items->len; i++)
+        if (!apply(draft, &g_array_index(block->items, Entry, i)))
+            break;
+    carry_password(draft, password_giver(blocks, index));
+}
+
+void draft_check_unused(Draft *draft, const Block *block)
+{
+    for (unsigned i = 0; i < block->entries->len; i++) {
+        const Entry *entry = &g_array_index(block->entries, Entry, i);
+        if (entry->key->flags & KEY_ALWAYS_CHECKED)
+            apply(draft, entry);
+    }
+}
+
+/* A pinned path means nothing to a person, so messages get the name that the config has. */
+static void restore_file_name(GString *message, const char *pinned, const Entry *entry)
+{
+    if (!entry)
+        return;
+    g_autofree char *word = g_strconcat(pinned, " ", NULL);
+    g_autoptr(GString) name = g_string_new(NULL);
+    text_append_printable(name, entry->value);
+    g_string_replace(message, word, g_string_append_c(name, ' ')->str, 0);
+}
+
+void draft_check_transport(const Draft *draft)
+{
+    const char *key = NULL;
+    g_autoptr(GError) error = NULL;
+    const Block *block = draft->block;
+    const Destination *to = draft->destination;
+    if (to->transport->check(to, &key, &error))
+        return;
+    g_autoptr(GString) message = g_string_new(error->message);
+    restore_file_name(message, to->client_certificate, block_get(block, "Client Certificate"));
+    restore_file_name(message, to->client_key, block_get(block, "Client Key"));
+    const Entry *entry = key ? block_get(block, key) : NULL;
+    findings_add(draft->settings->faults, entry ? entry->line : block->line, "%s", message->str);
+}
