@@ -51,6 +51,7 @@ def fail_and_recover(run, fault):
     assert not vital or PROBLEM.search(run.folder.log), f"the log does not tell of {vital[0]}"
     assert not vital or shows_problem(run, daemon), f"no marker showed that {vital[0]} failed"
     return {
+        "fired": bool(daemon.spoiled_calls),
         "points that failed a call": bool(daemon.spoiled_calls),
         "problems shown and overcome": bool(vital),
         "failed syncs": sum(call.startswith("sync") for call in vital),
