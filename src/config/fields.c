@@ -3,6 +3,7 @@
 #include "config/inputs.h"
 #include "config/values.h"
 #include "format/charset.h"
+#include "transport/ack_type.h"
 #include "util/clock.h"
 
 #define UNUSED G_GNUC_UNUSED
@@ -197,10 +198,13 @@ bool field_format(UNUSED Draft *draft, Span value, void *field, GError **error)
     return known;
 }
 
-bool field_ack_type(UNUSED Draft *draft, Span value, UNUSED void *field, GError **error)
+bool field_ack_type(UNUSED Draft *draft, Span value, void *field, GError **error)
 {
-    return word_is(value, "DEFAULT") ||
-           fail(error, "must be DEFAULT; this version of smm supports no other");
+    size_t index;
+    if (!value_choice(value, ack_type_name_at, &index, error))
+        return false;
+    *(const AckType **)field = ack_type_at(index);
+    return true;
 }
 
 static const char *authentication_name(size_t index)
