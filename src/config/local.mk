@@ -20,4 +20,6 @@ tests_unit_tests_SOURCES += \
 	tests/unit/test_settings.c \
 	tests/unit/test_values.c
 
+dist_man5_MANS = doc/smm.config.txt.5
+
 EXTRA_DIST += spool-layout/README spool-layout/request/.keep spool-layout/smm.config.txt

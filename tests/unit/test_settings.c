@@ -1,5 +1,5 @@
 #include "config/blocks.h"
-#include "config/plain_text.h"
+#include "config/fields.h"
 #include "util/clock.h"
 #include "util/fs.h"
 
@@ -357,4 +357,32 @@ TEST(the_folder_to_copy_lacks_only_its_url)
     g_autofree char *filled = g_strconcat(text, "URL: https://h/\nPassword: p\n", NULL);
     write_config(filled);
     expect_password("p");
+}
+
+static void expect_manual_entry(const char *page, const Key *key)
+{
+    g_autofree char *heading = g_strdup_printf(".It Ic %s\n", key->name);
+    const char *start = strstr(page, heading);
+    ck_assert_msg(start, "the manual page has no entry for %s", key->name);
+    const char *next = strstr(start + 1, ".It Ic ");
+    g_autofree char *entry = g_strndup(start, next ? (size_t)(next - start) : strlen(start));
+    g_autofree char *fallback =
+        g_strconcat("\nDefault: ", key->fallback, "\n", NULL); /* ends early without one */
+    const char *example = strstr(entry, "\nExample:\n");
+    ck_assert_msg(strstr(entry, fallback), "%s lacks its default", key->name);
+    ck_assert_msg(example && strstr(example, key->name), "%s lacks an example", key->name);
+}
+
+TEST(every_supported_key_is_in_the_manual_page)
+{
+    g_autofree char *page = NULL;
+    ck_assert(g_file_get_contents(SOURCE_FOLDER "/doc/" SETTINGS_NAME ".5", &page, NULL, NULL));
+    for (size_t i = 0; key_at(i); i++) {
+        const Key *key = key_at(i);
+        if (key->parse == field_unsupported || key->parse == field_unsupported_unless_one)
+            continue;
+        g_autofree char *mention = g_strdup_printf("\n.Ic %s ", key->name);
+        if (key->parse || !strstr(strstr(page, ".Sh OTHER KEYS"), mention))
+            expect_manual_entry(page, key);
+    }
 }
