@@ -16,3 +16,9 @@ void identity_free(Identity *identity);
 /* NULL, or a sentence for the log if the certificate expires within 30 days, has expired or is not
  * valid yet. */
 char *identity_warning(const Identity *identity);
+
+/* As PEM text that lasts as long as the identity. The chain starts with its own certificate. */
+Span identity_chain(const Identity *identity);
+Span identity_key(const Identity *identity);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Identity, identity_free)

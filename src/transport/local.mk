@@ -7,6 +7,8 @@ libsmm_a_SOURCES += \
 	%D%/http_trouble.c %D%/http_trouble.h \
 	%D%/line.c %D%/line.h \
 	%D%/line_trouble.c %D%/line_trouble.h \
+	%D%/identity.c %D%/identity.h \
+	%D%/keyring.c %D%/keyring.h %D%/keyring_jks.c %D%/keyring_pem.c %D%/keyring_pkcs12.c \
 	%D%/mask.c %D%/mask.h \
 	%D%/outcome.c \
 	%D%/phrase.c %D%/phrase.h \

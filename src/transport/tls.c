@@ -1,5 +1,6 @@
 #include "transport/tls.h"
 
+#include "transport/identity.h"
 #include "util/clock.h"
 #include "util/stamp.h"
 
@@ -170,6 +171,10 @@ static char *cache_name(const Destination *destination, const char *trust)
         stamp_path(paths[i], &stamp);
         g_string_append_printf(name, "\n%s\n%" PRIx64, paths[i], stamp_digest(&stamp));
     }
+    if (destination->identity)
+        string_append_span(name, identity_chain(destination->identity));
+    if (destination->skip_chain_check)
+        g_string_append(name, "\nunchecked");
     return g_string_free(name, false);
 }
 
@@ -228,10 +233,19 @@ static int on_server_certificate(X509_STORE_CTX *chain, void *handshake)
 static CURLcode on_context(CURL *curl G_GNUC_UNUSED, void *context, void *handshake)
 {
     SSL_CTX_set_cert_cb(context, on_certificate_request, handshake);
-    SSL_CTX_set_cert_verify_callback(context, on_server_certificate, handshake);
+    /* With the chain check off, a bad chain is not why a handshake failed. */
+    if (SSL_CTX_get_verify_mode(context) != SSL_VERIFY_NONE)
+        SSL_CTX_set_cert_verify_callback(context, on_server_certificate, handshake);
     /* libcurl turns TLS 1.2 tickets off, and many servers resume by nothing else. */
     SSL_CTX_clear_options(context, SSL_OP_NO_TICKET);
     return CURLE_OK;
+}
+
+/* Not copied, so that the key stays where it will be wiped. */
+static void set_blob(CURL *curl, CURLoption option, Span pem)
+{
+    struct curl_blob blob = {(void *)pem.data, pem.length, CURL_BLOB_NOCOPY};
+    curl_easy_setopt(curl, option, &blob);
 }
 
 TlsCache *tls_attach(CURL *curl, const Destination *destination, Handshake *handshake)
@@ -240,7 +254,12 @@ TlsCache *tls_attach(CURL *curl, const Destination *destination, Handshake *hand
     curl_easy_setopt(curl, CURLOPT_SSL_CTX_DATA, handshake);
     curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(curl, CURLOPT_PROXY_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    if (*destination->client_certificate) {
+    /* The host name has an option of its own, and so has a proxy's chain. */
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, (long)!destination->skip_chain_check);
+    if (destination->identity) {
+        set_blob(curl, CURLOPT_SSLCERT_BLOB, identity_chain(destination->identity));
+        set_blob(curl, CURLOPT_SSLKEY_BLOB, identity_key(destination->identity));
+    } else if (*destination->client_certificate) {
         curl_easy_setopt(curl, CURLOPT_SSLCERT, destination->client_certificate);
         curl_easy_setopt(curl, CURLOPT_SSLKEY, key_file(destination));
         curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
