@@ -33,11 +33,16 @@ bool hl7_starts_with_name(Span text)
            is_capital_or_digit(text.data[1]) && is_capital_or_digit(text.data[2]);
 }
 
+bool hl7_names_header(Span text)
+{
+    return span_starts_with(text, "MSH") || span_starts_with(text, "FHS") ||
+           span_starts_with(text, "BHS");
+}
+
 bool hl7_is_header(Span text)
 {
     return text.length > HL7_NAME_LENGTH && hl7_is_separator(text.data[HL7_NAME_LENGTH]) &&
-           (span_starts_with(text, "MSH") || span_starts_with(text, "FHS") ||
-            span_starts_with(text, "BHS"));
+           hl7_names_header(text);
 }
 
 bool hl7_is_usual_header(Span text)

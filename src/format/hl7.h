@@ -29,7 +29,10 @@ static inline bool hl7_is_separator(char byte)
 /* Whether `text` starts with a segment name: a capital, then two capitals or digits. */
 bool hl7_starts_with_name(Span text);
 
-/* Whether `text` starts with MSH, FHS or BHS and a separator. */
+/* Whether `text` starts with MSH, FHS or BHS. */
+bool hl7_names_header(Span text);
+
+/* The same, with a separator after the name. */
 bool hl7_is_header(Span text);
 
 /* The same, with the usual delimiters. */
