@@ -39,3 +39,8 @@ const char *ack_type_name_at(size_t index)
 {
     return index < G_N_ELEMENTS(ack_types) ? ack_types[index].name : NULL;
 }
+
+const AckType *ack_type_of(const Destination *destination)
+{
+    return destination->ack_type ? destination->ack_type : &ack_types[0];
+}

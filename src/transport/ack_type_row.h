@@ -2,6 +2,7 @@
 #pragma once
 
 #include "transport/phrase.h"
+#include "transport/transport.h"
 
 struct AckType {
     const char *name;
@@ -11,3 +12,6 @@ struct AckType {
     bool rejections_need_ae; /* they do not count under AA */
     bool weighs_severity;    /* AE rejects, unless its ERR segments only warn or inform */
 };
+
+/* The default, if the destination names none. */
+const AckType *ack_type_of(const Destination *destination);

@@ -1,69 +1,15 @@
 #include "transport/acknowledgement.h"
 
-#include "transport/ack_type.h"
 #include "transport/ack_type_row.h"
-#include "transport/answer.h"
 #include "util/buffer.h"
 
 /* HL7 2.5.1 allows a control id no more, and some registries cut it there. */
 #define CONTROL_ID_CHARACTERS 20
 
-/* How well a message of the reply answers the one sent; the best is judged. */
-typedef enum {
-    FIT_NO_MESSAGE,
-    FIT_NO_MSA,
-    FIT_FOREIGN_ID,
-    FIT_LOOSE_COMMIT,
-    FIT_LOOSE,
-    FIT_EXACT_COMMIT,
-    FIT_EXACT,
-} Fit;
-
-static bool is_batch_wrapper(Span line)
+Span acknowledgement_sent_field(Span sent, unsigned number)
 {
-    return hl7_segment_is(line, "FHS") || hl7_segment_is(line, "BHS") ||
-           hl7_segment_is(line, "BTS") || hl7_segment_is(line, "FTS");
-}
-
-/* The reply from its first MSH on, as trimmed segments that each end in CR. */
-static GString *tidy(Span reply)
-{
-    GString *text = g_string_sized_new(reply.length + 1);
-    Span piece;
-    while (hl7_next_segment(&reply, &piece)) {
-        while (piece.length > 0) {
-            const char *feed = memchr(piece.data, '\n', piece.length);
-            size_t length = feed ? (size_t)(feed + 1 - piece.data) : piece.length;
-            Span line = span_trim((Span){piece.data, length});
-            piece = (Span){piece.data + length, piece.length - length};
-            if (text->len ? line.length && !is_batch_wrapper(line)
-                          : span_starts_with(line, "MSH|")) {
-                string_append_span(text, line);
-                g_string_append_c(text, '\r');
-            }
-        }
-    }
-    buffer_fit(text);
-    return text;
-}
-
-static bool next_message(Span *rest, Span *message)
-{
-    Span after = *rest;
-    Span segment;
-    if (!hl7_next_segment(&after, &segment))
-        return false;
-    while (after.length > 0 && !span_starts_with(after, "MSH|"))
-        hl7_next_segment(&after, &segment);
-    *message = (Span){rest->data, rest->length - after.length};
-    *rest = after;
-    return true;
-}
-
-static Span control_id_of(Span message)
-{
-    Span header = hl7_find_segment(message, "MSH");
-    return span_trim(hl7_field(header, hl7_delimiters(header), 10));
+    Span header = hl7_find_segment(sent, "MSH");
+    return span_trim(hl7_field(header, hl7_delimiters(header), number));
 }
 
 static Span first_characters(Span text, size_t count)
@@ -74,12 +20,12 @@ static Span first_characters(Span text, size_t count)
     return (Span){text.data, MIN(length, text.length)};
 }
 
-static Fit fit_of(const Answer *answer, Span sent_id, bool match_control_id)
+Fit acknowledgement_fit(const Answer *answer, Span sent_id, bool match_control_id)
 {
     if (answer->msa.length == 0)
         return FIT_NO_MSA;
     bool is_commit = span_is(answer_code(answer, answer->msa, 1), "CA");
-    Span id = span_trim(hl7_field(answer->msa, answer->delimiters, 2));
+    Span id = answer->id;
     if (!match_control_id || span_equal(id, sent_id))
         return is_commit ? FIT_EXACT_COMMIT : FIT_EXACT;
     if (id.length == 0 || span_equal(id, first_characters(sent_id, CONTROL_ID_CHARACTERS)))
@@ -111,16 +57,17 @@ static void share_out(Span rest, Outcome *outcome)
 {
     outcome->response = g_string_new(NULL);
     outcome->update = g_string_new(NULL);
-    for (Span message; next_message(&rest, &message);) {
-        Answer answer = answer_of(message);
-        string_append_span(is_update(&answer) ? outcome->update : outcome->response, message);
+    for (Answer answer; answer_next(&rest, &answer);) {
+        string_append_span(is_update(&answer) ? outcome->update : outcome->response, answer.text);
     }
     buffer_fit(outcome->response);
     buffer_fit(outcome->update);
 }
 
-static bool is_bare_acceptance(Span word, const AckType *type)
+bool acknowledgement_is_bare(Span reply, const Destination *destination)
 {
+    const AckType *type = ack_type_of(destination);
+    Span word = span_trim(reply);
     return type->bare_acceptance && word.length == strlen(type->bare_acceptance) &&
            g_ascii_strncasecmp(word.data, type->bare_acceptance, word.length) == 0;
 }
@@ -136,22 +83,20 @@ static void accept_word(Span word, Outcome *outcome)
 
 void acknowledgement_judge(Span reply, Span sent, const Destination *destination, Outcome *outcome)
 {
-    const AckType *type = destination->ack_type ? destination->ack_type : ack_type_at(0);
-    if (is_bare_acceptance(span_trim(reply), type)) {
+    if (acknowledgement_is_bare(reply, destination)) {
         accept_word(span_trim(reply), outcome);
         return;
     }
 
-    g_autoptr(GString) text = tidy(reply);
-    Span sent_id = control_id_of(sent);
+    g_autoptr(GString) text = answers_tidy(reply);
+    Span sent_id = acknowledgement_sent_field(sent, 10);
     Answer best = {0};
     Fit best_fit = FIT_NO_MESSAGE;
     bool has_updates = false;
 
     Span rest = span_of_string(text);
-    for (Span message; next_message(&rest, &message);) {
-        Answer answer = answer_of(message);
-        Fit fit = fit_of(&answer, sent_id, destination->match_control_id);
+    for (Answer answer; answer_next(&rest, &answer);) {
+        Fit fit = acknowledgement_fit(&answer, sent_id, destination->match_control_id);
         has_updates |= is_update(&answer);
         if (fit > best_fit) {
             best = answer;
@@ -160,7 +105,7 @@ void acknowledgement_judge(Span reply, Span sent, const Destination *destination
     }
 
     if (best_fit > FIT_FOREIGN_ID)
-        answer_judge(&best, type, outcome);
+        answer_judge(&best, ack_type_of(destination), outcome);
     else
         outcome_set(outcome, VERDICT_SETUP_PROBLEM, "%s", describe_silence(best_fit, reply));
 

@@ -2,6 +2,7 @@
 
 #include "transport/ack_type.h"
 #include "transport/ack_type_row.h"
+#include "util/buffer.h"
 
 #define MAX_REASON_BYTES 2000
 
@@ -25,14 +26,55 @@ typedef struct {
     unsigned severities; /* of all ERR segments */
 } Findings;
 
-Answer answer_of(Span message)
+static bool is_batch_wrapper(Span line)
+{
+    return hl7_segment_is(line, "FHS") || hl7_segment_is(line, "BHS") ||
+           hl7_segment_is(line, "BTS") || hl7_segment_is(line, "FTS");
+}
+
+GString *answers_tidy(Span reply)
+{
+    GString *text = g_string_sized_new(reply.length + 1);
+    Span piece;
+    while (hl7_next_segment(&reply, &piece)) {
+        while (piece.length > 0) {
+            const char *feed = memchr(piece.data, '\n', piece.length);
+            size_t length = feed ? (size_t)(feed + 1 - piece.data) : piece.length;
+            Span line = span_trim((Span){piece.data, length});
+            piece = (Span){piece.data + length, piece.length - length};
+            if (text->len ? line.length && !is_batch_wrapper(line)
+                          : span_starts_with(line, "MSH|")) {
+                string_append_span(text, line);
+                g_string_append_c(text, '\r');
+            }
+        }
+    }
+    buffer_fit(text);
+    return text;
+}
+
+static Answer answer_of(Span message)
 {
     Answer answer = {.text = message, .delimiters = hl7_delimiters(message)};
     if (answer.delimiters.component == HL7_NO_DELIMITER)
         answer.delimiters = HL7_USUAL_DELIMITERS;
     answer.type = answer_code(&answer, hl7_find_segment(message, "MSH"), 9);
     answer.msa = hl7_find_segment(message, "MSA");
+    answer.id = span_trim(hl7_field(answer.msa, answer.delimiters, 2));
     return answer;
+}
+
+bool answer_next(Span *rest, Answer *answer)
+{
+    Span after = *rest;
+    Span segment;
+    if (!hl7_next_segment(&after, &segment))
+        return false;
+    while (after.length > 0 && !span_starts_with(after, "MSH|"))
+        hl7_next_segment(&after, &segment);
+    *answer = answer_of((Span){rest->data, rest->length - after.length});
+    *rest = after;
+    return true;
 }
 
 Span answer_code(const Answer *answer, Span segment, unsigned field)

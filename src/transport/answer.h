@@ -9,9 +9,14 @@ typedef struct {
     Hl7Delimiters delimiters;
     Span type; /* MSH-9.1 */
     Span msa;  /* the first; empty if there is none */
+    Span id;   /* its MSA-2 */
 } Answer;
 
-Answer answer_of(Span message);
+/* The reply from its first MSH on, as trimmed segments that each end in CR. */
+GString *answers_tidy(Span reply);
+
+/* Takes the next message off the front of a tidied reply. */
+bool answer_next(Span *rest, Answer *answer);
 
 /* The first component of a field of one of its segments. */
 Span answer_code(const Answer *answer, Span segment, unsigned field);

@@ -3,6 +3,7 @@ FUZZ_TARGETS = config
 FUZZ_TARGETS += hl7
 FUZZ_TARGETS += ini
 FUZZ_TARGETS += journal
+FUZZ_TARGETS += mllp
 FUZZ_TARGETS += reply
 FUZZ_TARGETS += request
 
