@@ -10,8 +10,10 @@ libsmm_a_SOURCES += \
 	%D%/identity.c %D%/identity.h \
 	%D%/keyring.c %D%/keyring.h %D%/keyring_jks.c %D%/keyring_pem.c %D%/keyring_pkcs12.c \
 	%D%/mask.c %D%/mask.h \
+	%D%/mllp.c %D%/mllp.h \
 	%D%/mllp_frame.c %D%/mllp_frame.h \
 	%D%/mllp_reply.c %D%/mllp_reply.h \
+	%D%/mllp_socket.c %D%/mllp_socket.h \
 	%D%/outcome.c \
 	%D%/phrase.c %D%/phrase.h \
 	%D%/soap.c %D%/soap.h \
