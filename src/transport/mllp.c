@@ -165,7 +165,10 @@ static bool exchange(MllpSession *mllp, Parcel *parcel, int64_t deadline)
 static void warn_of_duplicate(const MllpSession *mllp, const Parcel *parcel)
 {
     if (parcel->outcome.transmitted)
-        line_log_duplicate(&mllp->socket.line, parcel);
+        log_line(
+            mllp->socket.line.options.log,
+            "possible duplicate: message %s was written but not acknowledged, so it is sent again",
+            parcel->message->control_id);
 }
 
 static void exchange_on_new_socket(MllpSession *mllp, Parcel *parcel, int64_t deadline)

@@ -1,5 +1,6 @@
 #include "transport/transport.h"
 
+#include "transport/mllp.h"
 #include "transport/soap.h"
 
 #include <curl/curl.h>
@@ -15,5 +16,7 @@ void transports_init(void)
 
 const Transport *transport_at(size_t index)
 {
-    return index < soap_transport_count ? &soap_transports[index] : NULL;
+    if (index < soap_transport_count)
+        return &soap_transports[index];
+    return index == soap_transport_count ? &mllp_transport : NULL;
 }
