@@ -186,11 +186,10 @@ Span hl7_line_head(Input *input, Cursor text)
     return (Span){head.data, length};
 }
 
-/* Looks at one peek from `text`. What follows `line_end` must not complete a header. */
-static bool peek_for_header(Input *input, Cursor text, Cursor line_end, size_t *offset)
+static Span peek_in_line(Input *input, Cursor text, Cursor line_end)
 {
     uint64_t units = (line_end.offset - text.offset) >> mark_is_utf16(text.mark);
-    return hl7_find_buried_header(input_peek(input, text, MIN(units, INPUT_MAX_PEEK)), offset);
+    return input_peek(input, text, MIN(units, INPUT_MAX_PEEK));
 }
 
 /* Looks at the head of a line only, so that many batches joined in one line take linear time. */
@@ -198,19 +197,22 @@ static bool find_buried_header(Input *input, Cursor text, Cursor *header)
 {
     size_t offset;
     if (!hl7_find_buried_header(hl7_line_head(input, text), &offset) ||
-        !peek_for_header(input, text, find_line_end(input, text), &offset))
+        !hl7_find_buried_header(peek_in_line(input, text, find_line_end(input, text)), &offset))
         return false;
     *header = cursor_plus(text, offset);
     return true;
 }
 
+/* Goes by the first bytes of an MSH alone, which are the same in every charset. */
 static bool hides_header(Input *input, Cursor text)
 {
-    size_t offset;
+    static const char start[] = "MSH|^~\\";
     for (Cursor end = find_line_end(input, text); text.offset < end.offset;
-         text = cursor_plus(text, INPUT_MAX_PEEK / 2))
-        if (peek_for_header(input, text, end, &offset))
+         text = cursor_plus(text, INPUT_MAX_PEEK / 2)) {
+        Span part = peek_in_line(input, text, end);
+        if (memmem(part.data, part.length, start, sizeof start - 1))
             return true;
+    }
     return false;
 }
 
