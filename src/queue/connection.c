@@ -280,6 +280,7 @@ static void step(Connection *connection)
         connection->cancel_at = 0;
     }
 
+    settings_watch_remind(&connection->settings, connection->log);
     review_duty(connection);
     Orders orders = orders_for(connection);
     QueueState *state = &connection->state;

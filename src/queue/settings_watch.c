@@ -1,6 +1,7 @@
 #include "queue/settings_watch.h"
 
 #include "config.h"
+#include "transport/identity.h"
 #include "util/clock.h"
 
 #define SETTLE_TIME SECOND
@@ -36,6 +37,7 @@ bool settings_watch_review(SettingsWatch *watch, const char *folder, bool at_sta
 
 void settings_watch_adopt(SettingsWatch *watch, Log *log)
 {
+    watch->reminded_at = g_get_monotonic_time();
     bool changed = watch->current != NULL;
     g_clear_pointer(&watch->current, settings_free);
     const Settings *settings = watch->current = g_steal_pointer(&watch->next);
@@ -49,4 +51,20 @@ void settings_watch_adopt(SettingsWatch *watch, Log *log)
         log_line(log, "warning: %s", (const char *)settings->warnings->pdata[i]);
     for (unsigned i = 0; i < settings->faults->len; i++)
         log_line(log, "set-up problem: %s", (const char *)settings->faults->pdata[i]);
+}
+
+void settings_watch_remind(SettingsWatch *watch, Log *log)
+{
+    if (!watch->current || g_get_monotonic_time() < watch->reminded_at + DAY)
+        return;
+    watch->reminded_at = g_get_monotonic_time();
+    const GPtrArray *destinations = watch->current->destinations;
+    const Destination *first = destinations->len > 0 ? destinations->pdata[0] : NULL;
+    for (unsigned i = 0; i < destinations->len; i++) {
+        const Identity *identity = ((const Destination *)destinations->pdata[i])->identity;
+        g_autofree char *warning =
+            identity && (i == 0 || identity != first->identity) ? identity_warning(identity) : NULL;
+        if (warning)
+            log_line(log, "warning: %s", warning);
+    }
 }

@@ -8,6 +8,7 @@ typedef struct {
     Settings *current; /* NULL until the first have settled */
     Settings *next;
     int64_t next_seen_at;
+    int64_t reminded_at;
     int64_t due_at; /* when to review again; 0 if there is no need */
 } SettingsWatch;
 
@@ -19,3 +20,6 @@ bool settings_watch_review(SettingsWatch *watch, const char *folder, bool at_sta
 
 /* Frees the current settings. Heads the log, and logs what is wrong with the new ones. */
 void settings_watch_adopt(SettingsWatch *watch, Log *log);
+
+/* Once a day, logs a certificate that is about to expire. */
+void settings_watch_remind(SettingsWatch *watch, Log *log);
