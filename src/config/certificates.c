@@ -3,9 +3,13 @@
 #include "config/findings.h"
 #include "config/inputs.h"
 #include "config/values.h"
+#include "transport/identity.h"
+
+#include <errno.h>
 
 #define JAVA_STORE "smm.jks"
 #define OTHER_STORE "smm.p12"
+#define DEFAULT_PASSWORD "changeit"
 #define SWITCH "Disable Certificate Check"
 
 static const char *find_store(const Draft *draft)
@@ -14,6 +18,87 @@ static const char *find_store(const Draft *draft)
     if (inputs_probe(inputs, draft->trust.folder, JAVA_STORE))
         return JAVA_STORE;
     return inputs_probe(inputs, draft->trust.folder, OTHER_STORE) ? OTHER_STORE : NULL;
+}
+
+/* NULL if the block's line for it is at fault. */
+static const char *password_of(const Draft *draft)
+{
+    const char *password = draft->key_store_password;
+    if (!password && block_get(draft->block, "Key Store Password"))
+        return NULL;
+    return password && *password ? password : DEFAULT_PASSWORD;
+}
+
+/* Gives the identity to the settings, which outlive every destination that shares it. */
+static Identity *keep(Settings *settings, Identity *identity, const char *file, unsigned line)
+{
+    g_autofree char *warning = identity_warning(identity);
+    if (warning)
+        findings_add(settings->warnings, line, "%s: %s", file, warning);
+    g_ptr_array_add(settings->identities, identity);
+    return identity;
+}
+
+static Identity *open_store(const Draft *draft, const char *name)
+{
+    Settings *settings = draft->settings;
+    const char *password = password_of(draft);
+    if (!password)
+        return NULL;
+    const Entry *entry = block_get(draft->block, "Key Store Password");
+    unsigned line = entry ? entry->line : WHOLE_FILE;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) bytes = inputs_read(settings->inputs, draft->trust, name, &error);
+    Identity *identity = bytes ? identity_from_store(span_of_bytes(bytes), password, &error) : NULL;
+    if (identity)
+        return keep(settings, identity, name, line);
+    if (bytes && error->code == ENOKEY)
+        findings_add(settings->warnings, line,
+                     "the key store %s holds no private key, so smm shows no certificate; to trust "
+                     "a certificate in it, export that as PEM and name it in CA File",
+                     name);
+    else
+        findings_add(settings->faults, line, "the key store %s %s", name, error->message);
+    return NULL;
+}
+
+static void share_store(const GPtrArray *users, const char *name)
+{
+    const Draft *opener = users->pdata[0];
+    for (unsigned i = 1; i < users->len && !block_get(opener->block, "Key Store Password"); i++)
+        opener = users->pdata[i];
+    Identity *identity = open_store(opener, name);
+    for (unsigned i = 0; i < users->len; i++)
+        ((Draft *)users->pdata[i])->destination->identity = identity;
+}
+
+static bool is_named_as_store(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    return ending &&
+           (g_ascii_strcasecmp(ending, ".jks") == 0 || g_ascii_strcasecmp(ending, ".p12") == 0 ||
+            g_ascii_strcasecmp(ending, ".pfx") == 0);
+}
+
+static void read_own_identity(Draft *draft, const Entry *entry)
+{
+    const char *password = password_of(draft);
+    const Entry *key_entry = block_get(draft->block, "Client Key");
+    if (!draft->certificate || !password || (key_entry && !draft->key))
+        return;
+    g_autofree char *path = value_path(entry->value);
+    g_autofree char *shown = text_printable(path);
+    Span content = span_of_bytes(draft->certificate);
+    g_autoptr(GError) error = NULL;
+    Identity *identity =
+        is_named_as_store(path) && !key_entry
+            ? identity_from_store(content, password, &error)
+            : identity_from_pem(content, span_of_bytes(draft->key), password, &error);
+    if (identity)
+        draft->destination->identity = keep(draft->settings, identity, shown, entry->line);
+    else
+        findings_add(draft->settings->faults, entry->line, "Client Certificate %s %s", shown,
+                     error->message);
 }
 
 static bool is_switch_on(const Entry *entry)
@@ -58,11 +143,26 @@ static void read_switch(Draft *draft, bool is_first, const char *store)
 
 void certificates_read(const GPtrArray *drafts)
 {
-    Draft *first = drafts->pdata[0];
+    const Draft *first = drafts->pdata[0];
     const char *store = find_store(first);
-    if (store)
-        findings_add(first->settings->faults, WHOLE_FILE,
-                     "the key store %s is not supported by this version of smm", store);
-    for (unsigned i = 0; i < drafts->len; i++)
-        read_switch(drafts->pdata[i], i == 0, store);
+    g_autoptr(GPtrArray) store_users = g_ptr_array_new();
+    for (unsigned i = 0; i < drafts->len; i++) {
+        Draft *draft = drafts->pdata[i];
+        const Entry *certificate = block_get(draft->block, "Client Certificate");
+        const Entry *key = block_get(draft->block, "Client Key");
+        if (certificate)
+            read_own_identity(draft, certificate);
+        else if (key)
+            findings_add(draft->settings->faults, key->line,
+                         "a Client Key needs its certificate; add a Client Certificate line");
+        else
+            g_ptr_array_add(store_users, draft);
+        read_switch(draft, i == 0, store);
+    }
+    const Entry *own = block_get(first->block, "Client Certificate");
+    if (store && store_users->len > 0)
+        share_store(store_users, store);
+    else if (store && own && !span_is(own->value, store))
+        findings_add(first->settings->warnings, own->line,
+                     "Client Certificate is shown in place of the key store %s; remove one", store);
 }

@@ -55,6 +55,8 @@ void draft_free(Draft *draft)
 {
     g_clear_pointer(&draft->destination, destination_free);
     secret_free(draft->key_store_password);
+    g_bytes_unref(draft->certificate);
+    g_bytes_unref(draft->key);
     g_free(draft);
 }
 
@@ -149,17 +151,6 @@ void draft_check_unused(Draft *draft, const Block *block)
     }
 }
 
-/* A pinned path means nothing to a person, so messages get the name that the config has. */
-static void restore_file_name(GString *message, const char *pinned, const Entry *entry)
-{
-    if (!entry)
-        return;
-    g_autofree char *word = g_strconcat(pinned, " ", NULL);
-    g_autoptr(GString) name = g_string_new(NULL);
-    text_append_printable(name, entry->value);
-    g_string_replace(message, word, g_string_append_c(name, ' ')->str, 0);
-}
-
 void draft_check_transport(const Draft *draft)
 {
     const char *key = NULL;
@@ -168,9 +159,6 @@ void draft_check_transport(const Draft *draft)
     const Destination *to = draft->destination;
     if (to->transport->check(to, &key, &error))
         return;
-    g_autoptr(GString) message = g_string_new(error->message);
-    restore_file_name(message, to->client_certificate, block_get(block, "Client Certificate"));
-    restore_file_name(message, to->client_key, block_get(block, "Client Key"));
     const Entry *entry = key ? block_get(block, key) : NULL;
-    findings_add(draft->settings->faults, entry ? entry->line : block->line, "%s", message->str);
+    findings_add(draft->settings->faults, entry ? entry->line : block->line, "%s", error->message);
 }

@@ -50,19 +50,11 @@ bool field_password(UNUSED Draft *draft, Span value, void *field, GError **error
     return check_sendable(value, error) && store(field, value_password(value, error));
 }
 
-/* Explorer's "Copy as path" adds the quotes. */
-static char *path_of(Span value)
-{
-    if (value.length > 2 && value.data[0] == '"' && value.data[value.length - 1] == '"')
-        value = (Span){value.data + 1, value.length - 2};
-    return span_dup(value);
-}
-
 /* The path is not shown, in case the secret itself was written there. */
 Secret *field_read_secret(Draft *draft, Span value, GError **error)
 {
-    g_autoptr(Secret) path = path_of(value);
-    g_autoptr(GBytes) bytes = inputs_read(draft->settings->inputs, draft->trust, path, NULL, error);
+    g_autoptr(Secret) path = value_path(value);
+    g_autoptr(GBytes) bytes = inputs_read(draft->settings->inputs, draft->trust, path, error);
     g_autoptr(Secret) text = bytes ? plain_text_decode(bytes, error) : NULL;
     if (!text)
         return NULL;
@@ -77,30 +69,32 @@ Secret *field_read_secret(Draft *draft, Span value, GError **error)
     return NULL;
 }
 
-static bool check_file(Draft *draft, const char *path, int *located, GError **error)
+static GBytes *read_named(Draft *draft, const char *path, GError **error)
 {
-    g_autoptr(GBytes) bytes =
-        inputs_read(draft->settings->inputs, draft->trust, path, located, error);
+    GBytes *bytes = inputs_read(draft->settings->inputs, draft->trust, path, error);
+    if (bytes && g_bytes_get_size(bytes) > 0)
+        return bytes;
     if (bytes)
-        return true;
+        fail(error, "is empty; copy it again from the original");
+    g_bytes_unref(bytes);
     g_autofree char *shown = text_printable(path);
     g_prefix_error(error, "names \"%.200s\", which ", shown);
-    return false;
+    return NULL;
 }
 
 bool field_path(Draft *draft, Span value, void *field, GError **error)
 {
-    g_autofree char *path = path_of(value);
-    return check_file(draft, path, NULL, error) &&
-           store(field, inputs_full_path(draft->trust.folder, path));
+    g_autofree char *path = value_path(value);
+    g_autoptr(GBytes) bytes = read_named(draft, path, error);
+    return bytes && store(field, inputs_full_path(draft->trust.folder, path));
 }
 
-bool field_pinned_path(Draft *draft, Span value, void *field, GError **error)
+bool field_file_content(Draft *draft, Span value, void *field, GError **error)
 {
-    g_autofree char *path = path_of(value);
-    int located;
-    return check_file(draft, path, &located, error) &&
-           store(field, g_strdup(fd_path(located).text));
+    GBytes **content = field;
+    g_autofree char *path = value_path(value);
+    *content = read_named(draft, path, error);
+    return *content != NULL;
 }
 
 bool field_charset(UNUSED Draft *draft, Span value, void *field, GError **error)

@@ -13,11 +13,8 @@ FieldParser field_password;
 FieldParser field_lower_case;
 FieldParser field_charset;
 
-/* char *, the absolute path of a readable file. A pinned one goes on opening the file that was
- * checked, so that nobody can swap it for a link to another connection's credentials. */
-FieldParser field_path;
-FieldParser field_pinned_path;
-
+FieldParser field_path;           /* char *, the absolute path of a readable file */
+FieldParser field_file_content;   /* GBytes * */
 FieldParser field_yes_no;         /* bool */
 FieldParser field_present;        /* bool, true whatever the value */
 FieldParser field_time_of_day;    /* int */

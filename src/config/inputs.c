@@ -23,7 +23,6 @@ typedef struct {
 struct Input {
     char *folder; /* a GRefString, shared */
     bool confined;
-    int located;
     Stamp stamp;
     Reading reading;
     int64_t read_at; /* on the monotonic clock */
@@ -35,7 +34,6 @@ struct Input {
 static void input_free(void *pointer)
 {
     Input *input = pointer;
-    fs_close(&input->located);
     g_ref_string_release(input->folder);
     g_free(input);
 }
@@ -65,7 +63,6 @@ static Input *add(GPtrArray *inputs, Trust trust, const char *path)
     memcpy(input->path, path, size);
     input->folder = g_ref_string_new_intern(trust.folder);
     input->confined = trust.confined;
-    input->located = -1;
     input->stamp = stamp_now(input);
     input->read_at = g_get_monotonic_time();
     /* A time far ahead comes from a wrong clock, and must not keep the file young. */
@@ -104,7 +101,7 @@ static GBytes *take_reading(const Input *input, Reading *reading, int *located, 
     GBytes *bytes = *located < 0 ? NULL : read_located(input, *located, reading, &trouble);
     reading->readable = bytes != NULL;
     if (bytes) {
-        digest((Span){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)}, reading);
+        digest(span_of_bytes(bytes), reading);
         return bytes;
     }
     digest(span_of(trouble->message), reading);
@@ -125,23 +122,26 @@ static bool is_at_rest(const Input *input)
     return stamp_is_conclusive(&input->stamp) && (input->reading.local || watched);
 }
 
-GBytes *inputs_read(GPtrArray *inputs, Trust trust, const char *path, int *located, GError **error)
+static GBytes *read_first(Input *input, int *located, GError **error)
 {
-    Input *input = add(inputs, trust, path);
     bool was_conclusive = input->stamp.mode == 0 || stamp_is_conclusive(&input->stamp);
-    GBytes *bytes = take_reading(input, &input->reading, &input->located, error);
+    GBytes *bytes = take_reading(input, &input->reading, located, error);
     input->stamp_suffices = was_conclusive && is_at_rest(input);
-    if (located)
-        *located = input->located;
-    else
-        fs_close(&input->located);
     return bytes;
 }
 
-void inputs_release_last(GPtrArray *inputs)
+GBytes *inputs_read(GPtrArray *inputs, Trust trust, const char *path, GError **error)
 {
-    Input *input = inputs->pdata[inputs->len - 1];
-    fs_close(&input->located);
+    AUTO_CLOSE int located = -1;
+    return read_first(add(inputs, trust, path), &located, error);
+}
+
+GBytes *inputs_read_config(GPtrArray *inputs, Trust *trust, const char *name, GError **error)
+{
+    AUTO_CLOSE int located = -1;
+    GBytes *bytes = read_first(add(inputs, *trust, name), &located, error);
+    trust->confined = !bytes || trust_is_exposed(trust->folder, located);
+    return bytes;
 }
 
 bool inputs_probe(GPtrArray *inputs, const char *folder, const char *path)

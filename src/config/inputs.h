@@ -2,8 +2,15 @@
 #pragma once
 
 #include "config/trust.h"
+#include "util/text.h"
 
 typedef struct Input Input;
+
+/* NULL gives the empty span. */
+static inline Span span_of_bytes(GBytes *bytes)
+{
+    return bytes ? (Span){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)} : span_of("");
+}
 
 /* `path` if it is absolute, and otherwise its place in `folder`. */
 char *inputs_full_path(const char *folder, const char *path);
@@ -12,15 +19,14 @@ char *inputs_full_path(const char *folder, const char *path);
 GPtrArray *inputs_new(void);
 
 /* Reads the file at `path`, absolute or relative to the folder, and lists it even if that fails.
- * Errors are predicates. Sets `*located`, unless NULL, to an O_PATH descriptor that the list owns.
- */
-GBytes *inputs_read(GPtrArray *inputs, Trust trust, const char *path, int *located, GError **error);
+ * Errors are predicates. */
+GBytes *inputs_read(GPtrArray *inputs, Trust trust, const char *path, GError **error);
+
+/* The same for the config itself. Sets `trust->confined` by who can change it. */
+GBytes *inputs_read_config(GPtrArray *inputs, Trust *trust, const char *name, GError **error);
 
 /* Lists a file whose content does not matter, and says whether it is there. */
 bool inputs_probe(GPtrArray *inputs, const char *folder, const char *path);
-
-/* Closes the descriptor that inputs_read() gave for the file listed last. */
-void inputs_release_last(GPtrArray *inputs);
 
 /* Any thread may call these, at the same time. */
 bool inputs_changed(const GPtrArray *inputs);

@@ -37,8 +37,8 @@ static const Key rows[] = {
     {"Purpose"},
 
     {"CA File", field_path, DESTINATION(ca_file)},
-    {"Client Certificate", field_pinned_path, DESTINATION(client_certificate)},
-    {"Client Key", field_pinned_path, DESTINATION(client_key)},
+    {"Client Certificate", field_file_content, DRAFT(certificate)},
+    {"Client Key", field_file_content, DRAFT(key)},
     {"Key Store Password", field_password,
      KEY_SECRET | KEY_ALWAYS_CHECKED | DRAFT(key_store_password)},
     {"Disable Certificate Check"},

@@ -12,7 +12,11 @@ typedef struct {
     Destination *destination;
     Trust trust;
     const Block *block;
-    char *key_store_password; /* NULL if unset */
+
+    /* NULL if unset or at fault. */
+    char *key_store_password;
+    GBytes *certificate;
+    GBytes *key;
 } Draft;
 
 typedef enum {

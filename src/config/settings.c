@@ -6,6 +6,7 @@
 #include "config/inputs.h"
 #include "config/members.h"
 #include "config/values.h"
+#include "transport/identity.h"
 #include "util/clock.h"
 
 static void check_hours(Settings *settings, const Block *first)
@@ -65,14 +66,10 @@ static void read_text(GPtrArray *drafts, Settings *settings, const char *text)
                      "\"Type: SOAP\" and \"URL: ...\"");
 }
 
-/* Also learns how far the config is trusted. */
 static Secret *read_file(Draft *draft, GError **error)
 {
-    GPtrArray *inputs = draft->settings->inputs;
-    int located;
-    g_autoptr(GBytes) bytes = inputs_read(inputs, draft->trust, SETTINGS_NAME, &located, error);
-    draft->trust.confined = !bytes || trust_is_exposed(draft->trust.folder, located);
-    inputs_release_last(inputs);
+    g_autoptr(GBytes) bytes =
+        inputs_read_config(draft->settings->inputs, &draft->trust, SETTINGS_NAME, error);
     return bytes ? plain_text_decode(bytes, error) : NULL;
 }
 
@@ -87,6 +84,7 @@ Settings *settings_load(const char *folder)
         .concurrency = 1,
         .hours = {HOURS_UNSET, HOURS_UNSET},
         .destinations = g_ptr_array_new_full(1, (GDestroyNotify)destination_free),
+        .identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_free),
         .inputs = inputs_new(),
     };
     g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free);
@@ -124,6 +122,7 @@ void settings_free(Settings *settings)
     g_free(settings->charset);
     g_array_unref(settings->retry_schedule);
     g_ptr_array_unref(settings->destinations);
+    g_ptr_array_unref(settings->identities);
     g_ptr_array_unref(settings->inputs);
     g_free(settings);
 }

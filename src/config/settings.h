@@ -34,7 +34,8 @@ typedef struct {
 
     GPtrArray *destinations; /* of Destination; at least one unless there is a fault */
 
-    GPtrArray *inputs; /* the files this was made from, for settings_outdated() */
+    GPtrArray *identities; /* owns those of the destinations, which may share one */
+    GPtrArray *inputs;     /* the files this was made from, for settings_outdated() */
 } Settings;
 
 /* Reads the config of `folder`, an absolute path. Never NULL: trouble is listed in `faults`. */

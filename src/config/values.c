@@ -193,6 +193,13 @@ bool value_choice(Span text, WordList choices, size_t *index, GError **error)
     return fail(error, "must be one of: %s; the nearest is \"%s\"", known, nearest);
 }
 
+char *value_path(Span text)
+{
+    if (text.length > 2 && text.data[0] == '"' && text.data[text.length - 1] == '"')
+        text = (Span){text.data + 1, text.length - 2};
+    return span_dup(text);
+}
+
 /* The Java SMM's key is public, so this hides a password from a glance and no more. */
 static bool decipher(unsigned char *bytes, int length)
 {

@@ -23,6 +23,9 @@ GArray *value_schedule(Span text, GError **error);
 
 bool value_choice(Span text, WordList choices, size_t *index, GError **error);
 
+/* Without the quotes that Explorer's "Copy as path" adds. */
+char *value_path(Span text);
+
 /* The password itself, whether `text` is plain or starts with PASSWORD_HIDDEN_BY_SMM|. */
 Secret *value_password(Span text, GError **error);
 

@@ -279,24 +279,11 @@ TEST(a_hard_link_is_refused_where_others_could_have_made_it)
     expect_fault("hard link");
 }
 
-TEST(a_client_key_cannot_be_swapped_after_loading)
-{
-    put("clinic/key", "mine", -1);
-    put("key", "theirs", -1);
-    g_autoptr(Settings) settings = load_text(GOOD "Client Key: key\n");
-    ck_assert(unlink("clinic/key") == 0 && symlink("../key", "clinic/key") == 0);
-    const Destination *to = settings->destinations->pdata[0];
-    g_autofree char *content = NULL;
-    ck_assert(g_file_get_contents(to->client_key, &content, NULL, NULL));
-    ck_assert_str_eq(content, "mine");
-    ck_assert(settings_outdated(settings));
-}
-
 TEST(a_faulty_certificate_is_called_by_its_name)
 {
     put("clinic/me.pem", "secret", -1);
     write_config(GOOD "Client Certificate: me.pem\n");
-    expect_fault(":4: me.pem holds no");
+    expect_fault(":4: Client Certificate me.pem holds no");
 }
 
 TEST(files_that_come_and_go_outdate_the_settings)
@@ -310,7 +297,7 @@ TEST(files_that_come_and_go_outdate_the_settings)
     ck_assert(!settings_outdated(whole));
     put("clinic/smm.jks", "", -1);
     ck_assert(settings_outdated(whole));
-    expect_fault("smm.jks is not supported");
+    expect_fault(":1: the key store smm.jks is empty");
 
     g_autoptr(Settings) refused = load();
     ck_assert_int_eq(unlink("clinic/smm.jks"), 0);
