@@ -3,6 +3,7 @@
 #include "config/fields.h"
 #include "config/findings.h"
 #include "config/values.h"
+#include "transform/rules.h"
 
 #define AT(member) offsetof(Destination, member)
 
@@ -48,6 +49,7 @@ void destination_free(Destination *destination)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         secret_free(G_STRUCT_MEMBER(char *, destination, strings[i]));
+    g_clear_pointer(&destination->rules, rules_free);
     g_free(destination);
 }
 
@@ -60,19 +62,18 @@ void draft_free(Draft *draft)
     g_free(draft);
 }
 
-static bool apply(Draft *draft, const Entry *entry)
+static void apply(Draft *draft, const Entry *entry)
 {
     const Key *key = entry->key;
     g_autoptr(GError) error = NULL;
     if ((entry->value.length == 0 && !(key->flags & KEY_TAKES_EMPTY)) ||
         key_apply(key, draft, entry->value, &error))
-        return true;
+        return;
     if (key->flags & KEY_FORGIVING)
         findings_add(draft->settings->warnings, entry->line, "this line is ignored: %s %s",
                      key->name, error->message);
     else
         findings_add(draft->settings->faults, entry->line, "%s %s", key->name, error->message);
-    return false;
 }
 
 /* For lines that can be read, but may not do what their writer meant. */
@@ -137,8 +138,7 @@ void draft_read(Draft *draft, const GPtrArray *blocks, unsigned index)
         check_intent(draft, entry);
     }
     for (unsigned i = 0; i < block->items->len; i++)
-        if (!apply(draft, &g_array_index(block->items, Entry, i)))
-            break;
+        apply(draft, &g_array_index(block->items, Entry, i));
     carry_password(draft, password_giver(blocks, index));
 }
 

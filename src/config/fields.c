@@ -3,6 +3,7 @@
 #include "config/inputs.h"
 #include "config/values.h"
 #include "format/charset.h"
+#include "transform/rules.h"
 #include "transport/ack_type.h"
 #include "util/clock.h"
 
@@ -162,6 +163,17 @@ bool field_schedule(UNUSED Draft *draft, Span value, void *field, GError **error
     g_clear_pointer(schedule, g_array_unref);
     *schedule = steps;
     return true;
+}
+
+bool field_rule(UNUSED Draft *draft, Span value, void *field, GError **error)
+{
+    Rules **rules = field;
+    if (!*rules)
+        *rules = rules_new();
+    if (rules_add(*rules, value, error))
+        return true;
+    g_prefix_error(error, "has a faulty rule: ");
+    return false;
 }
 
 static const char *transport_name(size_t index)

@@ -20,6 +20,7 @@ FieldParser field_present;        /* bool, true whatever the value */
 FieldParser field_time_of_day;    /* int */
 FieldParser field_authentication; /* Authentication */
 FieldParser field_ack_type;       /* const AckType * */
+FieldParser field_rule;           /* Rules *, which it adds to */
 FieldParser field_duration;       /* int64_t */
 FieldParser field_timeout;        /* int64_t */
 FieldParser field_message_size;   /* size_t */

@@ -32,7 +32,7 @@ static const Key rows[] = {
      "DEFAULT"},
     {"Transfer Type", field_transfer_type, KEY_TAKES_EMPTY | KEY_ALWAYS_CHECKED,
      .fallback = "NEAR_REAL_TIME_LINK"},
-    {"Custom Transformations", field_unsupported, KEY_LIST | DESTINATION(rules)},
+    {"Custom Transformations", field_rule, KEY_LIST | DESTINATION(rules)},
     {"RXA Filter Facility Id", field_lower_case, DESTINATION(name)},
     {"Purpose"},
 

@@ -156,7 +156,7 @@ TEST(faults_name_the_line_and_the_cause)
         {GOOD "+ MSH-8=secret\n", ":4: this + line is in no list"},
         {GOOD "Cause Issues:\nCustom Transfomations:\n\n# a\n+ a\n", ":8: this + line follows"},
         {GOOD "Cause Issues:\nCustom Transformations\n+ a\n", ":6: this + line follows"},
-        {GOOD "Custom Transformations:\nOther Id: o\n+ a\n+ b\n", ":6: Custom Transformations is"},
+        {GOOD "Custom Transformations:\nOther Id: o\n+ secret\n", ":6: Custom Transformations has"},
         {"Label: A\nSource: MLLP\n", ":2: Source is not supported"},
         {GOOD "Connection\nRXA Filter Facility Id: 1\n", ":4: this block has no Type"},
         {GOOD "Connection 2\nCharset: ASCII\n", ":5: Charset is for the whole folder"},
