@@ -218,7 +218,7 @@ bool command_is_meant(Span text)
     return false;
 }
 
-bool command_parse(Span text, Rule *rule, GError **error)
+bool commands_read_rule(Span text, Rule *rule, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (!take_phrase(&text, commands[i].words))

@@ -7,4 +7,4 @@
 bool command_is_meant(Span text);
 
 /* `text` is without its conditions. Names the rule as soon as the command is known. */
-bool command_parse(Span text, Rule *rule, GError **error) MUST_CHECK;
+bool commands_read_rule(Span text, Rule *rule, GError **error) MUST_CHECK;

@@ -81,7 +81,7 @@ static bool parse_rule(Span text, Rule *rule, GError **error)
         return false;
     const char *equals = memchr(text.data, '=', text.length);
     if (!equals || command_is_meant(text))
-        return command_parse(text, rule, error);
+        return commands_read_rule(text, rule, error);
     Span target = {text.data, (size_t)(equals - text.data)};
     return parse_assignment(target, span_from(text, target.length + 1), rule, error);
 }
