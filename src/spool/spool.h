@@ -14,6 +14,11 @@ typedef struct {
     bool is_rooted;        /* the names of the places and of the journal are known to be durable */
     unsigned dropped_jobs; /* whose backup and request were both taken away */
     bool wants_listing;    /* request/ holds something that no listing has shown */
+
+    /* For takeover.h. The destinations are borrowed while files are taken in, and are NULL if the
+     * config has faults. */
+    bool taking_over;
+    const GPtrArray *destinations;
 } Spool;
 
 static inline int spool_place(const Spool *spool, Place place)
