@@ -18,8 +18,6 @@ static const size_t strings[] = {
     AT(destination_id),
     AT(ca_file),
     AT(proxy),
-    AT(client_certificate),
-    AT(client_key),
     AT(post.user_id_name),
     AT(post.password_name),
     AT(post.facility_id_name),

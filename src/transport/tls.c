@@ -27,11 +27,6 @@ struct TlsCache {
 static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *caches;
 
-static const char *key_file(const Destination *destination)
-{
-    return *destination->client_key ? destination->client_key : destination->client_certificate;
-}
-
 /* OpenSSL would wait for ever on a FIFO, and its own errors do not say that a file is missing. */
 static bool check_readable(const char *path, GError **error)
 {
@@ -52,71 +47,14 @@ static bool check_trust(SSL_CTX *context, const char *path, GError **error)
                 path);
 }
 
-static bool check_certificate(SSL_CTX *context, const char *path, GError **error)
-{
-    if (!check_readable(path, error))
-        return false;
-    if (SSL_CTX_use_certificate_chain_file(context, path) == 1)
-        return true;
-    const char *cause = ERR_reason_error_string(ERR_peek_error());
-    return fail(error,
-                "%s holds no usable certificate in PEM form (%s); it should be text with a line "
-                "-----BEGIN CERTIFICATE-----",
-                path, cause ? cause : "unreadable");
-}
-
-static bool check_key(SSL_CTX *context, const char *path, GError **error)
-{
-    if (!check_readable(path, error))
-        return false;
-    /* Given no pass phrase at all, OpenSSL would ask for one on the terminal. */
-    static char no_pass_phrase[] = "";
-    SSL_CTX_set_default_passwd_cb_userdata(context, no_pass_phrase);
-
-    bool loaded = SSL_CTX_use_PrivateKey_file(context, path, SSL_FILETYPE_PEM) == 1;
-    if (loaded && SSL_CTX_check_private_key(context) == 1)
-        return true;
-    if (loaded || ERR_GET_LIB(ERR_peek_last_error()) == ERR_LIB_X509)
-        return fail(error,
-                    "the key in %s does not match the Client Certificate; use the key that the "
-                    "certificate was made for",
-                    path);
-    return fail(error,
-                "%s holds no private key that smm can read; set Client Key to a PEM file that has "
-                "no pass phrase",
-                path);
-}
-
-static bool check_files(const Destination *destination, const char **key, GError **error)
-{
-    g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_client_method());
-    *key = *destination->ca_file ? "CA File" : "Client Certificate";
-    if (!context)
-        return fail(error, "OpenSSL cannot start; check this machine's openssl.cnf");
-    if (*destination->ca_file && !check_trust(context, destination->ca_file, error))
-        return false;
-    if (!*destination->client_certificate)
-        return true;
-
-    *key = "Client Certificate";
-    if (!check_certificate(context, destination->client_certificate, error))
-        return false;
-    if (*destination->client_key)
-        *key = "Client Key";
-    return check_key(context, key_file(destination), error);
-}
-
 bool tls_check(const Destination *destination, const char **key, GError **error)
 {
-    if (*destination->client_key && !*destination->client_certificate) {
-        *key = "Client Key";
-        return fail(error, "a Client Key needs its certificate; add a Client Certificate line");
-    }
-    if (!*destination->ca_file && !*destination->client_certificate)
+    if (!*destination->ca_file)
         return true;
-
-    ERR_clear_error();
-    bool usable = check_files(destination, key, error);
+    *key = "CA File";
+    g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_client_method());
+    bool usable = context ? check_trust(context, destination->ca_file, error)
+                          : fail(error, "OpenSSL cannot start; check this machine's openssl.cnf");
     ERR_clear_error();
     return usable;
 }
@@ -165,12 +103,9 @@ static gboolean is_abandoned(void *name G_GNUC_UNUSED, void *value, void *now)
 static char *cache_name(const Destination *destination, const char *trust)
 {
     GString *name = g_string_new(destination->url);
-    const char *paths[] = {trust, destination->client_certificate, destination->client_key};
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-        Stamp stamp;
-        stamp_path(paths[i], &stamp);
-        g_string_append_printf(name, "\n%s\n%" PRIx64, paths[i], stamp_digest(&stamp));
-    }
+    Stamp stamp;
+    stamp_path(trust, &stamp);
+    g_string_append_printf(name, "\n%s\n%" PRIx64, trust, stamp_digest(&stamp));
     if (destination->identity)
         string_append_span(name, identity_chain(destination->identity));
     if (destination->skip_chain_check)
@@ -259,10 +194,6 @@ TlsCache *tls_attach(CURL *curl, const Destination *destination, Handshake *hand
     if (destination->identity) {
         set_blob(curl, CURLOPT_SSLCERT_BLOB, identity_chain(destination->identity));
         set_blob(curl, CURLOPT_SSLKEY_BLOB, identity_key(destination->identity));
-    } else if (*destination->client_certificate) {
-        curl_easy_setopt(curl, CURLOPT_SSLCERT, destination->client_certificate);
-        curl_easy_setopt(curl, CURLOPT_SSLKEY, key_file(destination));
-        curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
     }
     g_autofree char *name = cache_name(destination, set_trust(curl, destination->ca_file));
     TlsCache *cache = cache_acquire(name);

@@ -5,7 +5,7 @@
 
 #include <curl/curl.h>
 
-/* Whether the CA file, the certificate and the key load, and the last two match. */
+/* Whether the CA file loads. */
 bool tls_check(const Destination *destination, const char **key, GError **error);
 
 /* The handshakes that can be resumed with one destination, while its files stay as they are. They

@@ -70,10 +70,7 @@ typedef struct {
     char *destination_id;
     PostOptions post;
 
-    /* Paths are absolute. */
-    char *ca_file;
-    char *client_certificate;
-    char *client_key;
+    char *ca_file; /* an absolute path */
     char *proxy;
     int64_t timeout;
 

@@ -190,6 +190,36 @@ TEST(warnings_name_the_nearest_key_and_no_value)
     }
 }
 
+TEST(unknown_keys_are_told_from_other_warnings)
+{
+    g_autoptr(Settings) settings = load_text(GOOD "Strip XML: no\nTimeuot: 5s\nConnection 2: B\n");
+    ck_assert_uint_eq(settings->warnings->len, 2);
+    expect_one(settings->unknown_keys, ":5: this line is ignored");
+}
+
+TEST(each_member_of_the_filter_starts_from_the_defaults)
+{
+    g_autoptr(Settings) settings =
+        load_text(GOOD "RXA Filter Facility Id: Ab\nOther Id: o\nDestination Id: d\nTimeout: 1s\n"
+                       "Authentication Method: header\nSet FieldName MESSAGEDATA: m\nStrip XML:\n"
+                       "Ack Type: WEBIZ\nCause Issues:\nCustom Transformations:\n"
+                       "Connection\n" GOOD "RXA Filter Facility Id: C\n+ MSH-4=C\n");
+    expect_one(settings->faults, NULL);
+    ck_assert_uint_eq(settings->destinations->len, 2);
+    const Destination *first = settings->destinations->pdata[0];
+    const Destination *second = settings->destinations->pdata[1];
+    ck_assert_str_eq(first->name, "ab");
+    ck_assert_str_eq(first->destination_id, "d");
+    ck_assert_str_eq(first->post.message_name, "m");
+    ck_assert(first->post.authentication == AUTHENTICATION_HEADER && first->post.strip_xml);
+    ck_assert_str_eq(second->other_id, "");
+    ck_assert_str_eq(second->post.message_name, "MESSAGEDATA");
+    ck_assert(second->post.authentication == AUTHENTICATION_FORM && !second->post.strip_xml);
+    ck_assert_int_eq(second->timeout, 120 * SECOND);
+    ck_assert_ptr_ne(first->ack_type, second->ack_type);
+    ck_assert(!first->rules && second->rules);
+}
+
 TEST(a_password_file_loses_only_its_mark_and_one_line_end)
 {
     write_config(GOOD "Password:\nPassword File: \"my pw\"\n");
@@ -242,6 +272,14 @@ TEST(a_config_that_others_can_write_stays_inside_its_folder)
     expect_fault("is outside the connection's folder");
     write_config(GOOD "Password File: link/../clinic/keys/pw");
     expect_password("inner");
+}
+
+TEST(a_key_store_is_under_the_same_rule)
+{
+    put("theirs.jks", "secret", -1);
+    write_config(GOOD);
+    ck_assert(chmod(CONFIG, 0646) == 0 && symlink("../theirs.jks", "clinic/smm.jks") == 0);
+    expect_fault("smm.jks is outside the connection's folder");
 }
 
 TEST(a_stranger_gains_nothing_by_ownership_group_or_symlink)

@@ -19,8 +19,6 @@ static Destination destination_at(const char *url)
                          .password = password,
                          .facility_id = unset,
                          .ca_file = unset,
-                         .client_certificate = unset,
-                         .client_key = unset,
                          .proxy = unset,
                          .match_control_id = true};
 }
@@ -115,8 +113,6 @@ TEST(a_faulty_setting_is_named)
         {"Facility Id", &destination.facility_id, bad},
         {"Proxy", &destination.proxy, bad},
         {"CA File", &destination.ca_file, junk},
-        {"Client Certificate", &destination.client_certificate, junk},
-        {"Client Key", &destination.client_key, junk},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         destination = destination_at("https://iis.example/");

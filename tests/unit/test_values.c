@@ -101,3 +101,36 @@ TEST(a_shown_url_holds_no_secret)
         ck_assert_str_eq(shown, cases[i][1]);
     }
 }
+
+TEST(times_of_day)
+{
+    const struct {
+        const char *text;
+        int seconds; /* -1 if it is refused */
+    } cases[] = {
+        {"0:0", 0},
+        {"8:5", 29100},
+        {"08:00:30", 28830},
+        {"24:00", 86400},
+        {"12:00 AM", 0},
+        {"12:30pm", 45000},
+        {"6:30 p.m.", 66600},
+        {"8", -1},
+        {"8:", -1},
+        {":30", -1},
+        {"8:60", -1},
+        {"25:00", -1},
+        {"24:00:01", -1},
+        {"13:00 PM", -1},
+        {"0:30 AM", -1},
+        {"8:00 UTC", -1},
+        {"8:00:", -1},
+        {"-1:00", -1},
+        {"99999999999999999999:00", -1},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        int seconds = -1;
+        bool read = value_time_of_day(span_of(cases[i].text), &seconds, NULL);
+        ck_assert_msg(read == (seconds >= 0) && seconds == cases[i].seconds, "%s", cases[i].text);
+    }
+}
