@@ -26,5 +26,6 @@ tests_unit_tests_SOURCES += \
 	tests/unit/test_acknowledgement.c \
 	tests/unit/test_envelope.c \
 	tests/unit/test_mask.c \
+	tests/unit/test_mllp.c \
 	tests/unit/test_soap.c \
 	tests/unit/test_xml.c

@@ -1,5 +1,6 @@
 #include "transport/acknowledgement.h"
 
+#include "transport/ack_type.h"
 #include "unit.h"
 
 #define ID "é2345678901234567890123"
@@ -83,5 +84,22 @@ TEST(updates_are_told_from_responses)
     ck_assert_int_eq(outcome.verdict, VERDICT_ACCEPTED);
     ck_assert_str_eq(outcome.response->str, HEADER("VXU^V04") "MSA|AA|" ID "\r");
     ck_assert_str_eq(outcome.update->str, VXU VXU);
+    outcome_clear(&outcome);
+}
+
+TEST(a_phrase_deep_in_a_long_line_is_quoted)
+{
+    size_t row = 0;
+    while (strcmp(ack_type_name_at(row), "IRIS_ID") != 0)
+        row++;
+    g_autofree char *filler = g_strnfill(50000, 'x');
+    g_autofree char *reply =
+        g_strconcat(ACK("AA", "") "NTE|", filler, "Message rejected", filler, NULL);
+    Outcome outcome = {0};
+    acknowledgement_judge(span_of(reply), span_of(VXU),
+                          &(Destination){.ack_type = ack_type_at(row)}, &outcome);
+    ck_assert_int_eq(outcome.verdict, VERDICT_REJECTED);
+    ck_assert_ptr_nonnull(strstr(outcome.reason, "xMessage rejectedx"));
+    ck_assert_uint_le(strlen(outcome.reason), 2000);
     outcome_clear(&outcome);
 }
