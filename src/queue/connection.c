@@ -403,6 +403,7 @@ static void sign_off(Connection *connection)
         log_line(connection->log, "stopped");
     Status status = status_of(connection);
     bool left_unfinished = status != STATUS_PROBLEM && status != STATUS_SETUP_PROBLEM &&
+                           status != STATUS_DISABLED &&
                            (connection->state.has_backlog || status != STATUS_WAITING);
     publish(connection,
             connection->mode == SERVE_FOR_EVER || left_unfinished ? STATUS_STOPPED : status);
