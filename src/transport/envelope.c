@@ -19,6 +19,8 @@ typedef enum {
     PLACE_FAULT,
     PLACE_FAULT_REASON,
     PLACE_FAULT_DETAIL,
+    PLACE_FAULT_ELEMENT,
+    PLACE_ASIDE, /* a fault's Retry, or else CredentialsValid */
     PLACE_IGNORED,
 } Place;
 
@@ -42,6 +44,7 @@ struct EnvelopeReader {
     GString *text;
     GString *hl7; /* until `has_hl7`, the text since the last tag */
     GString *fault_name;
+    GString *aside;
     Progress progress;
     uint8_t places[ENVELOPE_MAX_DEPTH + 1];
 };
@@ -68,9 +71,32 @@ static Place enter_body_child(EnvelopeReader *reader, Place parent, const char *
         progress->has_fault = true;
         progress->has_text = false;
         g_string_truncate(reader->text, 0);
+        g_string_truncate(reader->aside, 0);
         return PLACE_FAULT;
     }
+    if (is(name, "CredentialsValid"))
+        return PLACE_ASIDE;
     return is(name, progress->wanted) ? enter_text(progress) : PLACE_IN_BODY;
+}
+
+static Place enter_root(Progress *progress, const char *name)
+{
+    if (!progress->wanted) {
+        progress->is_envelope = g_ascii_strcasecmp(name, "html") != 0;
+        return progress->is_envelope ? enter_text(progress) : PLACE_IGNORED;
+    }
+    progress->is_envelope = is(name, "Envelope");
+    return progress->is_envelope ? PLACE_ENVELOPE : PLACE_OUTSIDE_BODY;
+}
+
+static Place enter_detail(EnvelopeReader *reader, const char *name)
+{
+    if (is(name, "Retry"))
+        return PLACE_ASIDE;
+    if (reader->fault_name->len > 0)
+        return PLACE_IGNORED;
+    g_string_assign(reader->fault_name, name);
+    return PLACE_FAULT_ELEMENT;
 }
 
 static Place enter(EnvelopeReader *reader, Place parent, const char *name)
@@ -78,8 +104,7 @@ static Place enter(EnvelopeReader *reader, Place parent, const char *name)
     Progress *progress = &reader->progress;
     switch (parent) {
     case PLACE_DOCUMENT:
-        progress->is_envelope = is(name, "Envelope");
-        return progress->is_envelope ? PLACE_ENVELOPE : PLACE_OUTSIDE_BODY;
+        return enter_root(progress, name);
     case PLACE_ENVELOPE:
         return is(name, "Body") ? PLACE_BODY : PLACE_OUTSIDE_BODY;
     case PLACE_BODY:
@@ -94,9 +119,8 @@ static Place enter(EnvelopeReader *reader, Place parent, const char *name)
     case PLACE_FAULT_REASON:
         return is(name, "Text") ? enter_text(progress) : PLACE_IGNORED;
     case PLACE_FAULT_DETAIL:
-        if (reader->fault_name->len == 0)
-            g_string_assign(reader->fault_name, name);
-        return PLACE_IGNORED;
+    case PLACE_FAULT_ELEMENT:
+        return enter_detail(reader, name);
     default:
         return parent;
     }
@@ -107,6 +131,8 @@ static void pass_tag(EnvelopeReader *reader)
 {
     Progress *progress = &reader->progress;
     progress->read_since_event = 0;
+    if (!progress->wanted && reader->text->len > 0)
+        g_string_append_c(reader->text, '\n');
     if (progress->has_hl7 || reader->hl7->len == 0)
         return;
     progress->has_hl7 = hl7_is_header(span_trim(span_of_string(reader->hl7)));
@@ -157,6 +183,8 @@ static void on_text(void *data, const xmlChar *text, int length)
         progress->too_complex = true;
     else if (reader->places[progress->depth] == PLACE_TEXT)
         g_string_append_len(reader->text, (const char *)text, length);
+    else if (reader->places[progress->depth] == PLACE_ASIDE)
+        g_string_append_len(reader->aside, (const char *)text, length);
     else if (!progress->has_text && !progress->has_hl7)
         g_string_append_len(reader->hl7, (const char *)text, length);
 }
@@ -254,12 +282,11 @@ static void parse(EnvelopeReader *reader, const char *content_type)
     xmlSetGenericErrorFunc(handler_data, handler);
 }
 
-static bool ends_as_envelope(Span xml)
+static bool ends_with_tag(Span xml, const char *ending)
 {
     const char *tag = memrchr(xml.data, '<', xml.length);
     Span last = {tag, tag ? (size_t)(xml.data + xml.length - tag) : 0};
-    return span_starts_with(last, "</") &&
-           memmem(last.data, last.length, "Envelope>", strlen("Envelope>"));
+    return span_starts_with(last, "</") && memmem(last.data, last.length, ending, strlen(ending));
 }
 
 static EnvelopeKind classify(const EnvelopeReader *reader, Span xml)
@@ -273,8 +300,9 @@ static EnvelopeKind classify(const EnvelopeReader *reader, Span xml)
     if (progress->too_complex)
         return ENVELOPE_TOO_COMPLEX;
     if (!whole)
-        return progress->depth == 0 || ends_as_envelope(xml) ? ENVELOPE_MALFORMED
-                                                             : ENVELOPE_CUT_SHORT;
+        return progress->depth == 0 || ends_with_tag(xml, progress->wanted ? "Envelope>" : ">")
+                   ? ENVELOPE_MALFORMED
+                   : ENVELOPE_CUT_SHORT;
     if (progress->has_fault)
         return ENVELOPE_FAULT;
     return progress->has_text || progress->has_hl7 ? ENVELOPE_TEXT : ENVELOPE_WITHOUT_TEXT;
@@ -286,6 +314,7 @@ EnvelopeReader *envelope_reader_new(void)
     reader->text = g_string_new(NULL);
     reader->hl7 = g_string_new(NULL);
     reader->fault_name = g_string_new(NULL);
+    reader->aside = g_string_new(NULL);
     return reader;
 }
 
@@ -295,6 +324,7 @@ void envelope_reader_free(EnvelopeReader *reader)
     string_free(reader->text);
     string_free(reader->hl7);
     string_free(reader->fault_name);
+    string_free(reader->aside);
     g_free(reader);
 }
 
@@ -306,14 +336,16 @@ Envelope envelope_read(EnvelopeReader *reader, Span xml, const char *content_typ
     while (xml.length > 0 && g_ascii_isspace(*xml.data))
         xml = (Span){xml.data + 1, xml.length - 1};
     if (xml.length == 0)
-        return (Envelope){ENVELOPE_ABSENT, span_of(NULL), span_of(NULL)};
+        return (Envelope){ENVELOPE_ABSENT, span_of(NULL), span_of(NULL), span_of(NULL), false};
     if (!reader->parser)
         reader->parser = parser_new(reader);
     reader->progress = (Progress){.wanted = wanted, .unread = xml};
     parse(reader, content_type);
 
+    Span aside = span_trim(span_of_string(reader->aside));
     Envelope envelope = {classify(reader, xml), span_of_string(reader->text),
-                         span_of_string(reader->fault_name)};
+                         span_of_string(reader->fault_name), aside,
+                         span_is(aside, "false") || span_is(aside, "0")};
     if (envelope.kind == ENVELOPE_TEXT && !reader->progress.has_text)
         envelope.text = span_of_string(reader->hl7);
     if (xml.length > BUFFER_KEPT_SIZE ||
@@ -327,4 +359,5 @@ void envelope_forget(EnvelopeReader *reader)
     buffer_recycle(&reader->text);
     buffer_recycle(&reader->hl7);
     buffer_recycle(&reader->fault_name);
+    buffer_recycle(&reader->aside);
 }

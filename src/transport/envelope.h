@@ -25,8 +25,10 @@ typedef enum {
 /* The spans are UTF-8, and good until the reader's next call. */
 typedef struct {
     EnvelopeKind kind;
-    Span text;       /* of the wanted element, or the fault's readable text */
-    Span fault_name; /* may be empty */
+    Span text;                /* of the wanted element, or the fault's readable text */
+    Span fault_name;          /* may be empty */
+    Span retry;               /* the advice in a fault of IZ Gateway; may be empty */
+    bool credentials_refused; /* the Body's CredentialsValid is false, as Arizona has it */
 } Envelope;
 
 /* For one thread at a time. Reusing it is what makes reading fast. */
@@ -38,6 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(EnvelopeReader, envelope_reader_free)
 
 /* Finds the Body's fault, else its first descendant named `wanted`, else the first element that
  * holds HL7. `content_type` is HTTP's header, whose charset outranks the document's; it may be "".
+ * With `wanted` NULL, gives all the text of any XML but a web page, with a line end for each tag.
  */
 Envelope envelope_read(EnvelopeReader *reader, Span xml, const char *content_type,
                        const char *wanted);

@@ -23,6 +23,7 @@ struct Http {
     unsigned attempts;
     bool written;
     bool repeated;
+    Step failed_step;
 };
 
 /* The address is not quoted, since it may hold a password. */
@@ -188,17 +189,17 @@ static int64_t retry_after(const Http *http)
     return CLAMP(seconds, 0, DAY / SECOND) * SECOND;
 }
 
-static void judge_failure(const Http *http, CURLcode code, Outcome *outcome)
+static void judge_failure(Http *http, CURLcode code, Outcome *outcome)
 {
     LineFailure failure = line_failure(&http->line, code, http->attempts > 0);
-    http_judge_failure(&failure, outcome);
+    http->failed_step = http_judge_failure(&failure, outcome);
 }
 
-bool http_post(Http *http, const HttpBody *body, Parcel *parcel, HttpReply *reply)
+bool http_post(Http *http, const HttpBody *body, const char *control_id, HttpReply *reply,
+               Outcome *outcome)
 {
-    Outcome *outcome = &parcel->outcome;
     if (!http->line.curl && !make_handles(http)) {
-        http_judge_failure(&(LineFailure){.code = CURLE_FAILED_INIT, .text = ""}, outcome);
+        judge_failure(http, CURLE_FAILED_INIT, outcome);
         return false;
     }
     http->body = body;
@@ -216,11 +217,11 @@ bool http_post(Http *http, const HttpBody *body, Parcel *parcel, HttpReply *repl
     if (code != CURLE_OK)
         judge_failure(http, code, outcome);
     bool unanswered = code != CURLE_OK && outcome->verdict == VERDICT_TRY_LATER;
-    if (http->repeated || (unanswered && outcome->transmitted))
+    if (control_id && (http->repeated || (unanswered && outcome->transmitted)))
         log_line(http->line.options.log,
                  "possible duplicate: message %s went out but its connection ended before the "
                  "answer, so it is sent again",
-                 parcel->message->control_id);
+                 control_id);
     if (code != CURLE_OK)
         return false;
 
@@ -230,6 +231,11 @@ bool http_post(Http *http, const HttpBody *body, Parcel *parcel, HttpReply *repl
     *reply = (HttpReply){line_number(&http->line, CURLINFO_RESPONSE_CODE),
                          span_of_string(http->reply), content_type ? content_type : ""};
     return true;
+}
+
+Step http_failed_step(const Http *http)
+{
+    return http->failed_step;
 }
 
 void http_forget_reply(Http *http)

@@ -32,10 +32,14 @@ bool http_check(const Destination *destination, const char **key, GError **error
 Http *http_open(const SessionOptions *options, const char *const *headers);
 void http_close(Http *http);
 
-/* Posts `body`, which carries the parcel's message, and sets the outcome's `transmitted` and
- * `retry_after`. Returns true with a whole reply of any status for the caller to judge, or false
- * having given the parcel its verdict. */
-bool http_post(Http *http, const HttpBody *body, Parcel *parcel, HttpReply *reply);
+/* Posts `body`, which carries the message `control_id` (NULL for none), and sets the outcome's
+ * `transmitted` and `retry_after`. Returns true with a whole reply of any status for the caller to
+ * judge, or false having set the verdict. */
+bool http_post(Http *http, const HttpBody *body, const char *control_id, HttpReply *reply,
+               Outcome *outcome);
+
+/* How far the last post came, if it returned false. */
+Step http_failed_step(const Http *http);
 
 /* Call after each post, so that an idle line does not hold on to a huge reply. */
 void http_forget_reply(Http *http);

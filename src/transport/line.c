@@ -2,7 +2,10 @@
 
 #include "util/clock.h"
 
+#include <poll.h>
+
 #define MAX_CONNECT_TIME (30 * SECOND)
+#define REFUSAL_TIME (500 * MILLISECOND)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
 
@@ -125,6 +128,22 @@ CURLcode line_connect(Line *line, const char *url, bool tunnel)
     curl_easy_setopt(line->curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
     /* The handle stays in the multi handle, since taking it out would close the connection. */
     return run(line);
+}
+
+CURLcode line_await_refusal(Line *line)
+{
+    struct pollfd watch = {.fd = -1, .events = POLLIN};
+    curl_easy_getinfo(line->curl, CURLINFO_ACTIVESOCKET, &watch.fd);
+    int64_t deadline = g_get_monotonic_time() + REFUSAL_TIME;
+    while (line->handshake.certificate_asked && g_get_monotonic_time() < deadline) {
+        char byte;
+        size_t length;
+        poll(&watch, 1, LINE_CANCEL_CHECK_INTERVAL / MILLISECOND);
+        CURLcode code = curl_easy_recv(line->curl, &byte, 1, &length);
+        if (code != CURLE_AGAIN)
+            return code;
+    }
+    return CURLE_OK;
 }
 
 long line_number(const Line *line, CURLINFO what)

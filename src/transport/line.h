@@ -38,5 +38,9 @@ CURLcode line_transfer(Line *line);
  * With `tunnel`, a proxy is asked to connect onwards; without, an http:// line ends at it. */
 CURLcode line_connect(Line *line, const char *url, bool tunnel);
 
+/* Under TLS 1.3 a server refuses a client's certificate only after the handshake. Gives a bare
+ * connection that was asked for one a moment to hear of that; whatever else comes is dropped. */
+CURLcode line_await_refusal(Line *line);
+
 /* One of libcurl's CURLINFO numbers; 0 if the line is closed. */
 long line_number(const Line *line, CURLINFO what);

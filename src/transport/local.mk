@@ -2,22 +2,29 @@ libsmm_a_SOURCES += \
 	%D%/ack_type.c %D%/ack_type.h %D%/ack_type_row.h \
 	%D%/acknowledgement.c %D%/acknowledgement.h \
 	%D%/answer.c %D%/answer.h \
+	%D%/courier.c %D%/courier.h \
 	%D%/envelope.c %D%/envelope.h \
+	%D%/exchange.c %D%/exchange.h \
 	%D%/http.c %D%/http.h \
 	%D%/http_trouble.c %D%/http_trouble.h \
-	%D%/line.c %D%/line.h \
-	%D%/line_trouble.c %D%/line_trouble.h \
 	%D%/identity.c %D%/identity.h \
 	%D%/keyring.c %D%/keyring.h %D%/keyring_jks.c %D%/keyring_pem.c %D%/keyring_pkcs12.c \
+	%D%/line.c %D%/line.h \
+	%D%/line_trouble.c %D%/line_trouble.h \
 	%D%/mask.c %D%/mask.h \
 	%D%/mllp.c %D%/mllp.h \
 	%D%/mllp_frame.c %D%/mllp_frame.h \
 	%D%/mllp_reply.c %D%/mllp_reply.h \
 	%D%/mllp_socket.c %D%/mllp_socket.h \
 	%D%/outcome.c \
+	%D%/payload.c %D%/payload.h \
 	%D%/phrase.c %D%/phrase.h \
+	%D%/post.c %D%/post.h \
 	%D%/soap.c %D%/soap.h \
+	%D%/soap_dialects.c \
+	%D%/soap_fault.c %D%/soap_fault.h \
 	%D%/soap_reply.c %D%/soap_reply.h \
+	%D%/soap_request.c %D%/soap_request.h \
 	%D%/tls.c %D%/tls.h \
 	%D%/transport.c %D%/transport.h \
 	src/util/xml.c src/util/xml.h

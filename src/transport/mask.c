@@ -95,7 +95,7 @@ static bool is_private(Span word, GHashTable *harmless, const GString *digits)
 static char *without_password(Span text, const char *password)
 {
     g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.length);
-    if (!*password)
+    if (span_of(password).length == 0)
         return g_steal_pointer(&valid);
     /* What lies past the last piece is too far in to be shown. */
     g_auto(GStrv) pieces = g_strsplit(valid, password, MAX_SHOWN_BYTES);
@@ -104,11 +104,13 @@ static char *without_password(Span text, const char *password)
 
 char *mask_private_words(Span text, Span message, const Destination *destination)
 {
-    g_autofree char *source = without_password(span_trim(text), destination->password);
+    g_autofree char *partly = without_password(span_trim(text), destination->password);
+    g_autofree char *source = without_password(span_of(partly), destination->other_id);
     const char *end = source + strlen(source);
     g_autoptr(GHashTable) harmless = first_words(span_of(source));
     strike_words(harmless, message);
     strike_words(harmless, span_of(destination->password));
+    strike_words(harmless, span_of(destination->other_id));
     strike_address_secrets(harmless, destination->url);
     strike_address_secrets(harmless, destination->proxy);
     g_autoptr(GString) digits = digits_of(message);

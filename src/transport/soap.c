@@ -1,197 +1,93 @@
 #include "transport/soap.h"
 
-#include "format/charset.h"
+#include "transport/courier.h"
 #include "transport/soap_reply.h"
-#include "util/buffer.h"
-#include "util/xml.h"
+#include "transport/soap_request.h"
 
-#define MESSAGE_MARK "{M}"
-
-/* Escaping can make text five times as long, so it is done a slice at a time. */
-#define SLICE_SIZE ((size_t)32 * 1024)
-
-typedef struct {
-    Session session;
-    const Destination *destination;
-    Http *http;
-    EnvelopeReader *reader;
-    GString *before_message;
-    GString *after_message;
-    GString *converted;
-
-    /* Of the request in hand. */
-    Span text;      /* the message in UTF-8 */
-    size_t escaped; /* how much of it has been in a piece */
-    GString *piece;
-} SoapSession;
-
-/* Appends `pattern` with the credentials in place of their marks. Returns NULL, or the key of one
- * that XML cannot hold. */
-static const char *fill_in(GString *out, Span pattern, const Destination *destination)
+static bool check_destination_id(const char *id, GError **error)
 {
-    const struct {
-        const char *mark;
-        const char *key;
-        const char *value;
-    } credentials[] = {
-        {"{U}", "User Id", destination->user_id},
-        {"{P}", "Password", destination->password},
-        {"{F}", "Facility Id", destination->facility_id},
-    };
-    for (size_t at = 0; at < pattern.length;) {
-        Span rest = {pattern.data + at, pattern.length - at};
-        size_t i = 0;
-        while (i < G_N_ELEMENTS(credentials) && !span_starts_with(rest, credentials[i].mark))
-            i++;
-        if (i == G_N_ELEMENTS(credentials))
-            g_string_append_c(out, pattern.data[at++]);
-        else if (xml_append_text(out, span_of(credentials[i].value), NULL))
-            at += strlen(credentials[i].mark);
-        else
-            return credentials[i].key;
-    }
-    return NULL;
+    if (!*id)
+        return fail(error, "there is no Destination Id; add the gateway's name for the registry");
+    if (id[strspn(id, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-")])
+        return fail(error, "the Destination Id may hold only letters, digits, _ and -; write it as "
+                           "the gateway gave it");
+    return true;
 }
 
-static bool soap_check(const Destination *destination, const char **key, GError **error)
+bool soap_check(const Destination *destination, const char **key, GError **error)
 {
     if (!http_check(destination, key, error))
         return false;
     const SoapDialect *dialect = destination->transport->dialect;
-    g_autoptr(GString) request = g_string_new(NULL);
-    *key = fill_in(request, span_of(dialect->request), destination);
+    const SoapCall *call = &dialect->submit;
+    *key = "Destination Id";
+    if (call->header && strstr(call->header, "{D}") &&
+        !check_destination_id(destination->destination_id, error))
+        return false;
+
+    Payload payload = payload_new(dialect->encoding);
+    *key = soap_request_write(call, destination, span_of(NULL), &payload);
+    payload_free(&payload);
     return !*key || fail(error,
                          "the %s holds a control character or is not UTF-8, so XML cannot carry "
                          "it; type it again and save the file as UTF-8",
                          *key);
 }
 
-static Session *soap_open(const SessionOptions *options)
+static bool wrap(const Destination *destination, Span message, Payload *payload, GError **error)
 {
-    const Destination *destination = options->destination;
     const SoapDialect *dialect = destination->transport->dialect;
-    SoapSession *soap = g_new(SoapSession, 1);
-    *soap = (SoapSession){
-        .session = {destination->transport},
-        .destination = destination,
-        .http = http_open(options, dialect->headers),
-        .reader = envelope_reader_new(),
-        .before_message = g_string_new(NULL),
-        .after_message = g_string_new(NULL),
-        .piece = g_string_new(NULL),
-        .converted = g_string_new(NULL),
-    };
-    const char *mark = strstr(dialect->request, MESSAGE_MARK);
-    fill_in(soap->before_message, (Span){dialect->request, (size_t)(mark - dialect->request)},
-            destination);
-    fill_in(soap->after_message, span_of(mark + strlen(MESSAGE_MARK)), destination);
-    return &soap->session;
+    SoapCall call = dialect->submit;
+    if (dialect->query_body && span_is(soap_request_type(message, 1), "QBP"))
+        call.body = dialect->query_body;
+    const char *unfit = soap_request_write(&call, destination, message, payload);
+    return !unfit ||
+           fail(error, "%s holds a character that XML forbids, so SOAP cannot carry it; remove it",
+                unfit);
 }
 
-/* Fails with `escaped` at a character that XML forbids. */
-static bool write_next_piece(SoapSession *soap)
+Session *soap_open(const SessionOptions *options)
 {
-    g_string_truncate(soap->piece, 0);
-    if (soap->escaped == 0)
-        string_append_span(soap->piece, span_of_string(soap->before_message));
-    size_t length;
-    bool allowed = xml_append_text(
-        soap->piece, charset_slice_utf8(soap->text, soap->escaped, SLICE_SIZE), &length);
-    soap->escaped += length;
-    if (soap->escaped == soap->text.length)
-        string_append_span(soap->piece, span_of_string(soap->after_message));
-    return allowed;
+    const SoapDialect *dialect = options->destination->transport->dialect;
+    g_auto(GStrv) headers = soap_request_headers(dialect->version, &dialect->submit);
+    return courier_open(options, (Manner){dialect->encoding, wrap, soap_judge_reply},
+                        (const char *const *)headers);
 }
 
-static Span piece_at(void *source, size_t offset)
+/* On a line of its own, since a test's action is not that of the session's headers. */
+static Contact run_test(Courier *courier, const SoapTest *test)
 {
-    SoapSession *soap = source;
-    if (offset == 0)
-        soap->escaped = 0;
-    write_next_piece(soap);
-    return span_of_string(soap->piece);
+    const SoapDialect *dialect = courier->session.transport->dialect;
+    Exchange exchange = {.destination = courier->options.destination, .sent = span_of(NULL)};
+    g_auto(GStrv) headers = soap_request_headers(dialect->version, &test->call);
+    Http *http = http_open(&courier->options, (const char *const *)headers);
+    soap_request_write(&test->call, exchange.destination, exchange.sent, &courier->payload);
+    const GString *request = courier->payload.before;
+
+    Contact contact = {0};
+    Outcome outcome = {0};
+    HttpBody body = {.length = request->len, .whole = request->str};
+    if (http_post(http, &body, NULL, &exchange.reply, &outcome))
+        contact.passed = soap_judge_echo(&exchange, courier->reader, &contact.step, &outcome);
+    else
+        contact.step = http_failed_step(http);
+    contact.sentence = g_strdup(contact.passed ? test->shown : outcome.reason);
+
+    outcome_clear(&outcome);
+    payload_forget(&courier->payload);
+    http_close(http);
+    return contact;
 }
 
-/* Goes through the whole request once, to learn its length and that XML can carry it. */
-static bool prepare_request(SoapSession *soap, const Message *message, HttpBody *body,
-                            GError **error)
+Contact soap_contact(Session *session)
 {
-    if (!message_as_utf8(message, soap->converted, &soap->text, error))
-        return false;
-    *body = (HttpBody){.piece_at = piece_at, .source = soap};
-    soap->escaped = 0;
-    do {
-        if (!write_next_piece(soap)) {
-            g_autofree char *byte = message_describe_byte(message, soap->text, soap->escaped);
-            return fail(error,
-                        "%s is a character that XML forbids, so SOAP cannot carry it; remove it",
-                        byte);
-        }
-        body->length += soap->piece->len;
-    } while (soap->escaped < soap->text.length);
-    if (body->length == soap->piece->len)
-        body->whole = soap->piece->str;
-    return true;
-}
-
-static void deliver_one(SoapSession *soap, Parcel *parcel)
-{
-    HttpBody body;
-    HttpReply reply;
-    g_autoptr(GError) error = NULL;
-    if (!prepare_request(soap, parcel->message, &body, &error))
-        outcome_set(&parcel->outcome, VERDICT_REJECTED, "%s", error->message);
-    else if (http_post(soap->http, &body, parcel, &reply))
-        soap_judge_reply(&(SoapExchange){soap->destination, soap->text, reply}, soap->reader,
-                         &parcel->outcome);
-
-    envelope_forget(soap->reader);
-    http_forget_reply(soap->http);
-    buffer_recycle(&soap->piece);
-    buffer_recycle(&soap->converted);
-}
-
-static void soap_deliver(Session *session, Parcel *const *parcels, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        outcome_clear(&parcels[i]->outcome);
-        deliver_one((SoapSession *)session, parcels[i]);
+    const SoapDialect *dialect = session->transport->dialect;
+    if (!dialect->test)
+        return courier_contact(session);
+    for (const SoapTest *test = dialect->test;; test = test->next) {
+        Contact contact = run_test((Courier *)session, test);
+        if (!contact.passed || !test->next)
+            return contact;
+        g_free(contact.sentence);
     }
 }
-
-static void soap_close(Session *session)
-{
-    SoapSession *soap = (SoapSession *)session;
-    http_close(soap->http);
-    envelope_reader_free(soap->reader);
-    string_free(soap->before_message);
-    string_free(soap->after_message);
-    string_free(soap->piece);
-    string_free(soap->converted);
-    g_free(soap);
-}
-
-#define SOAP_12_HEADERS(action)                                                                    \
-    ((const char *const[]){                                                                        \
-        "Content-Type: application/soap+xml; charset=utf-8; action=\"" action "\"", NULL})
-
-#define SOAP_12_REQUEST(body)                                                                      \
-    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"                                                   \
-    "<soap:Envelope xmlns:soap=\"http://www.w3.org/2003/05/soap-envelope\">"                       \
-    "<soap:Body>" body "</soap:Body></soap:Envelope>"
-
-static const SoapDialect cdc_2011 = {
-    .headers = SOAP_12_HEADERS("urn:cdc:iisb:2011:submitSingleMessage"),
-    .request = SOAP_12_REQUEST("<submitSingleMessage xmlns=\"urn:cdc:iisb:2011\">"
-                               "<username>{U}</username><password>{P}</password>"
-                               "<facilityID>{F}</facilityID><hl7Message>{M}</hl7Message>"
-                               "</submitSingleMessage>"),
-    .reply_element = "return",
-    .reply_may_be_form_encoded = true,
-};
-
-const Transport soap_transports[] = {
-    {"SOAP", &cdc_2011, 1, soap_check, soap_open, soap_deliver, soap_close, NULL},
-};
-
-const size_t soap_transport_count = G_N_ELEMENTS(soap_transports);

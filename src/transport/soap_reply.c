@@ -1,125 +1,106 @@
 #include "transport/soap_reply.h"
 
-#include "transport/acknowledgement.h"
 #include "transport/http_trouble.h"
-#include "transport/mask.h"
 #include "transport/soap.h"
+#include "transport/soap_fault.h"
 
-#define TOO_MANY_REQUESTS 429
-#define SERVICE_UNAVAILABLE 503
+/* No decoding makes text longer. Each writes to `out`, and returns the length. */
 
-static const struct {
-    const char *name;
-    Verdict verdict;
-    const char *advice;
-} known_faults[] = {
-    {"SecurityFault", VERDICT_SETUP_PROBLEM,
-     "it refused the login: check User Id, Password and Facility Id"},
-    {"MessageTooLargeFault", VERDICT_REJECTED,
-     "the message or its answer is too large: ask the registry for its limit"},
-    {"UnsupportedOperationFault", VERDICT_SETUP_PROBLEM,
-     "it does not offer this operation: check URL and Type"},
-};
-
-static char *mask(const SoapExchange *exchange, Span text)
+static size_t decode_form(Span text, char *out)
 {
-    return mask_private_words(text, exchange->sent, exchange->destination);
-}
-
-static void judge_fault(const SoapExchange *exchange, const Envelope *fault, Outcome *outcome)
-{
-    g_autofree char *text = mask(exchange, fault->text);
-    for (size_t i = 0; i < G_N_ELEMENTS(known_faults); i++) {
-        if (span_is(fault->fault_name, known_faults[i].name)) {
-            outcome_set(outcome, known_faults[i].verdict, "the registry sent a %s (\"%s\"); %s",
-                        known_faults[i].name, text, known_faults[i].advice);
-            return;
+    size_t length = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        const char *at = text.data + i;
+        if (*at == '%' && i + 2 < text.length && g_ascii_isxdigit(at[1]) &&
+            g_ascii_isxdigit(at[2])) {
+            out[length++] = (char)(g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2]));
+            i += 2;
+        } else {
+            out[length++] = (char)(*at == '+' ? ' ' : *at);
         }
     }
-
-    g_autofree char *name = mask(exchange, fault->fault_name);
-    g_autofree char *words = g_strdup_printf("the registry sent a SOAP fault (%s%s\"%s\")", name,
-                                             *name ? ": " : "", text);
-    long status = exchange->reply.status;
-    if (!http_is_success(status)) {
-        http_judge_status(status, outcome);
-        outcome_set(outcome, outcome->verdict, "%s, and %s", words, outcome->reason);
-    } else {
-        outcome_set(outcome, VERDICT_TRY_LATER, "%s; if this lasts, tell the registry", words);
-    }
-    /* With these two statuses the server blames its own load. */
-    outcome->suspect = outcome->verdict == VERDICT_TRY_LATER && status != TOO_MANY_REQUESTS &&
-                       status != SERVICE_UNAVAILABLE;
+    return length;
 }
 
-static void judge_text(const SoapExchange *exchange, Span text, Outcome *outcome)
+static size_t decode_ampersands(Span text, char *out)
 {
-    const SoapDialect *dialect = exchange->destination->transport->dialect;
-    char *decoded = NULL;
-    if (dialect->reply_may_be_form_encoded && span_starts_with(span_trim(text), "MSH%7C")) {
-        g_autofree char *spaced = g_strdelimit(span_dup(text), "+", ' ');
-        int length = 0;
-        decoded = curl_easy_unescape(NULL, spaced, 0, &length);
-        text = (Span){decoded, (size_t)length};
+    size_t length = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        out[length++] = text.data[i];
+        if (span_starts_with((Span){text.data + i, text.length - i}, "&amp;"))
+            i += strlen("amp;");
     }
-    acknowledgement_judge(text, exchange->sent, exchange->destination, outcome);
-    curl_free(decoded);
+    return length;
 }
 
-static const char *describe_unusable(EnvelopeKind kind, Span body)
+static size_t decode_base64(Span text, char *out)
 {
-    switch (kind) {
-    case ENVELOPE_WITHOUT_TEXT:
-        return "is a SOAP envelope with no HL7 in it";
-    case ENVELOPE_MALFORMED:
-        return "is not well-formed XML";
-    case ENVELOPE_HAS_DTD:
-        return "has a DOCTYPE, which SOAP forbids";
-    case ENVELOPE_TOO_COMPLEX:
-        return "is XML past smm's limits (" ENVELOPE_LIMITS_IN_WORDS ")";
+    int state = 0;
+    unsigned saved = 0;
+    return g_base64_decode_step(text.data, text.length, (uint8_t *)out, &state, &saved);
+}
+
+typedef size_t (*Decoder)(Span text, char *out);
+
+static Decoder decoder_for(Decoding decoding, Span text)
+{
+    switch (decoding) {
+    case DECODING_FORM:
+        return span_starts_with(span_trim(text), "MSH%7C") ? decode_form : NULL;
+    case DECODING_AMPERSANDS:
+        return decode_ampersands;
+    case DECODING_BASE64: /* has no bar in its alphabet */
+        return memchr(text.data, '|', text.length) ? NULL : decode_base64;
     default:
-        return span_trim(body).length == 0
-                   ? "is empty"
-                   : "is not SOAP but something else, such as a login page or other web page";
+        return NULL;
     }
 }
 
-static void judge_success(const SoapExchange *exchange, const Envelope *envelope, Outcome *outcome)
-{
-    if (envelope->kind == ENVELOPE_TEXT) {
-        judge_text(exchange, envelope->text, outcome);
-    } else if (envelope->kind == ENVELOPE_CUT_SHORT) {
-        http_judge_failure(&(LineFailure){.code = CURLE_PARTIAL_FILE}, outcome);
-    } else {
-        outcome_set(outcome, VERDICT_SETUP_PROBLEM,
-                    "the reply %s, so it acknowledges nothing; check URL and Type",
-                    describe_unusable(envelope->kind, exchange->reply.body));
-        outcome->suspect = true;
-    }
-}
-
-static void judge_error(const SoapExchange *exchange, const Envelope *envelope, Outcome *outcome)
-{
-    if (envelope->kind == ENVELOPE_TEXT && http_may_blame_message(exchange->reply.status)) {
-        judge_text(exchange, envelope->text, outcome);
-        if (outcome->verdict == VERDICT_REJECTED)
-            return;
-        g_clear_pointer(&outcome->response, string_free);
-        g_clear_pointer(&outcome->update, string_free);
-    }
-    http_judge_status(exchange->reply.status, outcome);
-}
-
-void soap_judge_reply(const SoapExchange *exchange, EnvelopeReader *reader, Outcome *outcome)
+static Envelope open_reply(const Exchange *exchange, EnvelopeReader *reader)
 {
     const SoapDialect *dialect = exchange->destination->transport->dialect;
     const HttpReply *reply = &exchange->reply;
-    Envelope envelope =
-        envelope_read(reader, reply->body, reply->content_type, dialect->reply_element);
+    return envelope_read(reader, reply->body, reply->content_type, dialect->reply_element);
+}
+
+void soap_judge_reply(const Exchange *exchange, EnvelopeReader *reader, Outcome *outcome)
+{
+    Envelope envelope = open_reply(exchange, reader);
+    if (envelope.kind == ENVELOPE_FAULT) {
+        soap_judge_fault(exchange, &envelope, outcome);
+        return;
+    }
+    if (envelope.credentials_refused) {
+        outcome_set(outcome, VERDICT_SETUP_PROBLEM,
+                    "the registry says that the credentials are not valid; check User Id and "
+                    "Password");
+        return;
+    }
+    const SoapDialect *dialect = exchange->destination->transport->dialect;
+    Decoder decode = decoder_for(dialect->decoding, envelope.text);
+    g_autofree char *decoded = decode ? g_malloc(envelope.text.length + 1) : NULL;
+    if (decode) {
+        envelope.text = (Span){decoded, decode(envelope.text, decoded)};
+        envelope_forget(reader);
+    }
+    exchange_judge(exchange, &envelope, outcome);
+}
+
+bool soap_judge_echo(const Exchange *exchange, EnvelopeReader *reader, Step *step, Outcome *outcome)
+{
+    const HttpReply *reply = &exchange->reply;
+    Envelope envelope = open_reply(exchange, reader);
+    *step = http_step_of(reply->status);
     if (envelope.kind == ENVELOPE_FAULT)
-        judge_fault(exchange, &envelope, outcome);
-    else if (http_is_success(reply->status))
-        judge_success(exchange, &envelope, outcome);
-    else
-        judge_error(exchange, &envelope, outcome);
+        *step = soap_judge_fault(exchange, &envelope, outcome);
+    else if (!http_is_success(reply->status))
+        http_judge_status(reply->status, outcome);
+    else if (envelope.kind != ENVELOPE_TEXT && envelope.kind != ENVELOPE_WITHOUT_TEXT)
+        outcome_set(outcome, VERDICT_SETUP_PROBLEM, "the reply %s; check URL and Type",
+                    exchange_describe_unusable(envelope.kind, reply->body));
+    else if (!memmem(reply->body.data, reply->body.length, SOAP_ECHO, strlen(SOAP_ECHO)))
+        outcome_set(outcome, VERDICT_SETUP_PROBLEM,
+                    "the server speaks SOAP, but did not repeat the text of the connectivity test; "
+                    "check URL and Type, and ask the registry whether it offers that test");
+    return outcome->verdict == VERDICT_NONE;
 }

@@ -1,6 +1,7 @@
 #include "transport/transport.h"
 
 #include "transport/mllp.h"
+#include "transport/post.h"
 #include "transport/soap.h"
 
 #include <curl/curl.h>
@@ -16,7 +17,9 @@ void transports_init(void)
 
 const Transport *transport_at(size_t index)
 {
+    static const Transport *const others[] = {&post_transport, &raw_transport, &mllp_transport};
     if (index < soap_transport_count)
         return &soap_transports[index];
-    return index == soap_transport_count ? &mllp_transport : NULL;
+    index -= soap_transport_count;
+    return index < G_N_ELEMENTS(others) ? others[index] : NULL;
 }

@@ -25,9 +25,11 @@ static size_t skip_plain(Span text, size_t at)
     return at;
 }
 
-static const char *reference_for(char byte)
+static const char *replacement_for(Span text, size_t at, XmlStyle style)
 {
-    switch (byte) {
+    if (style == XML_IN_CDATA)
+        return at >= 2 && memcmp(text.data + at - 2, "]]>", 3) == 0 ? "]]><![CDATA[>" : NULL;
+    switch (text.data[at]) {
     case '&':
         return "&amp;";
     case '<':
@@ -35,7 +37,9 @@ static const char *reference_for(char byte)
     case '>':
         return "&gt;";
     case '\r':
-        return "&#xD;";
+        if (style == XML_CR_AS_IS)
+            return NULL;
+        return style == XML_CR_AS_LF ? "\n" : "&#xD;";
     default:
         return NULL;
     }
@@ -48,15 +52,15 @@ static size_t allowed_length(Span text, size_t at)
     return xmlIsCharQ(character) ? (size_t)g_unichar_to_utf8(character, NULL) : 0;
 }
 
-bool xml_append_text(GString *out, Span text, size_t *forbidden_at)
+size_t xml_append_rest(GString *out, Span text, size_t from, XmlStyle style)
 {
-    size_t copied = 0;
-    size_t at = 0;
+    size_t copied = from;
+    size_t at = from;
     while ((at = skip_plain(text, at)) < text.length) {
-        const char *reference = reference_for(text.data[at]);
-        if (reference) {
+        const char *replacement = replacement_for(text, at, style);
+        if (replacement) {
             string_append_span(out, (Span){text.data + copied, at - copied});
-            g_string_append(out, reference);
+            g_string_append(out, replacement);
             copied = ++at;
             continue;
         }
@@ -66,6 +70,12 @@ bool xml_append_text(GString *out, Span text, size_t *forbidden_at)
         at += length;
     }
     string_append_span(out, (Span){text.data + copied, at - copied});
+    return at;
+}
+
+bool xml_append_text(GString *out, Span text, size_t *forbidden_at)
+{
+    size_t at = xml_append_rest(out, text, 0, XML_CR_AS_REFERENCE);
     if (forbidden_at)
         *forbidden_at = at;
     return at == text.length;

@@ -51,7 +51,7 @@ static void check_outcome(const Outcome *outcome, long status)
 }
 
 /* A reader that has seen every earlier input must agree with a new one. */
-static void judge(const SoapExchange *exchange)
+static void judge(const Exchange *exchange)
 {
     static EnvelopeReader *used;
     if (!used)
@@ -70,7 +70,7 @@ static void judge(const SoapExchange *exchange)
     outcome_clear(&again);
 }
 
-static void judge_as_text(SoapExchange exchange, Span text, bool as_fault)
+static void judge_as_text(Exchange exchange, Span text, bool as_fault)
 {
     g_autoptr(GString) escaped = g_string_new(NULL);
     if (!xml_append_text(escaped, text, NULL))
@@ -97,7 +97,7 @@ void fuzz(Span input, unsigned variant)
                                         "text/xml; charset=\"ISO-8859-1\"", "a/b;charset=utf-16"};
     static char url[] = "https://registry.example/", password[] = PASSWORD, none[] = "";
     Destination destination = {transport_at(0), .url = url, .password = password, .proxy = none};
-    SoapExchange exchange = {&destination, span_of(SENT), {.body = input}};
+    Exchange exchange = {&destination, span_of(SENT), {.body = input}, span_of(NULL)};
     destination.match_control_id = fuzz_choose(&variant, 2);
     exchange.reply.status = FUZZ_PICK(&variant, statuses);
     exchange.reply.content_type = FUZZ_PICK(&variant, types);

@@ -13,7 +13,7 @@ from http.server import BaseHTTPRequestHandler
 from lxml import etree
 
 from .messages import control_id_of
-from .replies import CDC, ENVELOPE, HANG_UP, accept
+from .replies import CDC, ENVELOPE, HANG_UP, accept, echo
 from .shared import SHARED
 
 SCHEMA = "formats/wsdl/cdc-iis-2011.xsd"
@@ -44,7 +44,10 @@ class Request:
 
 
 class Registry:
-    """Refuses connections until listen(). Set `answer` to a function from Request to Reply."""
+    """Refuses connections until listen(). Set `answer` to a function from Request to Reply.
+
+    Connectivity tests are answered, and not recorded.
+    """
 
     def __init__(self, authority, certificate=None, ask_for_certificate=False):
         self.authority = authority
@@ -117,8 +120,10 @@ class Registry:
         try:
             request = Request(time.monotonic(), connection, path, headers, body, self._read(body))
             released = self._released
+            if "echoBack" in request.fields:
+                return echo(request.fields["echoBack"])
             self.requests.append(request)
-            if request.control_id == self._stall:
+            if self._stall is not None and request.control_id == self._stall:
                 released.wait()
             return self.answer(request)
         except Exception:
@@ -129,11 +134,18 @@ class Registry:
         envelope = etree.fromstring(body, etree.XMLParser(huge_tree=True))
         assert envelope.tag == f"{{{ENVELOPE}}}Envelope"
         (operation,) = envelope.find(f"{{{ENVELOPE}}}Body")
-        assert operation.tag == f"{{{CDC}}}submitSingleMessage"
+        assert operation.tag in (f"{{{CDC}}}submitSingleMessage", f"{{{CDC}}}connectivityTest")
         if self._schema:
             with self._schema_lock:
                 self._schema.assertValid(operation)
         return {etree.QName(child).localname: child.text or "" for child in operation}
+
+
+class AnyService(Registry):
+    """Takes a post of any type without reading it, so a Request has no `fields` or `message`."""
+
+    def _read(self, body):
+        return {}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -37,6 +37,12 @@ def returning(hl7, **options):
     return Reply(body=envelope(body), **options)
 
 
+def echo(text):
+    element = "connectivityTestResponse"
+    body = f'<{element} xmlns="{CDC}"><return>{escape(text)}</return></{element}>'
+    return Reply(body=envelope(body))
+
+
 def accept(request, **options):
     return returning(ack(request.control_id), **options)
 

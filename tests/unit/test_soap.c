@@ -60,9 +60,10 @@ TEST(status_and_body_are_weighed_together)
     Destination destination = destination_at("https://iis.example/");
     g_autoptr(EnvelopeReader) reader = envelope_reader_new();
     for (size_t i = 0; i < G_N_ELEMENTS(replies); i++) {
-        SoapExchange exchange = {&destination,
-                                 span_of("MSH|^~\\&|||||||VXU|ID1\rPID|||||Fennimore\r"),
-                                 {replies[i].status, span_of(replies[i].body), ""}};
+        Exchange exchange = {&destination,
+                             span_of("MSH|^~\\&|||||||VXU|ID1\rPID|||||Fennimore\r"),
+                             {replies[i].status, span_of(replies[i].body), ""},
+                             span_of(NULL)};
         Outcome outcome = {0};
         soap_judge_reply(&exchange, reader, &outcome);
         ck_assert_msg(outcome.verdict == replies[i].verdict &&
