@@ -1,6 +1,4 @@
-"""Certificates in both directions, keep-alive and resumption."""
-
-import shutil
+"""The registry's certificate, keep-alive and resumption."""
 
 import pytest
 
@@ -8,7 +6,7 @@ from harness import replies
 from harness.certificates import Authority
 from harness.folder import Folder
 from harness.messages import vxu, vxus
-from harness.process import ALL_ACCEPTED, SETUP_PROBLEM
+from harness.process import SETUP_PROBLEM
 
 
 @pytest.mark.parametrize(
@@ -28,32 +26,6 @@ def test_an_untrusted_registry_is_sent_nothing(smm, root, scratch, authority, ne
     assert smm.once(folder).status == SETUP_PROBLEM
     assert registry.requests == []
     assert "certificate" in folder.log
-
-
-@pytest.fixture
-def registry_asking(new_registry):
-    return new_registry(ask_for_certificate=True)
-
-
-@pytest.fixture
-def folder_with_key(root, authority, registry_asking):
-    folder = Folder(root / "clinic", registry_asking)
-    for source, name in zip(authority.issue("clinic.invalid"), ["client.pem", "client.key"]):
-        shutil.copy(source, folder / name)
-    folder.configure({"Client Certificate": "client.pem", "Client Key": "client.key"})
-    folder.drop("a.hl7", vxu("M1"))
-    return folder
-
-
-def test_the_client_certificate_is_presented(smm, folder_with_key, registry_asking):
-    assert smm.once(folder_with_key).status == ALL_ACCEPTED
-    presented = registry_asking.requests[0].connection.client_certificate
-    assert presented["subjectAltName"] == (("DNS", "clinic.invalid"),)
-
-
-def test_a_key_that_does_not_fit_is_a_setup_problem(smm, folder_with_key, authority):
-    shutil.copy(authority.issue()[1], folder_with_key / "client.key")
-    assert smm.once(folder_with_key).status == SETUP_PROBLEM
 
 
 def test_one_connection_carries_many_messages_and_files(smm, folder, registry):

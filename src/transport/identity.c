@@ -3,6 +3,7 @@
 #include "transport/keyring.h"
 #include "util/clock.h"
 
+#include <errno.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
@@ -17,7 +18,7 @@ enum {
 struct Identity {
     BIO *chain;
     BIO *key;
-    int64_t valid_from; /* the span in which the certificate holds */
+    int64_t valid_from; /* on the real-time clock */
     int64_t valid_until;
 };
 
@@ -53,7 +54,8 @@ static Issuers *issuers_of(const Keyring *ring, X509 *certificate)
 {
     Issuers *issuers = sk_X509_new_null();
     while (sk_X509_num(issuers) < LONGEST_CHAIN && !has_issued(certificate, certificate) &&
-           (certificate = find(ring, has_issued, certificate)))
+           (certificate = find(ring, has_issued, certificate)) &&
+           sk_X509_find(issuers, certificate) < 0)
         if (!sk_X509_push(issuers, certificate))
             g_error("out of memory");
     return issuers;
@@ -138,9 +140,12 @@ static bool read_store(Keyring *ring, Span store, GError **error)
 {
     if (!read_any_store(ring, store, error))
         return false;
-    return ring->key ||
-           fail(error, "holds no private key; use the store that the key was made in, or remove "
-                       "this one if the registry asks for no client certificate");
+    if (ring->key)
+        return true;
+    fail(error, "holds no private key; use the store that the key was made in");
+    if (error)
+        (*error)->code = ENOKEY;
+    return false;
 }
 
 Identity *identity_from_store(Span store, const char *password, GError **error)
@@ -164,8 +169,10 @@ static bool read_pem(Keyring *ring, Span certificates, Span key, GError **error)
     if (!pem_read_certificates(ring, certificates, error))
         return false;
     if (ring->certificates->len == 0)
-        return fail(error, "holds no certificate in PEM form; it should be text with a line "
-                           "-----BEGIN CERTIFICATE----- (name a PKCS#12 store smm.p12 instead)");
+        return fail(
+            error,
+            "holds no certificate in PEM form; it should be text with a line "
+            "-----BEGIN CERTIFICATE-----, and a key store's name should end in .p12 or .jks");
     if (key.length > 0)
         return read_key_file(ring, key, error);
     return pem_read_key(ring, certificates, error) &&
@@ -201,19 +208,12 @@ char *identity_warning(const Identity *identity)
                            clock_text(identity->valid_until).text);
 }
 
-static Span contents(BIO *memory)
-{
-    char *text = NULL;
-    long length = BIO_get_mem_data(memory, &text);
-    return (Span){text, (size_t)length};
-}
-
 Span identity_chain(const Identity *identity)
 {
-    return contents(identity->chain);
+    return span_of_memory(identity->chain);
 }
 
 Span identity_key(const Identity *identity)
 {
-    return contents(identity->key);
+    return span_of_memory(identity->key);
 }

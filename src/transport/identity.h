@@ -5,7 +5,8 @@
 #include "transport/transport.h"
 
 /* From a JKS or PKCS#12 store, told apart by content. Errors are predicates to follow the file's
- * name, and say what to do. */
+ * name, and say what to do. A store with several private keys is refused; so is one with none, and
+ * that error's code is ENOKEY. */
 Identity *identity_from_store(Span store, const char *password, GError **error);
 
 /* `key` may be empty if it is among the certificates. `password` opens an encrypted key. */

@@ -29,7 +29,7 @@ static void load_old_ciphers(void)
         OSSL_PROVIDER_load(old_ciphers, "default") && OSSL_PROVIDER_load(old_ciphers, "legacy");
 }
 
-static void certificate_free(void *certificate)
+static void drop_certificate(void *certificate)
 {
     X509_free(certificate);
 }
@@ -37,7 +37,7 @@ static void certificate_free(void *certificate)
 Keyring keyring_new(const char *password)
 {
     return (Keyring){.password = password,
-                     .certificates = g_ptr_array_new_with_free_func(certificate_free)};
+                     .certificates = g_ptr_array_new_with_free_func(drop_certificate)};
 }
 
 void keyring_clear(Keyring *ring)
@@ -61,6 +61,13 @@ bool fail_key_password(GError **error)
 {
     return fail(error, "holds a private key that the password does not open; set Key Store "
                        "Password to the key's password, which in a store must be the store's too");
+}
+
+Span span_of_memory(BIO *memory)
+{
+    char *text = NULL;
+    long length = BIO_get_mem_data(memory, &text);
+    return (Span){text, (size_t)length};
 }
 
 X509 *certificate_from_der(Span der)

@@ -45,9 +45,13 @@ bool fail_damaged(GError **error);
 bool fail_store_password(GError **error);
 bool fail_key_password(GError **error);
 
+/* NULL if the bytes do not decode. */
 X509 *certificate_from_der(Span der);
 EVP_PKEY *key_from_der(Span der);
+X509_SIG *encrypted_key_from_der(Span der);
+
+/* What a memory BIO holds. */
+Span span_of_memory(BIO *memory);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_SIG, X509_SIG_free)
-X509_SIG *encrypted_key_from_der(Span der);

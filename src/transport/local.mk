@@ -32,6 +32,7 @@ libsmm_a_SOURCES += \
 tests_unit_tests_SOURCES += \
 	tests/unit/test_acknowledgement.c \
 	tests/unit/test_envelope.c \
+	tests/unit/test_identity.c \
 	tests/unit/test_mask.c \
 	tests/unit/test_mllp.c \
 	tests/unit/test_soap.c \

@@ -98,8 +98,8 @@ static gboolean is_abandoned(void *name G_GNUC_UNUSED, void *value, void *now)
     return cache->users == 0 && *(int64_t *)now - cache->released_at > CACHE_LIFETIME;
 }
 
-/* A resumed handshake checks no certificate and shows none, and libcurl compares only the names of
- * the files. So a cache is named after their state too. */
+/* A resumed handshake checks no certificate and shows none, and libcurl compares only the name of
+ * the CA file. So a cache is named after all that a full handshake would depend on. */
 static char *cache_name(const Destination *destination, const char *trust)
 {
     GString *name = g_string_new(destination->url);

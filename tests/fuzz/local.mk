@@ -3,6 +3,7 @@ FUZZ_TARGETS = config
 FUZZ_TARGETS += hl7
 FUZZ_TARGETS += ini
 FUZZ_TARGETS += journal
+FUZZ_TARGETS += key_store
 FUZZ_TARGETS += mllp
 FUZZ_TARGETS += reply
 FUZZ_TARGETS += request
@@ -39,6 +40,12 @@ fuzz-seeds:
 
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: fuzz/%/fuzzer fuzz-seeds
 	$(AM_V_at)$(srcdir)/%D%/run fuzz/$* fuzz/seeds -max_total_time=$(FUZZ_SECONDS) $(FUZZ_FLAGS)
+
+EXTRA_DIST += %D%/key_store_seeds
+.PHONY: fuzz-key_store-seeds
+fuzz-key_store: fuzz-key_store-seeds
+fuzz-key_store-seeds:
+	$(AM_V_at)$(srcdir)/%D%/key_store_seeds fuzz/key_store/corpus
 
 clean-local: clean-fuzz
 clean-fuzz:

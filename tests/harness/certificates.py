@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
 DAY = datetime.timedelta(days=1)
+YEAR = 365 * DAY
 LOOPBACK = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
 
 
@@ -17,29 +18,35 @@ def _name(common_name):
     return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
 
 
+def key_bytes(key, encoding=serialization.Encoding.PEM, password=None):
+    encryption = (serialization.BestAvailableEncryption(password.encode()) if password
+                  else serialization.NoEncryption())
+    return key.private_bytes(encoding, serialization.PrivateFormat.PKCS8, encryption)
+
+
 class Authority:
-    def __init__(self, folder, name="Test authority"):
+    """With a `parent` it is an intermediate one, whose certificate follows those that it issues."""
+
+    def __init__(self, folder, name="Test authority", parent=None):
         self._folder = folder
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = _name(name)
-        self.pem = self._sign(self._name, self._key, x509.BasicConstraints(True, None), DAY)
+        is_authority = x509.BasicConstraints(True, None)
+        self.pem = (parent or self)._sign(self._name, self._key, is_authority, YEAR)
+        self._chain = [self.pem] if parent else []
+
+    def certify(self, key, host=None, time_left=YEAR):
+        """A chain of PEM certificates for `key`: for `host`, or else for 127.0.0.1."""
+        names = x509.SubjectAlternativeName([x509.DNSName(host) if host else LOOPBACK])
+        return [self._sign(_name(host or "loopback"), key, names, time_left), *self._chain]
 
     def issue(self, host=None, expired=False):
-        """The paths of a new certificate and its key: for `host`, or else for 127.0.0.1."""
+        """The paths of a new certificate and its key."""
         key = ec.generate_private_key(ec.SECP256R1())
-        names = x509.SubjectAlternativeName([x509.DNSName(host) if host else LOOPBACK])
         stem = self._folder / uuid.uuid4().hex
         certificate_path, key_path = stem.with_suffix(".pem"), stem.with_suffix(".key")
-        certificate_path.write_bytes(
-            self._sign(_name(host or "loopback"), key, names, -DAY if expired else DAY)
-        )
-        key_path.write_bytes(
-            key.private_bytes(
-                serialization.Encoding.PEM,
-                serialization.PrivateFormat.PKCS8,
-                serialization.NoEncryption(),
-            )
-        )
+        certificate_path.write_bytes(b"".join(self.certify(key, host, -DAY if expired else YEAR)))
+        key_path.write_bytes(key_bytes(key))
         return certificate_path, key_path
 
     def _sign(self, subject, key, extension, time_left):
