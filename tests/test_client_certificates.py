@@ -262,3 +262,26 @@ def test_a_replaced_store_is_used_and_no_handshake_is_resumed_across(smm, root, 
     folder.wait_until_sent("b.hl7")
     assert [(name_shown(each), each.resumed) for each in registry.connections] == [
         ("old", False), ("old", True), ("new", False), ("new", True)]
+
+
+def test_disable_certificate_check_skips_the_chain_and_nothing_else(smm, root, scratch, authority,
+                                                                    new_registry):
+    stranger = Authority(scratch, "Stranger")
+    unknown = new_registry(certificate=stranger.issue())
+    misnamed = new_registry(certificate=stranger.issue("other.invalid"))
+    # The key works only beside an smm.jks, so sites made one with no private key.
+    store = pkcs12.serialize_key_and_certificates(
+        None, None, None, [x509.load_pem_x509_certificate(authority.pem)],
+        serialization.BestAvailableEncryption(b"changeit"))
+    folders = {}
+    for name, registry, disable in [("off", unknown, "yes"), ("on", unknown, "no"),
+                                    ("misnamed", misnamed, "yes")]:
+        settings = {"Type": "WI SOAP", "Disable Certificate Check": disable}
+        folders[name] = Folder(root / name, registry, settings)
+        (folders[name] / "smm.jks").write_bytes(store)
+        folders[name].drop("a.hl7", vxu(name))
+    assert smm.once(root).status == SETUP_PROBLEM
+    assert (unknown.control_ids, misnamed.control_ids) == (["off"], [])
+    assert "Disable Certificate Check" in folders["off"].log
+    assert "is not trusted" in folders["on"].log
+    assert "matches target host name" in folders["misnamed"].log
