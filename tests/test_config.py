@@ -40,7 +40,7 @@ def test_a_config_as_people_type_it(smm, folder, registry, line_end):
     assert (fields["username"], fields["password"]) == ("last", "x # y: z")
 
 
-def test_the_readmes_first_steps(smm, root, registry):
+def test_the_sample_layout_works_once_filled_in(smm, root, registry):
     copy = shutil.copytree(CHECKOUT / "spool-layout", root / "registry")
     (copy / "ca.pem").write_bytes(registry.authority.pem)
     (copy / "request/a.hl7").write_bytes(vxu("M1"))

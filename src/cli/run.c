@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "config/ini.h"
+#include "cli/roots.h"
 #include "daemon/supervisor.h"
 #include "util/log.h"
 
@@ -70,24 +70,9 @@ int command_run(int argc, char **argv)
     if (!command_parse(&argc, &argv, options, details))
         return EX_USAGE;
 
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Ini) ini = ini_path ? ini_load(ini_path, &error) : NULL;
-    if (error) {
-        log_to_stderr("%s", error->message);
-        return EX_CONFIG;
-    }
-
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (int i = 1; i < argc; i++) {
-        if (argv[i][0] == '\0')
-            return command_misused(argv[0], "the name of a root is empty");
-        g_strv_builder_add(builder, argv[i]);
-    }
-    for (char **root = ini ? ini->roots : NULL; root && *root; root++)
-        g_strv_builder_add(builder, *root);
-    g_auto(GStrv) roots = g_strv_builder_end(builder);
-    if (!roots[0])
-        return command_misused(argv[0], "name a root folder, here or as 'roots' under [smm] in "
-                                        "the file given with --config");
+    g_auto(GStrv) roots = NULL;
+    int status = roots_gather(argv, ini_path, &roots);
+    if (status != EX_OK)
+        return status;
     return serve(roots, once ? SERVE_ONCE : SERVE_FOR_EVER);
 }

@@ -1,0 +1,127 @@
+/* smm check: says what would keep each connection from working, and changes nothing. */
+#include "cli/check_connection.h"
+#include "cli/commands.h"
+#include "cli/roots.h"
+#include "cli/walk.h"
+#include "config/settings.h"
+#include "daemon/process.h"
+#include "util/locked.h"
+
+#include <stdio.h>
+#include <sysexits.h>
+
+/* A dead destination holds its thread until it times out. */
+#define MOST_AT_ONCE 200U
+
+static const char details[] =
+    "Checks each config, and that this user may write where smm must. Nothing is written or\n"
+    "locked, so smm may be running. --connect sends no message; a connection with a faulty\n"
+    "config is not tried. The steps are: name, connect, certificate, credentials, reply.\n"
+    "\n"
+    "Exit status:\n"
+    "   0  all is well, or there are only warnings\n"
+    "  64  a mistake in the command line\n"
+    "  78  a fault, an unknown key, a failed step, or no connection\n";
+
+typedef struct {
+    const GPtrArray *paths;
+    bool connect;
+
+    GMutex lock;
+    unsigned taken;
+    unsigned printed;
+    unsigned failed;
+    char **reports; /* by position in `paths`; each waits here for those before it */
+} Round;
+
+static void print(const char *text)
+{
+    (void)fputs(text, stdout);
+    (void)fflush(stdout);
+}
+
+static bool take_next(Round *round, unsigned *index)
+{
+    LOCKED(round);
+    *index = round->taken++;
+    return *index < round->paths->len;
+}
+
+static void hand_in(Round *round, unsigned index, GString *report, bool well)
+{
+    LOCKED(round);
+    round->failed += !well;
+    round->reports[index] = g_string_free(report, false);
+    for (; round->reports[round->printed]; round->printed++)
+        print(round->reports[round->printed]);
+}
+
+static void *work(void *data)
+{
+    Round *round = data;
+    for (unsigned index; take_next(round, &index);) {
+        GString *report = g_string_new(NULL);
+        bool well = check_connection(round->paths->pdata[index], round->connect, report);
+        hand_in(round, index, report, well);
+    }
+    return NULL;
+}
+
+/* Returns how many are not well. */
+static unsigned check_connections(const GPtrArray *paths, bool connect)
+{
+    g_auto(GStrv) reports = g_new0(char *, paths->len + 1);
+    Round round = {.paths = paths, .connect = connect, .reports = reports};
+    g_mutex_init(&round.lock);
+
+    unsigned wanted = connect ? MIN(paths->len, MIN(process_busy_limit(0), MOST_AT_ONCE)) : 1;
+    GThread *threads[MOST_AT_ONCE];
+    unsigned count = 0;
+    while (count + 1 < wanted && (threads[count] = g_thread_try_new("check", work, &round, NULL)))
+        count++;
+    work(&round);
+    while (count > 0)
+        g_thread_join(threads[--count]);
+    g_mutex_clear(&round.lock);
+    return round.failed;
+}
+
+static bool report_search(const Inventory *inventory)
+{
+    g_autoptr(GString) report = g_string_new(NULL);
+    for (unsigned i = 0; i < inventory->troubles->len; i++)
+        check_say(report, "%s", (const char *)inventory->troubles->pdata[i]);
+    /* Only a warning, since renaming its config is a way to retire a connection. */
+    for (unsigned i = 0; i < inventory->near_misses->len; i++)
+        check_say(report, "%s: if this is meant as a config, rename it to exactly %s (warning)",
+                  (const char *)inventory->near_misses->pdata[i], SETTINGS_NAME);
+    if (inventory->connections->len == 0)
+        check_say(report, "no connection found: 'smm init FOLDER' makes one");
+    print(report->str);
+    return inventory->troubles->len == 0 && inventory->connections->len > 0;
+}
+
+int command_check(int argc, char **argv)
+{
+    gboolean connect = false;
+    g_autofree char *ini_path = NULL;
+    const GOptionEntry options[] = {
+        {"connect", 0, 0, G_OPTION_ARG_NONE, &connect, "Also try to reach each destination", NULL},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &ini_path, "Also check this smm.ini and its roots",
+         "FILE"},
+        {0},
+    };
+    if (!command_parse(&argc, &argv, options, details))
+        return EX_USAGE;
+    g_auto(GStrv) roots = NULL;
+    int status = roots_gather(argv, ini_path, &roots);
+    if (status != EX_OK)
+        return status;
+
+    g_autoptr(Inventory) inventory = walk_roots((const char *const *)roots);
+    bool searched = report_search(inventory);
+    unsigned failed = check_connections(inventory->connections, connect);
+    if (failed > 0 && inventory->connections->len > 1)
+        printf("%u of %u connections failed the check\n", failed, inventory->connections->len);
+    return searched && failed == 0 ? EX_OK : EX_CONFIG;
+}

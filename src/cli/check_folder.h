@@ -1,0 +1,7 @@
+/* What would keep smm, run by this user, from working in a connection folder. */
+#pragma once
+
+#include <glib.h>
+
+/* Sentences that start with a path. Only looks: what smm would create may be missing. */
+GPtrArray *check_folder(const char *path);

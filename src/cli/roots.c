@@ -1,0 +1,28 @@
+#include "cli/roots.h"
+
+#include "cli/commands.h"
+#include "config/ini.h"
+
+#include <sysexits.h>
+
+int roots_gather(char **argv, const char *ini_path, char ***roots)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Ini) ini = ini_path ? ini_load(ini_path, &error) : NULL;
+    if (error) {
+        log_to_stderr("%s", error->message);
+        return EX_CONFIG;
+    }
+    if (g_strv_contains((const char *const *)argv, ""))
+        return command_misused(argv[0], "the name of a root is empty");
+    if (!argv[1] && !(ini && ini->roots[0]))
+        return command_misused(argv[0], "name a root folder, here or as 'roots' under [smm] in "
+                                        "the file given with --config");
+
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)argv + 1);
+    if (ini)
+        g_strv_builder_addv(builder, (const char **)ini->roots);
+    *roots = g_strv_builder_end(builder);
+    return EX_OK;
+}

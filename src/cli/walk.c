@@ -1,0 +1,89 @@
+#include "cli/walk.h"
+
+#include "daemon/root.h"
+#include "daemon/tree.h"
+
+typedef struct {
+    Inventory *inventory;
+    GHashTable *seen;
+    GPtrArray *next; /* the folders of the level below; `seen` owns them */
+} Walk;
+
+static void note_subfolders(Walk *walk, const GPtrArray *paths)
+{
+    for (unsigned i = 0; paths && i < paths->len; i++) {
+        if (g_hash_table_contains(walk->seen, paths->pdata[i]))
+            continue;
+        char *path = g_strdup(paths->pdata[i]);
+        g_hash_table_add(walk->seen, path);
+        g_ptr_array_add(walk->next, path);
+    }
+}
+
+static void note_trouble(Walk *walk, const char *path, const char *what, const char *why)
+{
+    g_ptr_array_add(walk->inventory->troubles, g_strdup_printf("%s: %s: %s", path, what, why));
+}
+
+static void enter_root(Walk *walk, const char *root)
+{
+    Sighting sighting = root_resolve(root);
+    if (sighting.error)
+        note_trouble(walk, root, "cannot open this root", g_strerror(sighting.error));
+    note_subfolders(walk, sighting.subfolders);
+    sighting_clear(&sighting);
+}
+
+static void enter_folder(Walk *walk, const char *path, unsigned depth)
+{
+    Sighting sighting = search_folder(path, NULL, &(Stamp){0});
+    if (sighting.near_miss)
+        g_ptr_array_add(walk->inventory->near_misses, g_steal_pointer(&sighting.near_miss));
+
+    if (sighting.found == FOUND_CONNECTION)
+        g_ptr_array_add(walk->inventory->connections, g_strdup(path));
+    else if (sighting.found == FOUND_ERROR)
+        note_trouble(walk, path, "cannot look for connections here", g_strerror(sighting.error));
+    else if (depth <= TREE_DEPTH_LIMIT)
+        note_subfolders(walk, sighting.subfolders);
+    else if (sighting.subfolders && sighting.subfolders->len > 0)
+        note_trouble(walk, path, "not searched further",
+                     "it is too far below its root; name it as a root");
+    sighting_clear(&sighting);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+Inventory *walk_roots(const char *const *roots)
+{
+    Inventory *inventory = g_new(Inventory, 1);
+    inventory->connections = g_ptr_array_new_with_free_func(g_free);
+    inventory->near_misses = g_ptr_array_new_with_free_func(g_free);
+    inventory->troubles = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Walk walk = {inventory, seen, g_ptr_array_new()};
+    for (; *roots; roots++)
+        enter_root(&walk, *roots);
+
+    /* Level by level, so that a folder's depth counts from the nearest root. */
+    for (unsigned depth = 1; walk.next->len > 0; depth++) {
+        g_autoptr(GPtrArray) level = walk.next;
+        walk.next = g_ptr_array_new();
+        for (unsigned i = 0; i < level->len; i++)
+            enter_folder(&walk, level->pdata[i], depth);
+    }
+    g_ptr_array_unref(walk.next);
+    g_ptr_array_sort(inventory->connections, compare_paths);
+    return inventory;
+}
+
+void inventory_free(Inventory *inventory)
+{
+    g_ptr_array_unref(inventory->connections);
+    g_ptr_array_unref(inventory->near_misses);
+    g_ptr_array_unref(inventory->troubles);
+    g_free(inventory);
+}
