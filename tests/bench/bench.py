@@ -1,7 +1,8 @@
-"""Times smm against the bare wire: a minimal libcurl loop posting to the same registry.
+"""Times smm against the bare wire (a minimal libcurl loop posting to the same registry), and its
+features against plain SOAP.
 
-The two take turns for several rounds, and each figure is the median of its rounds. A missed target
-is reported, not an error; a lost message is.
+What is compared takes turns for several rounds, and each figure is the median of its rounds. A
+missed target is reported, not an error; a lost message is.
 """
 
 import argparse
@@ -10,71 +11,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
-import messages
-from rig import Connection, Failure, Rig, check
-
-
-class Figure(NamedTuple):
-    """Something that a row measures in each round."""
-
-    name: str
-    decimals: int = 0
-    at_least: float | None = None
-    under: float | None = None
-
-    def verdict(self, value: float) -> str:
-        if self.at_least is not None:
-            target, met = f"at least {self.at_least}", value >= self.at_least
-        elif self.under is not None:
-            target, met = f"under {self.under}", value < self.under
-        else:
-            return ""
-        return f"{target}: {'met' if met else 'MISSED'}"
-
-
-class Row(NamedTuple):
-    title: str
-    run_round: Callable[[Rig], dict[Figure, float]]
-
-
-def one_file(rig: Rig) -> dict[Figure, float]:
-    batch = messages.reports(20_000)
-    with rig.registry() as registry, rig.root() as root:
-        bare_rate = rig.bare_rate(registry, messages.typical_request(batch), len(batch))
-
-        connection = Connection(root / "clinic", registry)
-        staged = root / "batch.hl7"
-        staged.write_bytes(b"".join(message.text for message in batch))
-        dropped = connection.folder / "request" / staged.name
-        with rig.mover(root) as smm:
-            smm.wait_until(connection.is_idle, "it was ready")
-            rig.flush_disk()
-            start = time.perf_counter()
-            staged.rename(dropped)
-            smm.wait_until(lambda: not dropped.exists(), "the file was gone")
-            rate = len(batch) / (time.perf_counter() - start)
-            memory = smm.peak_megabytes()
-
-        check(registry.take_control_ids() == [message.control_id for message in batch],
-              "the registry did not get each message once and in order")
-        connection.check_outputs(dropped.name, batch)
-    return {
-        Figure("bare wire, messages/s"): bare_rate,
-        Figure("smm, messages/s"): rate,
-        Figure("smm / bare wire", decimals=2, at_least=0.6): rate / bare_rate,
-        Figure("peak RSS, MB", decimals=1, under=30): memory,
-    }
-
-
-ROWS = {
-    "one-file": Row("One file of 20,000 messages, one lane, instant registry, drop to file gone",
-                    one_file),
-}
+from rig import Failure, Rig
+from rows import ROWS, Row
 
 
 def report(rig: Rig, row: Row, round_count: int) -> None:

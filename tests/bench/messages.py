@@ -1,5 +1,6 @@
 """Made-up vaccination reports of about 1.7 KB, the same on every run."""
 
+import functools
 import random
 from typing import NamedTuple
 from xml.sax.saxutils import escape
@@ -77,6 +78,7 @@ def _report(chance: random.Random, number: int) -> Message:
     return Message(control_id, "".join(segment + "\r" for segment in segments).encode())
 
 
+@functools.cache
 def reports(count: int) -> list[Message]:
     chance = random.Random(count)
     return [_report(chance, number) for number in range(1, count + 1)]

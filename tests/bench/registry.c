@@ -1,11 +1,14 @@
-/* An HTTPS registry that accepts everything, as fast as one thread can.
+/* A registry that accepts everything, as fast as one thread can. It knows no dialect: its command
+ * line says how to find a request's control id, and what to put around that in the reply.
  *
  * Prints its loopback port. For each byte on standard input, prints one line with the control ids
  * received since the last, in order. Exits when standard input closes. */
 #include <err.h>
+#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
+#include <openssl/evp.h>
 #include <openssl/ssl.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -22,19 +25,37 @@
 #define NANOSECONDS INT64_C(1000000000)
 #define READ_SIZE 16384
 
+#define REPLY_SIZE 4096
+#define MLLP_END "\x1C\r"
+
+#define USAGE                                                                                      \
+    "usage: registry [OPTION...] OPENING BEFORE_ID AFTER_ID CLOSING\n"                             \
+    "  -c FILE  use TLS, with this certificate\n"                                                  \
+    "  -k FILE  and this key\n"                                                                    \
+    "  -t TYPE  speak HTTP, with this Content-Type; otherwise MLLP\n"                              \
+    "  -s TEXT  how a request writes the | between fields\n"                                       \
+    "  -b       a request's message is in base64\n"                                                \
+    "  -B       put the reply, from BEFORE_ID to AFTER_ID, in base64\n"                            \
+    "  -d MS    delay each reply"
+
 #define REPLY_HEAD                                                                                 \
-    "HTTP/1.1 200 OK\r\nContent-Type: application/soap+xml; charset=utf-8\r\n"                     \
+    "HTTP/1.1 200 OK\r\nContent-Type: %s\r\n"                                                      \
     "Date: Fri, 01 Jan 2027 12:00:00 GMT\r\nContent-Length: %zu\r\n\r\n"
-#define BEFORE_ID                                                                                  \
-    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>"                                                   \
-    "<soap:Envelope xmlns:soap=\"http://www.w3.org/2003/05/soap-envelope\"><soap:Body>"            \
-    "<submitSingleMessageResponse xmlns=\"urn:cdc:iisb:2011\"><return>"                            \
-    "MSH|^~\\&amp;|IIS|STATE|EHR|CLINIC|20270101120000-0500||ACK^V04^ACK|20270101120000.1|P|"      \
-    "2.5.1|||NE|NE|||||Z23^CDCPHINVS&#13;MSA|AA|"
-#define AFTER_ID "&#13;</return></submitSingleMessageResponse></soap:Body></soap:Envelope>"
+
+static struct {
+    const char *content_type; /* NULL for MLLP */
+    const char *separator;
+    bool base64_request;
+    bool base64_reply;
+    const char *opening;
+    const char *before_id;
+    const char *after_id;
+    const char *closing;
+} dialect = {.separator = "|", .opening = "", .before_id = "", .after_id = "", .closing = ""};
 
 typedef struct Client {
-    SSL *tls;
+    int fd;
+    SSL *tls; /* NULL in the clear */
     char *request;
     size_t length;
     size_t capacity;
@@ -88,9 +109,12 @@ static void welcome(void)
     int fd = must(accept4(listener, NULL, NULL, SOCK_NONBLOCK), "accept");
     must(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)), "setsockopt");
     Client *client = must_have(calloc(1, sizeof *client));
-    client->tls = must_have(SSL_new(context));
-    SSL_set_fd(client->tls, fd);
-    SSL_set_accept_state(client->tls);
+    client->fd = fd;
+    if (context) {
+        client->tls = must_have(SSL_new(context));
+        SSL_set_fd(client->tls, fd);
+        SSL_set_accept_state(client->tls);
+    }
     watch(fd, client);
 }
 
@@ -98,7 +122,7 @@ static void dismiss(Client *client)
 {
     if (client->due)
         TAILQ_REMOVE(&delayed, client, link);
-    close(SSL_get_fd(client->tls));
+    close(client->fd);
     SSL_free(client->tls);
     ERR_clear_error();
     free(client->request);
@@ -109,11 +133,24 @@ static void dismiss(Client *client)
  * at the next read. */
 static void reply(Client *client)
 {
-    char text[1024];
-    size_t body_length = strlen(BEFORE_ID AFTER_ID) + strlen(client->control_id);
-    int length = snprintf(text, sizeof text, REPLY_HEAD BEFORE_ID "%s" AFTER_ID, body_length,
-                          client->control_id);
-    SSL_write(client->tls, text, length);
+    char plain[REPLY_SIZE];
+    char encoded[2 * REPLY_SIZE];
+    char *end =
+        stpcpy(stpcpy(stpcpy(plain, dialect.before_id), client->control_id), dialect.after_id);
+    if (dialect.base64_reply)
+        EVP_EncodeBlock((unsigned char *)encoded, (unsigned char *)plain, (int)(end - plain));
+    const char *ack = dialect.base64_reply ? encoded : plain;
+
+    char text[3 * REPLY_SIZE];
+    end = text;
+    if (dialect.content_type)
+        end += snprintf(text, REPLY_SIZE, REPLY_HEAD, dialect.content_type,
+                        strlen(dialect.opening) + strlen(ack) + strlen(dialect.closing));
+    end = stpcpy(stpcpy(stpcpy(end, dialect.opening), ack), dialect.closing);
+    if (client->tls)
+        SSL_write(client->tls, text, (int)(end - text));
+    else
+        send(client->fd, text, (size_t)(end - text), 0);
 }
 
 static void reply_to_those_due(void)
@@ -133,6 +170,8 @@ static void reply_to_those_due(void)
 /* NULL until the whole request is here. */
 static const char *find_body(const Client *client)
 {
+    if (!dialect.content_type)
+        return strstr(client->request, MLLP_END) ? client->request : NULL;
     const char *blank_line = strstr(client->request, "\r\n\r\n");
     if (!blank_line)
         return NULL;
@@ -144,17 +183,40 @@ static const char *find_body(const Client *client)
     return received >= strtoul(strchr(header, ':') + 1, NULL, 10) ? body : NULL;
 }
 
+static void note_control_id(Client *client, const char *text)
+{
+    size_t step = strlen(dialect.separator);
+    const char *start = text;
+    const char *end = strstr(text, "MSH");
+    for (int field = 1; end && field <= 10; field++) {
+        start = end + (field == 1 ? strlen("MSH") : step);
+        end = strstr(start, dialect.separator);
+    }
+    if (!end || (size_t)(end - start) >= sizeof client->control_id)
+        errx(EXIT_FAILURE, "a request has no MSH-10, or one that is too long");
+    *stpncpy(client->control_id, start, (size_t)(end - start)) = '\0';
+}
+
+/* Decodes only as much as holds the control id. */
+static void note_encoded_control_id(Client *client, const char *body)
+{
+    enum {
+        ENOUGH = 160
+    };
+    unsigned char text[ENOUGH] = {0};
+    const char *start = strstr(body, "TVNIf"); /* MSH| */
+    if (!start || strnlen(start, ENOUGH) < ENOUGH ||
+        EVP_DecodeBlock(text, (const unsigned char *)start, ENOUGH) < 0)
+        errx(EXIT_FAILURE, "a request has no message in base64");
+    note_control_id(client, (const char *)text);
+}
+
 static void take_request(Client *client, const char *body)
 {
-    const char *bar = strstr(body, "MSH|");
-    for (int field = 1; bar && field < 10; field++)
-        bar = strchr(bar + 1, '|');
-    if (!bar)
-        errx(EXIT_FAILURE, "a request has no MSH-10");
-    size_t length = strcspn(bar + 1, "|");
-    if (length >= sizeof client->control_id)
-        errx(EXIT_FAILURE, "a request's MSH-10 is too long");
-    *stpncpy(client->control_id, bar + 1, length) = '\0';
+    if (dialect.base64_request)
+        note_encoded_control_id(client, body);
+    else
+        note_control_id(client, body);
     must(fprintf(tally, "%s ", client->control_id), "fprintf");
     client->length = 0;
 
@@ -167,6 +229,19 @@ static void take_request(Client *client, const char *body)
     reply_to_those_due();
 }
 
+/* The count of bytes added to the request: 0 for none yet, and -1 if the client has gone. */
+static int receive(Client *client)
+{
+    char *room = client->request + client->length;
+    int count = client->tls ? SSL_read(client->tls, room, READ_SIZE)
+                            : (int)read(client->fd, room, READ_SIZE);
+    if (count > 0)
+        return count;
+    bool waits = client->tls ? SSL_get_error(client->tls, count) == SSL_ERROR_WANT_READ
+                             : count < 0 && errno == EAGAIN;
+    return waits ? 0 : -1;
+}
+
 static void read_from(Client *client)
 {
     do {
@@ -174,15 +249,14 @@ static void read_from(Client *client)
             client->capacity = 2 * (client->length + READ_SIZE);
             client->request = must_have(realloc(client->request, client->capacity));
         }
-        int count = SSL_read(client->tls, client->request + client->length, READ_SIZE);
-        if (count <= 0) {
-            if (SSL_get_error(client->tls, count) != SSL_ERROR_WANT_READ)
-                dismiss(client);
+        int count = receive(client);
+        if (count < 0)
+            dismiss(client);
+        if (count <= 0)
             return;
-        }
         client->length += (size_t)count;
         client->request[client->length] = '\0';
-    } while (SSL_has_pending(client->tls));
+    } while (client->tls && SSL_has_pending(client->tls));
 
     const char *body = find_body(client);
     if (body)
@@ -229,19 +303,57 @@ static void serve(void)
     }
 }
 
-int main(int argc, char **argv)
+static void prepare_tls(const char *certificate, const char *key)
 {
-    if (argc != 4)
-        errx(EXIT_FAILURE, "usage: registry CERTIFICATE KEY DELAY_IN_MILLISECONDS");
-    delay = strtol(argv[3], NULL, 10) * (NANOSECONDS / 1000);
-    (void)signal(SIGPIPE, SIG_IGN);
-    setlinebuf(stdout);
-
     context = must_have(SSL_CTX_new(TLS_server_method()));
     SSL_CTX_set_read_ahead(context, 1);
-    if (SSL_CTX_use_certificate_chain_file(context, argv[1]) != 1 ||
-        SSL_CTX_use_PrivateKey_file(context, argv[2], SSL_FILETYPE_PEM) != 1)
-        errx(EXIT_FAILURE, "cannot use %s with %s", argv[1], argv[2]);
+    if (SSL_CTX_use_certificate_chain_file(context, certificate) != 1 ||
+        SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM) != 1)
+        errx(EXIT_FAILURE, "cannot use %s with %s", certificate, key);
+}
+
+static void read_options(int argc, char **argv)
+{
+    const char *certificate = NULL;
+    const char *key = NULL;
+    for (int option; (option = getopt(argc, argv, "c:k:t:s:bBd:")) != -1;) {
+        if (option == 'c')
+            certificate = optarg;
+        else if (option == 'k')
+            key = optarg;
+        else if (option == 't')
+            dialect.content_type = optarg;
+        else if (option == 's')
+            dialect.separator = optarg;
+        else if (option == 'b')
+            dialect.base64_request = true;
+        else if (option == 'B')
+            dialect.base64_reply = true;
+        else if (option == 'd')
+            delay = strtol(optarg, NULL, 10) * (NANOSECONDS / 1000);
+        else
+            errx(EXIT_FAILURE, USAGE);
+    }
+    if (argc - optind != 4 || !certificate != !key)
+        errx(EXIT_FAILURE, USAGE);
+    if (certificate)
+        prepare_tls(certificate, key);
+}
+
+int main(int argc, char **argv)
+{
+    size_t total = 0;
+    for (int i = 1; i < argc; i++)
+        total += strlen(argv[i]);
+    if (total > REPLY_SIZE - sizeof(Client))
+        errx(EXIT_FAILURE, "the reply is too long");
+    read_options(argc, argv);
+    dialect.opening = argv[optind];
+    dialect.before_id = argv[optind + 1];
+    dialect.after_id = argv[optind + 2];
+    dialect.closing = argv[optind + 3];
+    (void)signal(SIGPIPE, SIG_IGN);
+    setlinebuf(stdout);
 
     tally = must_have(open_memstream(&tally_text, &tally_length));
     poller = must(epoll_create1(0), "epoll_create1");
