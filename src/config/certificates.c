@@ -12,19 +12,19 @@
 #define DEFAULT_PASSWORD "changeit"
 #define SWITCH "Disable Certificate Check"
 
-static const char *find_store(const Draft *draft)
+static const char *find_store(const Sketch *sketch)
 {
-    GPtrArray *inputs = draft->settings->inputs;
-    if (inputs_probe(inputs, draft->trust.folder, JAVA_STORE))
+    GPtrArray *inputs = sketch->settings->inputs;
+    if (inputs_probe(inputs, sketch->trust.folder, JAVA_STORE))
         return JAVA_STORE;
-    return inputs_probe(inputs, draft->trust.folder, OTHER_STORE) ? OTHER_STORE : NULL;
+    return inputs_probe(inputs, sketch->trust.folder, OTHER_STORE) ? OTHER_STORE : NULL;
 }
 
 /* NULL if the block's line for it is at fault. */
-static const char *password_of(const Draft *draft)
+static const char *password_of(const Sketch *sketch)
 {
-    const char *password = draft->key_store_password;
-    if (!password && block_get(draft->block, "Key Store Password"))
+    const char *password = sketch->key_store_password;
+    if (!password && block_get(sketch->block, "Key Store Password"))
         return NULL;
     return password && *password ? password : DEFAULT_PASSWORD;
 }
@@ -39,16 +39,16 @@ static Identity *keep(Settings *settings, Identity *identity, const char *file, 
     return identity;
 }
 
-static Identity *open_store(const Draft *draft, const char *name)
+static Identity *open_store(const Sketch *sketch, const char *name)
 {
-    Settings *settings = draft->settings;
-    const char *password = password_of(draft);
+    Settings *settings = sketch->settings;
+    const char *password = password_of(sketch);
     if (!password)
         return NULL;
-    const Entry *entry = block_get(draft->block, "Key Store Password");
+    const Entry *entry = block_get(sketch->block, "Key Store Password");
     unsigned line = entry ? entry->line : WHOLE_FILE;
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) bytes = inputs_read(settings->inputs, draft->trust, name, &error);
+    g_autoptr(GBytes) bytes = inputs_read(settings->inputs, sketch->trust, name, &error);
     Identity *identity = bytes ? identity_from_store(span_of_bytes(bytes), password, &error) : NULL;
     if (identity)
         return keep(settings, identity, name, line);
@@ -64,12 +64,12 @@ static Identity *open_store(const Draft *draft, const char *name)
 
 static void share_store(const GPtrArray *users, const char *name)
 {
-    const Draft *opener = users->pdata[0];
+    const Sketch *opener = users->pdata[0];
     for (unsigned i = 1; i < users->len && !block_get(opener->block, "Key Store Password"); i++)
         opener = users->pdata[i];
     Identity *identity = open_store(opener, name);
     for (unsigned i = 0; i < users->len; i++)
-        ((Draft *)users->pdata[i])->destination->identity = identity;
+        ((Sketch *)users->pdata[i])->destination->identity = identity;
 }
 
 static bool is_named_as_store(const char *path)
@@ -80,24 +80,24 @@ static bool is_named_as_store(const char *path)
             g_ascii_strcasecmp(ending, ".pfx") == 0);
 }
 
-static void read_own_identity(Draft *draft, const Entry *entry)
+static void read_own_identity(Sketch *sketch, const Entry *entry)
 {
-    const char *password = password_of(draft);
-    const Entry *key_entry = block_get(draft->block, "Client Key");
-    if (!draft->certificate || !password || (key_entry && !draft->key))
+    const char *password = password_of(sketch);
+    const Entry *key_entry = block_get(sketch->block, "Client Key");
+    if (!sketch->certificate || !password || (key_entry && !sketch->key))
         return;
     g_autofree char *path = value_path(entry->value);
     g_autofree char *shown = text_printable(path);
-    Span content = span_of_bytes(draft->certificate);
+    Span content = span_of_bytes(sketch->certificate);
     g_autoptr(GError) error = NULL;
     Identity *identity =
         is_named_as_store(path) && !key_entry
             ? identity_from_store(content, password, &error)
-            : identity_from_pem(content, span_of_bytes(draft->key), password, &error);
+            : identity_from_pem(content, span_of_bytes(sketch->key), password, &error);
     if (identity)
-        draft->destination->identity = keep(draft->settings, identity, shown, entry->line);
+        sketch->destination->identity = keep(sketch->settings, identity, shown, entry->line);
     else
-        findings_add(draft->settings->faults, entry->line, "Client Certificate %s %s", shown,
+        findings_add(sketch->settings->faults, entry->line, "Client Certificate %s %s", shown,
                      error->message);
 }
 
@@ -109,55 +109,55 @@ static bool is_switch_on(const Entry *entry)
 
 /* The switch works just where it did in the Java SMM, so that no site is less safe than it was.
  * NULL if this is such a place. */
-static const char *why_switch_is_idle(const Draft *draft, bool is_first, const char *store)
+static const char *why_switch_is_idle(const Sketch *sketch, bool is_first, const char *store)
 {
     static const char *const types[] = {
         "POST",    "RAW",           "IL WS",   "Envision SOAP", "Envision SOAP11", "CA SOAP",
         "ND SOAP", "OR ALERT SOAP", "OR SOAP", "SC SOAP",       "WI SOAP",         NULL};
-    if (!g_strv_contains(types, draft->destination->transport->name))
+    if (!g_strv_contains(types, sketch->destination->transport->name))
         return "with this Type";
     if (!is_first)
         return "after the first block";
-    if (g_strcmp0(store, JAVA_STORE) != 0 || block_get(draft->block, "Client Certificate"))
+    if (g_strcmp0(store, JAVA_STORE) != 0 || block_get(sketch->block, "Client Certificate"))
         return "unless the key store " JAVA_STORE " is used";
     return NULL;
 }
 
-static void read_switch(Draft *draft, bool is_first, const char *store)
+static void read_switch(Sketch *sketch, bool is_first, const char *store)
 {
-    const Entry *entry = block_get(draft->block, SWITCH);
-    if (!is_switch_on(entry) || !draft->destination->transport)
+    const Entry *entry = block_get(sketch->block, SWITCH);
+    if (!is_switch_on(entry) || !sketch->destination->transport)
         return;
-    const char *idle = why_switch_is_idle(draft, is_first, store);
-    draft->destination->skip_chain_check = !idle;
+    const char *idle = why_switch_is_idle(sketch, is_first, store);
+    sketch->destination->skip_chain_check = !idle;
     if (idle)
-        findings_add(draft->settings->warnings, entry->line,
+        findings_add(sketch->settings->warnings, entry->line,
                      SWITCH " has no effect %s, so the certificate is checked; to trust a private "
                             "authority, name its certificate in CA File",
                      idle);
     else
-        findings_add(draft->settings->warnings, entry->line,
+        findings_add(sketch->settings->warnings, entry->line,
                      SWITCH " is in effect, so anyone on the way can pose as the registry; name "
                             "the certificate of its authority in CA File, and remove this line");
 }
 
-void certificates_read(const GPtrArray *drafts)
+void certificates_read(const GPtrArray *sketchs)
 {
-    const Draft *first = drafts->pdata[0];
+    const Sketch *first = sketchs->pdata[0];
     const char *store = find_store(first);
     g_autoptr(GPtrArray) store_users = g_ptr_array_new();
-    for (unsigned i = 0; i < drafts->len; i++) {
-        Draft *draft = drafts->pdata[i];
-        const Entry *certificate = block_get(draft->block, "Client Certificate");
-        const Entry *key = block_get(draft->block, "Client Key");
+    for (unsigned i = 0; i < sketchs->len; i++) {
+        Sketch *sketch = sketchs->pdata[i];
+        const Entry *certificate = block_get(sketch->block, "Client Certificate");
+        const Entry *key = block_get(sketch->block, "Client Key");
         if (certificate)
-            read_own_identity(draft, certificate);
+            read_own_identity(sketch, certificate);
         else if (key)
-            findings_add(draft->settings->faults, key->line,
+            findings_add(sketch->settings->faults, key->line,
                          "a Client Key needs its certificate; add a Client Certificate line");
         else
-            g_ptr_array_add(store_users, draft);
-        read_switch(draft, i == 0, store);
+            g_ptr_array_add(store_users, sketch);
+        read_switch(sketch, i == 0, store);
     }
     const Entry *own = block_get(first->block, "Client Certificate");
     if (store && store_users->len > 0)

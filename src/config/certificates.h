@@ -3,5 +3,5 @@
 
 #include "config/blocks.h"
 
-/* `drafts` are those of the blocks that get messages, in order, already read. */
-void certificates_read(const GPtrArray *drafts);
+/* `sketchs` are those of the blocks that get messages, in order, already read. */
+void certificates_read(const GPtrArray *sketchs);

@@ -30,32 +30,32 @@ static bool check_sendable(Span value, GError **error)
     return true;
 }
 
-bool field_label(UNUSED Draft *draft, Span value, void *field, UNUSED GError **error)
+bool field_label(UNUSED Sketch *sketch, Span value, void *field, UNUSED GError **error)
 {
     return store(field, span_dup(value));
 }
 
-bool field_text(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_text(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     return check_sendable(value, error) && store(field, span_dup(value));
 }
 
-bool field_lower_case(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_lower_case(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     return check_sendable(value, error) &&
            store(field, g_ascii_strdown(value.data, (gssize)value.length));
 }
 
-bool field_password(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_password(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     return check_sendable(value, error) && store(field, value_password(value, error));
 }
 
 /* The path is not shown, in case the secret itself was written there. */
-Secret *field_read_secret(Draft *draft, Span value, GError **error)
+Secret *field_read_secret(Sketch *sketch, Span value, GError **error)
 {
     g_autoptr(Secret) path = value_path(value);
-    g_autoptr(GBytes) bytes = inputs_read(draft->settings->inputs, draft->trust, path, error);
+    g_autoptr(GBytes) bytes = inputs_read(sketch->settings->inputs, sketch->trust, path, error);
     g_autoptr(Secret) text = bytes ? plain_text_decode(bytes, error) : NULL;
     if (!text)
         return NULL;
@@ -70,9 +70,9 @@ Secret *field_read_secret(Draft *draft, Span value, GError **error)
     return NULL;
 }
 
-static GBytes *read_named(Draft *draft, const char *path, GError **error)
+static GBytes *read_named(Sketch *sketch, const char *path, GError **error)
 {
-    GBytes *bytes = inputs_read(draft->settings->inputs, draft->trust, path, error);
+    GBytes *bytes = inputs_read(sketch->settings->inputs, sketch->trust, path, error);
     if (bytes && g_bytes_get_size(bytes) > 0)
         return bytes;
     if (bytes)
@@ -83,22 +83,22 @@ static GBytes *read_named(Draft *draft, const char *path, GError **error)
     return NULL;
 }
 
-bool field_path(Draft *draft, Span value, void *field, GError **error)
+bool field_path(Sketch *sketch, Span value, void *field, GError **error)
 {
     g_autofree char *path = value_path(value);
-    g_autoptr(GBytes) bytes = read_named(draft, path, error);
-    return bytes && store(field, inputs_full_path(draft->trust.folder, path));
+    g_autoptr(GBytes) bytes = read_named(sketch, path, error);
+    return bytes && store(field, inputs_full_path(sketch->trust.folder, path));
 }
 
-bool field_file_content(Draft *draft, Span value, void *field, GError **error)
+bool field_file_content(Sketch *sketch, Span value, void *field, GError **error)
 {
     GBytes **content = field;
     g_autofree char *path = value_path(value);
-    *content = read_named(draft, path, error);
+    *content = read_named(sketch, path, error);
     return *content != NULL;
 }
 
-bool field_charset(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_charset(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     const Span sample = span_of("MSH|^&\r");
     g_autofree char *name = span_dup(value);
@@ -111,28 +111,28 @@ bool field_charset(UNUSED Draft *draft, Span value, void *field, GError **error)
     return store(field, g_steal_pointer(&name));
 }
 
-bool field_yes_no(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_yes_no(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     return value_yes_no(value, field, error);
 }
 
-bool field_present(UNUSED Draft *draft, UNUSED Span value, void *field, UNUSED GError **error)
+bool field_present(UNUSED Sketch *sketch, UNUSED Span value, void *field, UNUSED GError **error)
 {
     *(bool *)field = true;
     return true;
 }
 
-bool field_time_of_day(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_time_of_day(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     return value_time_of_day(value, field, error);
 }
 
-bool field_duration(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_duration(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     return value_duration(value, field, error);
 }
 
-bool field_timeout(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_timeout(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     int64_t timeout;
     if (!value_duration(value, &timeout, error))
@@ -143,7 +143,7 @@ bool field_timeout(UNUSED Draft *draft, Span value, void *field, GError **error)
     return true;
 }
 
-bool field_message_size(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_message_size(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     int64_t size;
     if (!value_size(value, &size, error))
@@ -154,7 +154,7 @@ bool field_message_size(UNUSED Draft *draft, Span value, void *field, GError **e
     return true;
 }
 
-bool field_schedule(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_schedule(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     GArray **schedule = field;
     GArray *steps = value_schedule(value, error);
@@ -165,7 +165,7 @@ bool field_schedule(UNUSED Draft *draft, Span value, void *field, GError **error
     return true;
 }
 
-bool field_rule(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_rule(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     Rules **rules = field;
     if (!*rules)
@@ -182,7 +182,7 @@ static const char *transport_name(size_t index)
     return transport ? transport->name : NULL;
 }
 
-bool field_transport(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_transport(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     size_t index;
     if (!value_choice(value, transport_name, &index, error))
@@ -196,7 +196,7 @@ static const char *format_name(size_t index)
     return formats[index] ? formats[index]->name : NULL;
 }
 
-bool field_format(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_format(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     size_t index;
     bool known = value_choice(value, format_name, &index, error);
@@ -204,7 +204,7 @@ bool field_format(UNUSED Draft *draft, Span value, void *field, GError **error)
     return known;
 }
 
-bool field_ack_type(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_ack_type(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     size_t index;
     if (!value_choice(value, ack_type_name_at, &index, error))
@@ -222,7 +222,7 @@ static const char *authentication_name(size_t index)
     return names[index];
 }
 
-bool field_authentication(UNUSED Draft *draft, Span value, void *field, GError **error)
+bool field_authentication(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     size_t index;
     if (!value_choice(value, authentication_name, &index, error))
@@ -238,18 +238,18 @@ static const char *transfer_type(size_t index)
     return names[index];
 }
 
-bool field_transfer_type(UNUSED Draft *draft, Span value, UNUSED void *field, GError **error)
+bool field_transfer_type(UNUSED Sketch *sketch, Span value, UNUSED void *field, GError **error)
 {
     size_t index;
     return value_choice(value, transfer_type, &index, error);
 }
 
-bool field_unsupported(UNUSED Draft *draft, UNUSED Span value, UNUSED void *field, GError **error)
+bool field_unsupported(UNUSED Sketch *sketch, UNUSED Span value, UNUSED void *field, GError **error)
 {
     return fail(error, "is not supported by this version of smm; remove it to send without it");
 }
 
-bool field_unsupported_unless_one(Draft *draft, Span value, void *field, GError **error)
+bool field_unsupported_unless_one(Sketch *sketch, Span value, void *field, GError **error)
 {
-    return span_is(value, "1") || field_unsupported(draft, value, field, error);
+    return span_is(value, "1") || field_unsupported(sketch, value, field, error);
 }

@@ -4,7 +4,7 @@
 #include "config/keys.h"
 #include "config/plain_text.h"
 
-typedef bool FieldParser(Draft *draft, Span value, void *field, GError **error);
+typedef bool FieldParser(Sketch *sketch, Span value, void *field, GError **error);
 
 /* char *. Only a label may hold bytes that are not UTF-8, since it is never sent. */
 FieldParser field_label;
@@ -34,4 +34,4 @@ FieldParser field_unsupported;
 FieldParser field_unsupported_unless_one;
 
 /* The one line in the file that the value of a "NAME File" key names. */
-Secret *field_read_secret(Draft *draft, Span value, GError **error);
+Secret *field_read_secret(Sketch *sketch, Span value, GError **error);

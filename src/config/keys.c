@@ -7,7 +7,7 @@
 
 #define DESTINATION(field) KEY_OF_DESTINATION, offsetof(Destination, field)
 #define FOLDER(field) KEY_OF_FOLDER, offsetof(Settings, field)
-#define DRAFT(field) KEY_OF_DRAFT, offsetof(Draft, field)
+#define SKETCH(field) KEY_OF_SKETCH, offsetof(Sketch, field)
 #define UNSUPPORTED(name)                                                                          \
     {                                                                                              \
         name, .parse = field_unsupported                                                           \
@@ -37,10 +37,10 @@ static const Key rows[] = {
     {"Purpose"},
 
     {"CA File", field_path, DESTINATION(ca_file)},
-    {"Client Certificate", field_file_content, DRAFT(certificate)},
-    {"Client Key", field_file_content, DRAFT(key)},
+    {"Client Certificate", field_file_content, SKETCH(certificate)},
+    {"Client Key", field_file_content, SKETCH(key)},
     {"Key Store Password", field_password,
-     KEY_SECRET | KEY_ALWAYS_CHECKED | DRAFT(key_store_password)},
+     KEY_SECRET | KEY_ALWAYS_CHECKED | SKETCH(key_store_password)},
     {"Disable Certificate Check"},
 
     {"Authentication Method", field_authentication,
@@ -155,22 +155,22 @@ const Key *key_find(Span name)
     return NULL;
 }
 
-static char *owner_of(const Key *key, Draft *draft)
+static char *owner_of(const Key *key, Sketch *sketch)
 {
     if (key->flags & KEY_OF_FOLDER)
-        return (char *)draft->settings;
-    return key->flags & KEY_OF_DRAFT ? (char *)draft : (char *)draft->destination;
+        return (char *)sketch->settings;
+    return key->flags & KEY_OF_SKETCH ? (char *)sketch : (char *)sketch->destination;
 }
 
-bool key_apply(const Key *key, Draft *draft, Span value, GError **error)
+bool key_apply(const Key *key, Sketch *sketch, Span value, GError **error)
 {
     g_autoptr(Secret) content = NULL;
     if (key->file_for) {
-        content = field_read_secret(draft, value, error);
+        content = field_read_secret(sketch, value, error);
         if (!content)
             return false;
         value = span_of(content);
         key = key->file_for;
     }
-    return !key->parse || key->parse(draft, value, owner_of(key, draft) + key->offset, error);
+    return !key->parse || key->parse(sketch, value, owner_of(key, sketch) + key->offset, error);
 }

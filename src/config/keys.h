@@ -17,12 +17,12 @@ typedef struct {
     char *key_store_password;
     GBytes *certificate;
     GBytes *key;
-} Draft;
+} Sketch;
 
 typedef enum {
     KEY_OF_DESTINATION = 1 << 0, /* `offset` is into a Destination */
     KEY_OF_FOLDER = 1 << 1,      /* `offset` is into Settings; first block only */
-    KEY_OF_DRAFT = 1 << 2,       /* `offset` is into the Draft */
+    KEY_OF_SKETCH = 1 << 2,      /* `offset` is into the Sketch */
     KEY_LIST = 1 << 3,           /* a header for + lines; the parser gets each item */
     KEY_NAMED = 1 << 4,          /* a name follows the key, and the colon may be missing */
     KEY_TAKES_EMPTY = 1 << 5,    /* for any other key, an empty value is as good as none */
@@ -37,7 +37,7 @@ struct Key {
     const char *name;
 
     /* Stores the value in `field`, or gives a predicate to follow the name. NULL ignores it. */
-    bool (*parse)(Draft *draft, Span value, void *field, GError **error);
+    bool (*parse)(Sketch *sketch, Span value, void *field, GError **error);
     KeyFlags flags;
     size_t offset;
     const char *fallback; /* the default, as a person would write it */
@@ -51,4 +51,4 @@ const char *key_name_at(size_t index);
 /* In any case and spacing; NULL if there is none. */
 const Key *key_find(Span name);
 
-bool key_apply(const Key *key, Draft *draft, Span value, GError **error);
+bool key_apply(const Key *key, Sketch *sketch, Span value, GError **error);

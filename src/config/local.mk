@@ -1,7 +1,6 @@
 libsmm_a_SOURCES += \
 	%D%/blocks.c %D%/blocks.h \
 	%D%/certificates.c %D%/certificates.h \
-	%D%/draft.c %D%/draft.h \
 	%D%/fields.c %D%/fields.h \
 	%D%/findings.c %D%/findings.h \
 	%D%/hours.c %D%/hours.h \
@@ -11,6 +10,7 @@ libsmm_a_SOURCES += \
 	%D%/members.c %D%/members.h \
 	%D%/plain_text.c %D%/plain_text.h \
 	%D%/settings.c %D%/settings.h \
+	%D%/sketch.c %D%/sketch.h \
 	%D%/trust.c %D%/trust.h \
 	%D%/values.c %D%/values.h \
 	%D%/words.c %D%/words.h

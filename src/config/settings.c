@@ -1,10 +1,10 @@
 #include "config/settings.h"
 
 #include "config/certificates.h"
-#include "config/draft.h"
 #include "config/findings.h"
 #include "config/inputs.h"
 #include "config/members.h"
+#include "config/sketch.h"
 #include "config/values.h"
 #include "transport/identity.h"
 #include "util/clock.h"
@@ -29,47 +29,47 @@ static void check_hours(Settings *settings, const Block *first)
                      "be sent; remove both to send at all hours");
 }
 
-/* `drafts` has the first block's already. */
-static void read_blocks(GPtrArray *drafts, const GPtrArray *blocks)
+/* `sketchs` has the first block's already. */
+static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
 {
-    Draft *first = drafts->pdata[0];
+    Sketch *first = sketchs->pdata[0];
     Settings *settings = first->settings;
     g_autoptr(GPtrArray) members = members_choose(settings, blocks);
     for (unsigned i = 0; i < blocks->len; i++) {
-        g_autoptr(Draft) unused = NULL;
+        g_autoptr(Sketch) unused = NULL;
         if (!g_ptr_array_find(members, blocks->pdata[i], NULL)) {
-            unused = draft_new(settings, first->trust);
-            draft_check_unused(unused, blocks->pdata[i]);
+            unused = sketch_new(settings, first->trust);
+            sketch_check_unused(unused, blocks->pdata[i]);
             continue;
         }
         if (i > 0)
-            g_ptr_array_add(drafts, draft_new(settings, first->trust));
-        draft_read(drafts->pdata[drafts->len - 1], blocks, i);
+            g_ptr_array_add(sketchs, sketch_new(settings, first->trust));
+        sketch_read(sketchs->pdata[sketchs->len - 1], blocks, i);
     }
     check_hours(settings, blocks->pdata[0]);
-    certificates_read(drafts);
+    certificates_read(sketchs);
     /* After a fault, a transport would only complain of the gap that it left. */
     if (settings->faults->len == 0)
-        for (unsigned i = 0; i < drafts->len; i++)
-            draft_check_transport(drafts->pdata[i]);
+        for (unsigned i = 0; i < sketchs->len; i++)
+            sketch_check_transport(sketchs->pdata[i]);
 }
 
-static void read_text(GPtrArray *drafts, Settings *settings, const char *text)
+static void read_text(GPtrArray *sketchs, Settings *settings, const char *text)
 {
     settings->format = formats[0];
     g_autoptr(GPtrArray) blocks = blocks_parse(text, settings);
     if (blocks->len > 0)
-        read_blocks(drafts, blocks);
+        read_blocks(sketchs, blocks);
     else
         findings_add(settings->faults, WHOLE_FILE,
                      "the file describes no connection; it needs lines such as \"Label: ...\", "
                      "\"Type: SOAP\" and \"URL: ...\"");
 }
 
-static Secret *read_file(Draft *draft, GError **error)
+static Secret *read_file(Sketch *sketch, GError **error)
 {
     g_autoptr(GBytes) bytes =
-        inputs_read_config(draft->settings->inputs, &draft->trust, SETTINGS_NAME, error);
+        inputs_read_config(sketch->settings->inputs, &sketch->trust, SETTINGS_NAME, error);
     return bytes ? plain_text_decode(bytes, error) : NULL;
 }
 
@@ -87,25 +87,25 @@ Settings *settings_load(const char *folder)
         .identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_free),
         .inputs = inputs_new(),
     };
-    g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func((GDestroyNotify)draft_free);
-    Draft *first = draft_new(settings, (Trust){.folder = folder});
-    g_ptr_array_add(drafts, first);
-    draft_apply_defaults(first, KEY_OF_FOLDER);
+    g_autoptr(GPtrArray) sketchs = g_ptr_array_new_with_free_func((GDestroyNotify)sketch_free);
+    Sketch *first = sketch_new(settings, (Trust){.folder = folder});
+    g_ptr_array_add(sketchs, first);
+    sketch_apply_defaults(first, KEY_OF_FOLDER);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Secret) text = read_file(first, &error);
     if (text)
-        read_text(drafts, settings, text);
+        read_text(sketchs, settings, text);
     else
         findings_add(settings->faults, WHOLE_FILE, "the file %s", error->message);
 
     const Destination *sender = first->destination;
     settings->label = *sender->label ? g_strdup(sender->label) : g_path_get_basename(folder);
     settings->shown_url = value_shown_url(sender->url);
-    for (unsigned i = 0; i < drafts->len; i++) {
-        Draft *draft = drafts->pdata[i];
-        if (draft->destination->transport)
-            g_ptr_array_add(settings->destinations, g_steal_pointer(&draft->destination));
+    for (unsigned i = 0; i < sketchs->len; i++) {
+        Sketch *sketch = sketchs->pdata[i];
+        if (sketch->destination->transport)
+            g_ptr_array_add(settings->destinations, g_steal_pointer(&sketch->destination));
     }
     return settings;
 }

@@ -1,4 +1,4 @@
-#include "config/draft.h"
+#include "config/sketch.h"
 
 #include "config/fields.h"
 #include "config/findings.h"
@@ -25,21 +25,21 @@ static const size_t strings[] = {
     AT(post.message_name),
 };
 
-void draft_apply_defaults(Draft *draft, KeyFlags owner)
+void sketch_apply_defaults(Sketch *sketch, KeyFlags owner)
 {
     for (size_t i = 0; key_at(i); i++)
         if (key_at(i)->fallback && key_at(i)->flags & owner)
-            key_apply(key_at(i), draft, span_of(key_at(i)->fallback), NULL);
+            key_apply(key_at(i), sketch, span_of(key_at(i)->fallback), NULL);
 }
 
-Draft *draft_new(Settings *settings, Trust trust)
+Sketch *sketch_new(Settings *settings, Trust trust)
 {
-    Draft *draft = g_new(Draft, 1);
-    *draft = (Draft){.settings = settings, .destination = g_new0(Destination, 1), .trust = trust};
+    Sketch *sketch = g_new(Sketch, 1);
+    *sketch = (Sketch){.settings = settings, .destination = g_new0(Destination, 1), .trust = trust};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        G_STRUCT_MEMBER(char *, draft->destination, strings[i]) = g_strdup("");
-    draft_apply_defaults(draft, KEY_OF_DESTINATION);
-    return draft;
+        G_STRUCT_MEMBER(char *, sketch->destination, strings[i]) = g_strdup("");
+    sketch_apply_defaults(sketch, KEY_OF_DESTINATION);
+    return sketch;
 }
 
 /* Wipes every string, since a URL or a proxy can hold a password too. */
@@ -51,42 +51,42 @@ void destination_free(Destination *destination)
     g_free(destination);
 }
 
-void draft_free(Draft *draft)
+void sketch_free(Sketch *sketch)
 {
-    g_clear_pointer(&draft->destination, destination_free);
-    secret_free(draft->key_store_password);
-    g_bytes_unref(draft->certificate);
-    g_bytes_unref(draft->key);
-    g_free(draft);
+    g_clear_pointer(&sketch->destination, destination_free);
+    secret_free(sketch->key_store_password);
+    g_bytes_unref(sketch->certificate);
+    g_bytes_unref(sketch->key);
+    g_free(sketch);
 }
 
-static void apply(Draft *draft, const Entry *entry)
+static void apply(Sketch *sketch, const Entry *entry)
 {
     const Key *key = entry->key;
     g_autoptr(GError) error = NULL;
     if ((entry->value.length == 0 && !(key->flags & KEY_TAKES_EMPTY)) ||
-        key_apply(key, draft, entry->value, &error))
+        key_apply(key, sketch, entry->value, &error))
         return;
     if (key->flags & KEY_FORGIVING)
-        findings_add(draft->settings->warnings, entry->line, "this line is ignored: %s %s",
+        findings_add(sketch->settings->warnings, entry->line, "this line is ignored: %s %s",
                      key->name, error->message);
     else
-        findings_add(draft->settings->faults, entry->line, "%s %s", key->name, error->message);
+        findings_add(sketch->settings->faults, entry->line, "%s %s", key->name, error->message);
 }
 
 /* For lines that can be read, but may not do what their writer meant. */
-static void check_intent(const Draft *draft, const Entry *entry)
+static void check_intent(const Sketch *sketch, const Entry *entry)
 {
     const Key *key = entry->key;
     bool yes = true;
     if (key->parse == field_present && value_yes_no(entry->value, &yes, NULL) && !yes)
-        findings_add(draft->settings->warnings, entry->line,
+        findings_add(sketch->settings->warnings, entry->line,
                      "%s is on whenever its line is there, whatever the value; remove the line to "
                      "turn it off",
                      key->name);
     if (key->file_for && entry->value.length > 0 &&
-        block_get(draft->block, key->file_for->name) != entry)
-        findings_add(draft->settings->faults, entry->line, "%s and %s are both set; remove one",
+        block_get(sketch->block, key->file_for->name) != entry)
+        findings_add(sketch->settings->faults, entry->line, "%s and %s are both set; remove one",
                      key->name, key->file_for->name);
 }
 
@@ -101,62 +101,62 @@ static const Block *password_giver(const GPtrArray *blocks, unsigned index)
     return NULL;
 }
 
-static bool has_same_host(const Draft *draft, const Block *other)
+static bool has_same_host(const Sketch *sketch, const Block *other)
 {
     const Entry *url = block_get(other, "URL");
-    g_autoptr(Draft) theirs = draft_new(draft->settings, draft->trust);
+    g_autoptr(Sketch) theirs = sketch_new(sketch->settings, sketch->trust);
     if (!url || !key_apply(url->key, theirs, url->value, NULL))
         return false;
-    g_autofree char *own_host = value_url_host(span_of(draft->destination->url));
+    g_autofree char *own_host = value_url_host(span_of(sketch->destination->url));
     g_autofree char *their_host = value_url_host(span_of(theirs->destination->url));
     return own_host && their_host && g_ascii_strcasecmp(own_host, their_host) == 0;
 }
 
-static void carry_password(Draft *draft, const Block *giver)
+static void carry_password(Sketch *sketch, const Block *giver)
 {
     const Entry *password = giver ? block_get(giver, "Password") : NULL;
     if (!password)
         return;
-    if (has_same_host(draft, giver))
-        apply(draft, password);
+    if (has_same_host(sketch, giver))
+        apply(sketch, password);
     else
-        findings_add(draft->settings->warnings, draft->block->line,
+        findings_add(sketch->settings->warnings, sketch->block->line,
                      "this block has no Password, and that of line %u does not carry over to "
                      "another host; add a line \"Password:\", empty if it needs none",
                      password->line);
 }
 
-void draft_read(Draft *draft, const GPtrArray *blocks, unsigned index)
+void sketch_read(Sketch *sketch, const GPtrArray *blocks, unsigned index)
 {
-    const Block *block = draft->block = blocks->pdata[index];
+    const Block *block = sketch->block = blocks->pdata[index];
     for (unsigned i = 0; i < block->entries->len; i++) {
         const Entry *entry = &g_array_index(block->entries, Entry, i);
         if (index == 0 || !(entry->key->flags & KEY_OF_FOLDER))
-            apply(draft, entry);
-        check_intent(draft, entry);
+            apply(sketch, entry);
+        check_intent(sketch, entry);
     }
     for (unsigned i = 0; i < block->items->len; i++)
-        apply(draft, &g_array_index(block->items, Entry, i));
-    carry_password(draft, password_giver(blocks, index));
+        apply(sketch, &g_array_index(block->items, Entry, i));
+    carry_password(sketch, password_giver(blocks, index));
 }
 
-void draft_check_unused(Draft *draft, const Block *block)
+void sketch_check_unused(Sketch *sketch, const Block *block)
 {
     for (unsigned i = 0; i < block->entries->len; i++) {
         const Entry *entry = &g_array_index(block->entries, Entry, i);
         if (entry->key->flags & KEY_ALWAYS_CHECKED)
-            apply(draft, entry);
+            apply(sketch, entry);
     }
 }
 
-void draft_check_transport(const Draft *draft)
+void sketch_check_transport(const Sketch *sketch)
 {
     const char *key = NULL;
     g_autoptr(GError) error = NULL;
-    const Block *block = draft->block;
-    const Destination *to = draft->destination;
+    const Block *block = sketch->block;
+    const Destination *to = sketch->destination;
     if (to->transport->check(to, &key, &error))
         return;
     const Entry *entry = key ? block_get(block, key) : NULL;
-    findings_add(draft->settings->faults, entry ? entry->line : block->line, "%s", error->message);
+    findings_add(sketch->settings->faults, entry ? entry->line : block->line, "%s", error->message);
 }
