@@ -154,8 +154,9 @@ def a_client_certificate_is_shown(stage):
     assert stage.verdicts == [ACCEPTED] and "clinic.test" in str(stage.peer.connections)
 
 
-@scene()
-def a_missing_client_certificate_is_named(stage):
+@scene(*range(8))
+def a_missing_client_certificate_is_named(stage, _):
+    """Played several times, as the refusal races with the end of the handshake."""
     stage.set(vxus(1), tls=True, ask_for_certificate=True)
     yield
     stage.assert_waits(SETUP_PROBLEM, "Client Certificate")
@@ -333,8 +334,9 @@ def a_late_ack_is_not_credited_to_the_next_message(stage, code, sent, named, mat
         on_same_socket = request.connection == 0
         return [acked(named[0]), 0.1] * on_same_socket + [acked(named[1], "AR")]
 
-    stage.set(map(vxu, sent), [acked(named[0], code)], settings={"Match Control Id": match})
+    stage.set(map(vxu, sent), settings={"Match Control Id": match})
     stage.peer.answer = answer
+    stage.peer.answer_first([acked(named[0], code)])
     yield
     assert stage.verdicts == [ACCEPTED, REJECTED] and stage.peer.control_ids == sent
 

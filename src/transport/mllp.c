@@ -43,9 +43,18 @@ static CURLcode drain(MllpSession *mllp)
     return mllp->socket.reader.in_frame ? CURLE_PARTIAL_FILE : CURLE_OK;
 }
 
-static Step judge_failure(const MllpSession *mllp, CURLcode code, bool connected, Outcome *outcome)
+static bool is_hang_up(CURLcode code)
+{
+    return code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR;
+}
+
+/* For a socket that failed before anything was written to it. */
+static Step judge_approach(const MllpSession *mllp, CURLcode code, bool connected, Outcome *outcome)
 {
     const Line *line = &mllp->socket.line;
+    /* This is how a refused client certificate is known when libcurl has not seen the alert. */
+    if (connected && is_hang_up(code) && line->handshake.certificate_asked)
+        code = CURLE_SEND_ERROR;
     LineFailure failure = line_failure(line, code, connected);
     Step step = line_judge_failure(&failure, outcome);
     bool handshake_failed = code == CURLE_SSL_CONNECT_ERROR || code == CURLE_OPERATION_TIMEDOUT;
@@ -103,11 +112,6 @@ static bool is_answered(const MllpSession *mllp, CURLcode ending)
     return awaiting == AWAITING_NOTHING || (awaiting != AWAITING_ANSWER && !cut_short);
 }
 
-static bool is_hang_up(CURLcode code)
-{
-    return code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR;
-}
-
 static void judge_silence(MllpSession *mllp, CURLcode ending, Outcome *outcome)
 {
     const MllpReader *reader = &mllp->socket.reader;
@@ -131,7 +135,9 @@ static void judge_silence(MllpSession *mllp, CURLcode ending, Outcome *outcome)
                     "just slow, raise Timeout");
     } else {
         bool is_cut = reader->in_frame && is_hang_up(ending);
-        judge_failure(mllp, is_cut ? CURLE_PARTIAL_FILE : ending, true, outcome);
+        LineFailure failure =
+            line_failure(&mllp->socket.line, is_cut ? CURLE_PARTIAL_FILE : ending, true);
+        line_judge_failure(&failure, outcome);
     }
 }
 
@@ -179,7 +185,7 @@ static void exchange_on_new_socket(MllpSession *mllp, Parcel *parcel, int64_t de
     if (connected)
         code = drain(mllp);
     if (code != CURLE_OK) {
-        judge_failure(mllp, code, connected, &parcel->outcome);
+        judge_approach(mllp, code, connected, &parcel->outcome);
         hang_up(mllp);
         return;
     }
@@ -268,7 +274,7 @@ static Contact mllp_contact(Session *session)
             secure ? "over TLS" : "in plain text");
     } else {
         Outcome outcome = {0};
-        contact.step = judge_failure(mllp, code, connected, &outcome);
+        contact.step = judge_approach(mllp, code, connected, &outcome);
         contact.sentence = outcome.reason;
     }
     hang_up(mllp);

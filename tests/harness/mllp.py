@@ -1,8 +1,6 @@
 """A registry on loopback that speaks MLLP, plain or inside TLS."""
 
-import contextlib
 import socket
-import ssl
 import threading
 import time
 import traceback
@@ -10,6 +8,7 @@ from dataclasses import dataclass
 
 from .folder import Folder
 from .messages import ack, control_id_of
+from .registry import Registry
 
 START, END = b"\x0b", b"\x1c\r"
 
@@ -40,70 +39,28 @@ class Request:
         return control_id_of(self.message.decode(errors="replace").encode())
 
 
-class MllpRegistry:
-    """Set `answer` to a function from Request to steps, and `greeting` to the steps that start
-    each connection."""
+class MllpRegistry(Registry):
+    """Listens at once. Set `answer` to a function from Request to steps, and `greeting` to the
+    steps that start each connection. `connections` holds each client's certificate, or None."""
 
-    def __init__(self, authority, tls=False, certificate=None, ask_for_certificate=False):
-        self.authority = authority
+    def __init__(self, authority, tls=False, **options):
+        super().__init__(authority, **options)
+        self.url = f"{'mllps' if tls else 'mllp'}://127.0.0.1:{self.port}"
         self.answer = accept
         self.greeting = []
-        self.requests = []
-        self.connections = []  # the client's certificate, or None
         self.ended = 0  # connections
-        self.errors = []
-
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER) if tls else None
-        if tls:
-            self._tls.load_cert_chain(*(certificate or authority.issue()))
-        if ask_for_certificate:
-            self._tls.verify_mode = ssl.CERT_REQUIRED
-            self._tls.load_verify_locations(cadata=authority.pem.decode())
-        self._script = []
-        self._stall = None
-        self._released, self._closed = threading.Event(), threading.Event()
+        self._tls = self._tls if tls else None
+        self._closed = threading.Event()
         self._lock = threading.Lock()
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
-        self.url = f"{'mllps' if tls else 'mllp'}://127.0.0.1:{self.port}"
-        threading.Thread(target=self._accept, daemon=True).start()
+        self.listen()
 
     def folder(self, path, settings=None):
         return Folder(path, self, {"Type": "MLLP"} | (settings or {}))
 
-    @property
-    def messages(self):
-        return [request.message for request in self.requests]
-
-    @property
-    def control_ids(self):
-        return [request.control_id for request in self.requests]
-
-    def answer_first(self, *answers):
-        """The next requests get these steps; later ones get `answer`."""
-        self._script += answers
-
-    def stall_at(self, control_id):
-        """That message is recorded, but not answered until release()."""
-        self._released = threading.Event()
-        self._stall = control_id
-
-    def release(self):
-        self._released.set()
-
     def close(self):
-        self.release()
         self._closed.set()
-        with contextlib.suppress(OSError):
-            self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
+        super().close()
         assert self.errors == []
-
-    def _accept(self):
-        with contextlib.suppress(OSError):
-            while True:
-                peer, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=(peer,), daemon=True).start()
 
     def _serve(self, peer):
         try:
@@ -135,7 +92,7 @@ class MllpRegistry:
         self.requests.append(request)
         if request.control_id == self._stall:
             released.wait()
-        return self._script.pop(0) if self._script else self.answer(request)
+        return self.answer(request)
 
     def _perform(self, line, steps):
         for step in steps:
