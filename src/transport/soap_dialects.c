@@ -92,8 +92,9 @@ static const SoapTest gateway_test = {
 #define OREGON \
     .submit = {OR_ACTION, \
                SECURITY(" soap:mustUnderstand=\"true\"", "{H}", \
-                        "<wsse:Nonce EncodingType=\"" WSS "soap-message-security-1.0#Base64Binary\">" \
-                        "{N}</wsse:Nonce>" TAG("wsu:Created", "{C}")) ADDRESSED(OR_ACTION), \
+                        "<wsse:Nonce EncodingType=\"" WSS \
+                        "soap-message-security-1.0#Base64Binary\">{N}</wsse:Nonce>" \
+                        TAG("wsu:Created", "{C}")) ADDRESSED(OR_ACTION), \
                AS("vac", OR, "UpdateHistory", TAG("arg0", "{M}"))}, \
     .encoding = ENCODING_CDATA, .reply_element = "return"
 
@@ -173,7 +174,8 @@ const Transport soap_transports[] = {
                    IN(MO, MO_OPERATION, "")},
         .encoding = ENCODING_XML_RAW_CR, .reply_element = MO_OPERATION "Result"),
     ROW("ND SOAP", .version = SOAP_11,
-        .submit = {ND "submitSingleMessage", NULL, IN(ND, "submitSingleMessage", LOGIN CDC_MESSAGE)},
+        .submit = {ND "submitSingleMessage", NULL,
+                   IN(ND, "submitSingleMessage", LOGIN CDC_MESSAGE)},
         .encoding = ENCODING_CDATA, .reply_element = "", /* not known */
         .test = TEST(ND "connectivityTest", NULL, IN(ND, "connectivityTest", ECHO_BACK))),
     ROW("NJ SOAP", .submit = {NULL, NULL, NJ_BODY("put", "Put")},
