@@ -2,6 +2,7 @@
 
 #include "spool/backup.h"
 #include "spool/retire.h"
+#include "spool/takeover.h"
 #include "util/fs.h"
 
 #include <errno.h>
@@ -138,7 +139,8 @@ CopyResult intake_copy(Spool *spool, const Request *request, const Format *forma
     CopyResult result = stage_copy(spool, job, request, &copy, error);
     if (result != COPY_MADE)
         return result;
-    if (!follow_predecessor(spool, job, copy, options, error))
+    if (!follow_predecessor(spool, job, copy, options, error) ||
+        !takeover_place_job(spool, job, request, copy, options, error))
         return COPY_FAILED;
     name_outputs(spool, job);
     g_ptr_array_add(batch, g_steal_pointer(&job));
@@ -226,7 +228,8 @@ bool intake_commit(Spool *spool, GPtrArray *batch, GError **error)
     if (!ledger_sync(spool->ledger, error))
         return false;
     for (unsigned i = 0; i < batch->len; i++)
-        if (!intake_place(spool, jobs[i], jobs[i]->origin != NULL, error))
+        if (!intake_place(spool, jobs[i], jobs[i]->origin != NULL, error) ||
+            !takeover_finish_job(spool, jobs[i], error))
             return false;
     if (!spool_sync(spool, error))
         return false;

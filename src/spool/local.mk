@@ -21,6 +21,10 @@ libsmm_a_SOURCES += \
 	%D%/scanner.c %D%/scanner.h \
 	%D%/spool.c %D%/spool.h \
 	%D%/sync_group.c %D%/sync_group.h \
+	%D%/takeover.c %D%/takeover.h \
+	%D%/takeover_begin.c \
+	%D%/takeover_java.c %D%/takeover_java.h \
+	%D%/takeover_work.c %D%/takeover_work.h \
 	%D%/view.c %D%/view.h
 
 tests_unit_tests_SOURCES += tests/unit/test_names.c

@@ -1,18 +1,23 @@
 #include "spool/lock.h"
 
+#include "spool/takeover.h"
+#include "util/clock.h"
 #include "util/fs.h"
 
 #include <errno.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #define NAME "smm.lock"
 
-bool lock_acquire(Lock *lock, const Folder *folder, GError **error)
+bool lock_acquire(Lock *lock, Folder *folder, GError **error)
 {
     lock_release(lock);
     AUTO_CLOSE int fd = fs_open_or_create(folder->fd, NAME, folder->group);
     if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0 || !stamp_fd(fd, &lock->identity))
         return fail_errno(error, "cannot lock " NAME);
+    if (!takeover_begin(folder, fd, error))
+        return false;
     lock->fd = g_steal_fd(&fd);
     lock->is_held = true;
     return true;
@@ -36,6 +41,10 @@ void lock_release(Lock *lock)
 bool lock_is_held(const Lock *lock, const Folder *folder)
 {
     Stamp stamp;
-    return lock->is_held && stamp_at(folder->fd, NAME, &stamp) &&
-           stamp_same_file(&stamp, &lock->identity);
+    bool held = lock->is_held && stamp_at(folder->fd, NAME, &stamp) &&
+                stamp_same_file(&stamp, &lock->identity);
+    /* A Java SMM that is still running keeps out until the file is two hours old. */
+    if (held && g_get_real_time() - stamp.modified / 1000 > 60 * MINUTE)
+        futimens(lock->fd, NULL);
+    return held;
 }

@@ -10,8 +10,8 @@ typedef struct {
     Stamp identity;
 } Lock;
 
-/* The error's code is EWOULDBLOCK if another process has it. */
-bool lock_acquire(Lock *lock, const Folder *folder, GError **error) MUST_CHECK;
+/* The error's code is EWOULDBLOCK if another process has it. Also does takeover_begin(). */
+bool lock_acquire(Lock *lock, Folder *folder, GError **error) MUST_CHECK;
 
 /* Someone who removes smm.lock must not let in a second process while this one is at work, so
  * request/ is locked too, for as long as it is open. Fails as lock_acquire() does. */

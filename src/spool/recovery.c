@@ -3,6 +3,7 @@
 #include "spool/history.h"
 #include "spool/intake.h"
 #include "spool/retire.h"
+#include "spool/takeover.h"
 #include "util/fs.h"
 
 #include <errno.h>
@@ -102,5 +103,5 @@ bool spool_recover(Spool *spool, GError **error)
     /* The last renames before a crash may not be on disk yet. */
     for (int place = 0; place < PLACE_COUNT && tally.unfiled + tally.filed > 0; place++)
         spool_changed(spool, place);
-    return clear_stages(spool, error) && spool_sync(spool, error);
+    return clear_stages(spool, error) && spool_sync(spool, error) && takeover_recover(spool, error);
 }

@@ -14,10 +14,7 @@ typedef struct {
     bool is_rooted;        /* the names of the places and of the journal are known to be durable */
     unsigned dropped_jobs; /* whose backup and request were both taken away */
     bool wants_listing;    /* request/ holds something that no listing has shown */
-
-    /* For takeover.h. The destinations are borrowed while files are taken in, and are NULL if the
-     * config has faults. */
-    bool taking_over;
+    bool taking_over;      /* the Java SMM left requests that have no job yet */
     const GPtrArray *destinations;
 } Spool;
 
