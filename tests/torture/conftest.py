@@ -31,9 +31,15 @@ def count(record_property):
     return lambda what, number=1: record_property(what, number)
 
 
-@pytest.fixture(params=SETUPS)
+def pytest_generate_tests(metafunc):
+    """Disks and other programs are the same to every transport. Crashes are not."""
+    if "new_setup" in metafunc.fixturenames:
+        every = getattr(metafunc.module, "UNDER_EVERY_SETUP", False)
+        metafunc.parametrize("new_setup", SETUPS if every else ["soap"], indirect=True)
+
+
+@pytest.fixture
 def new_setup(request, authority):
-    """A test that uses this, or a fixture below, runs once for each set-up."""
     return lambda: SETUPS[request.param](authority)
 
 

@@ -25,6 +25,8 @@ FIRST_CRASHES = {
     "gone": ("catch-up", Fault("kill-after", "unlink .smm/*.done")),
 }
 
+UNDER_EVERY_SETUP = True
+
 # Ways to change a folder that faults.c would not see.
 UNWATCHED = {
     "write", "writev", "pwritev64", "fallocate64", "posix_fallocate64", "copy_file_range",

@@ -18,6 +18,7 @@ from .disk_mounts import Ext4
 MOUNT_OPTIONS = ["data=ordered", "data=writeback,noauto_da_alloc", "data=writeback,commit=1"]
 MOMENTS = ["sending", "recovery", "the end of a file", "an outage", "taking files in"]
 LONGEST_LOSS = 1.0
+UNDER_EVERY_SETUP = True
 
 
 @dataclass
