@@ -417,7 +417,7 @@ static Report refuse(Connection *connection, const GError *error, unsigned nudge
         report.standing = STANDING_GONE;
     } else if (error->code == EWOULDBLOCK) {
         report.standing = STANDING_LOCKED_OUT;
-        report.problem = "another smm is serving this folder";
+        report.problem = g_intern_string(error->message);
     } else {
         suffer_disk_error(connection, error);
         report.standing = standing_of(connection, &report.problem);

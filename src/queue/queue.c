@@ -87,7 +87,6 @@ static bool open_spool(Queue *queue, GError **error)
 
 static bool take_in(Queue *queue, const Settings *settings, GError **error)
 {
-    queue->spool.destinations = settings->faults->len == 0 ? settings->destinations : NULL;
     IntakeRules rules = {settings->format, read_options_of(settings), settings->settle_time};
     return scanner_step(&queue->scanner, &queue->spool, &rules, error);
 }

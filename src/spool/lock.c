@@ -10,12 +10,19 @@
 
 #define NAME "smm.lock"
 
+static bool explain(GError **error)
+{
+    if (errno != EWOULDBLOCK)
+        return fail_errno(error, "cannot lock " NAME);
+    return fail_with_code(error, EWOULDBLOCK, "another smm is serving this folder");
+}
+
 bool lock_acquire(Lock *lock, Folder *folder, GError **error)
 {
     lock_release(lock);
     AUTO_CLOSE int fd = fs_open_or_create(folder->fd, NAME, folder->group);
     if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0 || !stamp_fd(fd, &lock->identity))
-        return fail_errno(error, "cannot lock " NAME);
+        return explain(error);
     if (!takeover_begin(folder, fd, error))
         return false;
     lock->fd = g_steal_fd(&fd);
@@ -28,7 +35,7 @@ bool lock_requests(Folder *folder, GError **error)
     /* NFS cannot lock a folder. Other trouble with it is for the queue to report. */
     return !folder_open_place(folder, PLACE_REQUEST, NULL) ||
            flock(folder->places[PLACE_REQUEST], LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-           fail_errno(error, "cannot lock request/");
+           explain(error);
 }
 
 void lock_release(Lock *lock)

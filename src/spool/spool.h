@@ -15,7 +15,6 @@ typedef struct {
     unsigned dropped_jobs; /* whose backup and request were both taken away */
     bool wants_listing;    /* request/ holds something that no listing has shown */
     bool taking_over;      /* the Java SMM left requests that have no job yet */
-    const GPtrArray *destinations;
 } Spool;
 
 static inline int spool_place(const Spool *spool, Place place)

@@ -119,10 +119,9 @@ bool takeover_begin(Folder *folder, int lock, GError **error)
 {
     if (!java_was_last(folder, lock))
         return true;
-    if (java_is_at_work(folder)) {
-        errno = EWOULDBLOCK;
-        return fail_errno(error, "the Java SMM is at work in this folder; stop Tomcat");
-    }
+    if (java_is_at_work(folder))
+        return fail_with_code(error, EWOULDBLOCK,
+                              "the Java SMM is at work in this folder; stop Tomcat");
     if (!folder_open_place(folder, PLACE_REQUEST, error) ||
         !folder_open_place(folder, PLACE_SENT, error))
         return false;

@@ -27,3 +27,9 @@ bool fail_errno(GError **error, const char *format, ...)
     errno = code;
     return false;
 }
+
+bool fail_with_code(GError **error, int code, const char *sentence)
+{
+    g_set_error_literal(error, domain(), code, sentence);
+    return false;
+}

@@ -11,3 +11,6 @@ bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* As fail(), adding ": " and the text of errno. The error's code is that errno. */
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* For a caller that goes by the errno `code`, where its text would only confuse. */
+bool fail_with_code(GError **error, int code, const char *sentence);

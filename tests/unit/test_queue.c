@@ -111,7 +111,7 @@ static void set_up(Verdict verdict, size_t batch_size)
                               .charset = utf8,
                               .max_message_size = 1000,
                               .concurrency = 1,
-                              .faults = g_ptr_array_new(),
+
                               .destinations = g_ptr_array_new()};
     g_ptr_array_add(rig.settings.destinations, &rig.destination);
     start();
