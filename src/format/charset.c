@@ -37,6 +37,14 @@ size_t charset_decode(const char *charset, Span bytes, size_t kept, GString *out
     return bytes.length - in_left;
 }
 
+GString *charset_encode(const char *charset, Span text)
+{
+    size_t length;
+    g_autofree char *bytes =
+        g_convert(text.data, (gssize)text.length, charset, "UTF-8", NULL, &length, NULL);
+    return bytes ? g_string_new_len(bytes, (gssize)length) : NULL;
+}
+
 char *message_describe_byte(const Message *message, Span text, size_t offset)
 {
     GString *words = g_string_new(NULL);

@@ -18,6 +18,9 @@ char *message_describe_byte(const Message *message, Span text, size_t offset);
  * know `charset`. */
 size_t charset_decode(const char *charset, Span bytes, size_t kept, GString *out);
 
+/* `text`, which is UTF-8, in `charset`; NULL if that cannot hold it exactly. */
+GString *charset_encode(const char *charset, Span text);
+
 /* How many bytes at the start are valid UTF-8, in which NUL is a character. */
 size_t charset_count_utf8(Span bytes);
 

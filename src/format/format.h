@@ -31,6 +31,9 @@ typedef struct {
     bool charset_by_mark; /* a byte order mark declared it, and must go with any copy */
     bool oversize;
 
+    /* What the `Charset` key says, for text that a rule adds: interned, and NULL for UTF-8. */
+    const char *default_charset;
+
     /* Short labels in UTF-8, never NULL, empty where the message has none. */
     char *control_id;
     char *type;
@@ -42,6 +45,10 @@ typedef struct {
 
 /* A message that owns `text`, with empty labels. */
 Message *message_new(const Format *format, GString *text);
+
+/* Like `message`, which has no fault, in all but its text, which it owns. */
+Message *message_with_text(const Message *message, GString *text);
+
 void message_free(Message *message);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)
 

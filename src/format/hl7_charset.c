@@ -67,6 +67,13 @@ static Span charset_field(Span text)
     return span_is(name, "\"\"") ? span_of(NULL) : name;
 }
 
+static const char *unless_utf8(const char *charset)
+{
+    bool is_utf8 = !charset || g_ascii_strcasecmp(charset, "UTF-8") == 0 ||
+                   g_ascii_strcasecmp(charset, "UTF8") == 0;
+    return is_utf8 ? NULL : g_intern_string(charset);
+}
+
 static Declaration find_declaration(Span text, Mark mark, const char *default_charset)
 {
     if (mark != MARK_NONE)
@@ -80,9 +87,7 @@ static Declaration find_declaration(Span text, Mark mark, const char *default_ch
         return (Declaration){declared, "which MSH-18 declares, overruling the Charset key; correct "
                                        "the text or MSH-18"};
 
-    bool is_utf8 = !default_charset || g_ascii_strcasecmp(default_charset, "UTF-8") == 0 ||
-                   g_ascii_strcasecmp(default_charset, "UTF8") == 0;
-    return (Declaration){is_utf8 ? "UTF-8" : default_charset,
+    return (Declaration){default_charset ? default_charset : "UTF-8",
                          "which is the connection's Charset; set that key to the charset of the "
                          "file, as in \"Charset: Windows-1252\""};
 }
@@ -109,10 +114,11 @@ Span hl7_decode(Message *message, Mark mark, const char *default_charset, GStrin
 {
     Span text = span_of_string(message->text);
     message->charset_by_mark = mark != MARK_NONE;
+    message->default_charset = unless_utf8(default_charset);
     if (!message->oversize && charset_is_ascii(text))
         return text;
 
-    Declaration declared = find_declaration(text, mark, default_charset);
+    Declaration declared = find_declaration(text, mark, message->default_charset);
     size_t decoded;
     if (g_strcmp0(declared.charset, "UTF-8") == 0) {
         decoded = charset_count_utf8(text);
@@ -127,4 +133,20 @@ Span hl7_decode(Message *message, Mark mark, const char *default_charset, GStrin
     if (!message->fault)
         message->fault = explain_fault(message, decoded, mark, declared);
     return text;
+}
+
+const char *hl7_charset_after_change(const Message *message, Span original, Span changed)
+{
+    if (charset_is_ascii(changed))
+        return NULL;
+    Span field = charset_field(changed);
+    const char *declared = look_up(field);
+    if (!charset_is_ascii(original)) {
+        bool is_redeclared = declared && declared != look_up(charset_field(original)) &&
+                             !g_str_equal(declared, "ASCII");
+        return is_redeclared ? unless_utf8(declared) : message->charset;
+    }
+    if (field.length)
+        return unless_utf8(declared ? declared : "ASCII");
+    return message->charset_by_mark ? NULL : message->default_charset;
 }

@@ -19,5 +19,9 @@ bool hl7_write_rejected(const Rejection *rejection, Sink out, GError **error);
  * failing that as it is. */
 Span hl7_decode(Message *message, Mark mark, const char *default_charset, GString *scratch);
 
+/* The charset in which to write `changed` so that it agrees with its MSH-18; NULL for UTF-8 and for
+ * pure ASCII. Both texts are UTF-8, and `original` is the message's. */
+const char *hl7_charset_after_change(const Message *message, Span original, Span changed);
+
 /* Sets the labels from what hl7_decode() returned. */
 void hl7_label(Message *message, Span text);

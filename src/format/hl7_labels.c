@@ -43,8 +43,8 @@ static void set_ordering_key(char **label, Span identifiers, Hl7Delimiters delim
 
 void hl7_label(Message *message, Span text)
 {
-    Hl7Delimiters delimiters = hl7_delimiters(text);
     Span header = hl7_find_segment(text, "MSH");
+    Hl7Delimiters delimiters = hl7_delimiters(header);
     Span type = span_trim(hl7_component(hl7_field(header, delimiters, 9), delimiters, 1));
     Span patient = hl7_find_segment(text, "PID");
     set_label(&message->control_id, at_most(hl7_field(header, delimiters, 10), MAX_CONTROL_ID));

@@ -13,6 +13,16 @@ Message *message_new(const Format *format, GString *text)
     return message;
 }
 
+Message *message_with_text(const Message *message, GString *text)
+{
+    Message *other = g_memdup2(message, sizeof *message);
+    other->text = text;
+    other->control_id = g_strdup(message->control_id);
+    other->type = g_strdup(message->type);
+    other->ordering_key = g_strdup(message->ordering_key);
+    return other;
+}
+
 void message_free(Message *message)
 {
     if (!message)

@@ -1,8 +1,19 @@
 libsmm_a_SOURCES += \
+	%D%/actions.h \
+	%D%/apply.c %D%/apply.h \
+	%D%/assign.c \
 	%D%/commands.c %D%/commands.h \
+	%D%/doses.c %D%/doses.h \
+	%D%/draft.c %D%/draft.h \
+	%D%/filter.c %D%/filter.h \
+	%D%/insert.c \
+	%D%/outgoing.c %D%/outgoing.h \
 	%D%/path.c %D%/path.h \
+	%D%/place.c %D%/place.h \
 	%D%/plan.c %D%/plan.h \
+	%D%/remove.c \
 	%D%/rule.h \
 	%D%/rules.c %D%/rules.h \
 	%D%/syntax.c %D%/syntax.h \
+	%D%/tidy.c \
 	%D%/value.c %D%/value.h

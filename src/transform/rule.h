@@ -1,15 +1,9 @@
 /* What a compiled rule is made of. */
 #pragma once
 
+#include "transform/doses.h"
 #include "transform/rules.h"
 #include "transform/value.h"
-
-typedef enum {
-    DOSE_ADMINISTERED = 1 << 0,
-    DOSE_HISTORICAL = 1 << 1,
-    DOSE_REFUSAL = 1 << 2,
-    DOSE_NOT_GIVEN = 1 << 3,
-} DoseKind;
 
 typedef struct {
     unsigned age;   /* in years; 0 for any */

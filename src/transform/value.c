@@ -4,25 +4,29 @@
 
 #define TEST_ONLY "only the Java SMM's test tool has, and that must not touch real records"
 
+#define DATE(days)                                                                                 \
+    {                                                                                              \
+        PIECE_TIME, .days_ahead = (days), .length = sizeof "YYYYMMDD" - 1                          \
+    }
+
 static const struct {
     const char *name;
-    PieceKind kind;
-    int days_ahead;
     bool capitals_only;
+    Piece piece;
 } tokens[] = {
-    {"USERID", PIECE_USER_ID, 0, true},
-    {"PASSWORD", PIECE_PASSWORD, 0, true},
-    {"FACILITYID", PIECE_FACILITY_ID, 0, true},
-    {"OTHERID", PIECE_OTHER_ID, 0, true},
-    {"FILENAME", PIECE_FILE_NAME, 0, true},
-    {"CONTROL_ID", PIECE_CONTROL_ID, 0, false},
-    {"NOW", PIECE_NOW, 0, false},
-    {"NOW_NO_TIMEZONE", PIECE_NOW_NO_ZONE, 0, false},
-    {"TODAY", PIECE_DATE, 0, false},
-    {"TOMORROW", PIECE_DATE, 1, false},
-    {"YESTERDAY", PIECE_DATE, -1, false},
-    {"DAY_BEFORE_YESTERDAY", PIECE_DATE, -2, false},
-    {"THREE_DAYS_AGO", PIECE_DATE, -3, false},
+    {"USERID", true, {.kind = PIECE_USER_ID}},
+    {"PASSWORD", true, {.kind = PIECE_PASSWORD}},
+    {"FACILITYID", true, {.kind = PIECE_FACILITY_ID}},
+    {"OTHERID", true, {.kind = PIECE_OTHER_ID}},
+    {"FILENAME", true, {.kind = PIECE_FILE_NAME}},
+    {"CONTROL_ID", false, {.kind = PIECE_CONTROL_ID}},
+    {"NOW", false, {PIECE_TIME, .length = sizeof "YYYYMMDDHHMMSS+HHMM" - 1}},
+    {"NOW_NO_TIMEZONE", false, {PIECE_TIME, .length = sizeof "YYYYMMDDHHMMSS" - 1}},
+    {"TODAY", false, DATE(0)},
+    {"TOMORROW", false, DATE(1)},
+    {"YESTERDAY", false, DATE(-1)},
+    {"DAY_BEFORE_YESTERDAY", false, DATE(-2)},
+    {"THREE_DAYS_AGO", false, DATE(-3)},
 };
 
 /* Several of these would pass for the name of a segment. */
@@ -52,7 +56,7 @@ static bool parse_token(Span name, Piece *piece, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(tokens); i++) {
         if (!span_equal_caseless(name, span_of(tokens[i].name)))
             continue;
-        *piece = (Piece){.kind = tokens[i].kind, .days_ahead = tokens[i].days_ahead};
+        *piece = tokens[i].piece;
         return !tokens[i].capitals_only || span_is(name, tokens[i].name) ||
                fail(error, "write [%s] in capitals", tokens[i].name);
     }
@@ -123,10 +127,12 @@ static bool parse_map(Span rest, Value *value, GError **error)
         if (!result || (rest.length && rest.data[0] != ','))
             return fail(error, "the MAP is not well formed; write it like "
                                "[MAP 'a'=>'x', ''=>'y', default=>'z']");
-        unsigned start = value->pieces->len;
+        Choice choice = {.is_default = !key, .key = value->pieces->len};
+        Piece piece = {.kind = PIECE_TEXT, .text = g_steal_pointer(&key)};
+        g_array_append_val(value->pieces, piece);
         if (!add_pieces(value, span_of(result), error))
             return false;
-        Choice choice = {g_steal_pointer(&key), start, value->pieces->len};
+        choice.end = value->pieces->len;
         g_array_append_val(value->choices, choice);
     } while (take_char(&rest, ','));
     return true;
@@ -182,17 +188,11 @@ static void clear_piece(void *piece)
     g_free(((Piece *)piece)->text);
 }
 
-static void clear_choice(void *choice)
-{
-    g_free(((Choice *)choice)->key);
-}
-
 bool value_parse(Span text, const Path *target, Value *value, GError **error)
 {
     *value = (Value){.pieces = g_array_new(false, false, sizeof(Piece)),
                      .choices = g_array_new(false, false, sizeof(Choice))};
     g_array_set_clear_func(value->pieces, clear_piece);
-    g_array_set_clear_func(value->choices, clear_choice);
     if (!parse_text(text, value, error))
         return false;
 

@@ -12,9 +12,7 @@ typedef enum {
     PIECE_OTHER_ID,
     PIECE_FILE_NAME,
     PIECE_CONTROL_ID,
-    PIECE_NOW,
-    PIECE_NOW_NO_ZONE,
-    PIECE_DATE,
+    PIECE_TIME,
 } PieceKind;
 
 /* Literal text, or a token. */
@@ -23,12 +21,13 @@ typedef struct {
     char *text;
     Path source;
     int days_ahead;
+    size_t length; /* how much of YYYYMMDDHHMMSS+HHMM */
 } Piece;
 
-/* Some neighbours among a value's pieces, and in a MAP the key that chooses them. */
+/* An entry of a MAP: the piece at `key`, and as its result those that follow, up to `end`. */
 typedef struct {
-    char *key; /* NULL for the default */
-    unsigned start;
+    bool is_default;
+    unsigned key;
     unsigned end;
 } Choice;
 
