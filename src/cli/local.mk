@@ -5,3 +5,4 @@ smm_SOURCES += %D%/check.c %D%/check_connection.c %D%/check_connection.h %D%/che
 	%D%/check_folder.h
 smm_SOURCES += %D%/init.c %D%/init_ask.c %D%/init_ask.h %D%/init_form.c %D%/init_form.h \
 	%D%/init_interview.c %D%/init_interview.h %D%/init_site.c %D%/init_site.h
+smm_SOURCES += %D%/preview.c %D%/preview_diff.c %D%/preview_diff.h

@@ -19,6 +19,7 @@ static const Command commands[] = {
     {"init", command_init, "FOLDER", "Make a connection folder."},
     {"check", command_check, "[ROOT...]", "Find the faults of every connection under the roots."},
     {"run", command_run, "[ROOT...]", "Send the files of every connection under the roots."},
+    {"preview", command_preview, "FOLDER FILE", "Print what a connection would send for a file."},
     {"demo", command_demo, "", "Send sample files to a built-in practice registry."},
 };
 

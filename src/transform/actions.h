@@ -1,7 +1,7 @@
 /* What each kind of rule does to a message. */
 #pragma once
 
-#include "transform/draft.h"
+#include "transform/editor.h"
 #include "transform/rule.h"
 
 #include <time.h>
@@ -12,7 +12,7 @@
 
 /* One pass of a destination's rules over one message. */
 typedef struct {
-    Draft draft;
+    Editor editor;
     const Destination *destination;
     const char *file_name;
     time_t now;

@@ -36,15 +36,15 @@ static void run_open(Run *run, const Occasion *occasion)
         .pieces = g_array_new(false, false, sizeof(Span)),
         .value = g_string_new(NULL),
     };
-    Draft *draft = &run->draft;
-    draft_open(draft, occasion->text);
-    run->control_id =
-        hl7_field(draft_find(draft, draft_all(draft), "MSH"), draft->delimiters, CONTROL_ID_FIELD);
+    Editor *editor = &run->editor;
+    editor_open(editor, occasion->text);
+    run->control_id = hl7_field(editor_find(editor, editor_all(editor), "MSH"), editor->delimiters,
+                                CONTROL_ID_FIELD);
 }
 
 static void run_clear(Run *run)
 {
-    draft_clear(&run->draft);
+    editor_clear(&run->editor);
     g_array_unref(run->pieces);
     string_free(run->value);
 }
@@ -54,9 +54,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 /* A birth date that cannot be read fits any age. */
 static bool age_fits(const Run *run, const Conditions *conditions)
 {
-    const Draft *draft = &run->draft;
-    Span patient = draft_find(draft, draft_all(draft), "PID");
-    Span date = hl7_field(patient, draft->delimiters, BIRTH_DATE_FIELD);
+    const Editor *editor = &run->editor;
+    Span patient = editor_find(editor, editor_all(editor), "PID");
+    Span date = hl7_field(patient, editor->delimiters, BIRTH_DATE_FIELD);
     Span digits = {date.data, DATE_LENGTH};
     unsigned born;
     if (date.length < DATE_LENGTH || !take_number(&digits, &born) || digits.length)
@@ -74,8 +74,8 @@ static bool run_rule(Run *run, unsigned index)
     const Rule *rule = &g_array_index(run->destination->rules->list, Rule, index);
     if (!rule->conditions.age || age_fits(run, &rule->conditions))
         actions[rule->action](run, rule);
-    draft_compact(&run->draft);
-    return !run->draft.trouble;
+    editor_compact(&run->editor);
+    return !run->editor.trouble;
 }
 
 static char *name_rule(const Rules *rules, unsigned index)
@@ -92,11 +92,11 @@ GString *rules_apply(const Occasion *occasion, GError **error)
     for (unsigned i = 0; i < rules->list->len; i++) {
         if (!run_rule(&run, i)) {
             g_autofree char *name = name_rule(rules, i);
-            fail(error, "%s %s", name, run.draft.trouble);
+            fail(error, "%s %s", name, run.editor.trouble);
             return NULL;
         }
     }
-    return draft_text(&run.draft);
+    return editor_text(&run.editor);
 }
 
 static GString *with_marks_masked(Span text)
@@ -123,13 +123,13 @@ GString *rules_apply_masked(const Occasion *occasion)
     run.masks_password = true;
     for (unsigned i = 0; i < rules->list->len && run_rule(&run, i); i++)
         continue;
-    g_autoptr(GString) marked = draft_text(&run.draft);
+    g_autoptr(GString) marked = editor_text(&run.editor);
     return with_marks_masked(span_of_string(marked));
 }
 
-static bool fits_charset(const Draft *draft, const char *charset)
+static bool fits_charset(const Editor *editor, const char *charset)
 {
-    g_autoptr(GString) text = draft_text(draft);
+    g_autoptr(GString) text = editor_text(editor);
     g_autoptr(GString) encoded = charset_encode(charset, span_of_string(text));
     return encoded != NULL;
 }
@@ -141,7 +141,7 @@ char *rules_blame_for_charset(const Occasion *occasion, const char *charset)
     run_open(&run, occasion);
     unsigned culprit = UINT_MAX;
     for (unsigned i = 0; i < rules->list->len; i++) {
-        if (fits_charset(&run.draft, charset))
+        if (fits_charset(&run.editor, charset))
             culprit = i;
         run_rule(&run, i);
     }

@@ -16,8 +16,8 @@ static Span write_time(Run *run, const Piece *piece, Wording wording)
     }
     char text[sizeof "YYYYMMDDHHMMSS+HHMM"];
     size_t length = strftime(text, sizeof text, "%Y%m%d%H%M%S%z", &local);
-    Span kept = draft_keep(&run->draft, (Span){text, MIN(length, piece->length)});
-    return draft_adopt(&run->draft, kept, wording);
+    Span kept = editor_keep(&run->editor, (Span){text, MIN(length, piece->length)});
+    return editor_adopt(&run->editor, kept, wording);
 }
 
 static bool reads_the_target(const Piece *piece, const Path *target)
@@ -28,23 +28,23 @@ static bool reads_the_target(const Piece *piece, const Path *target)
 
 static Span resolve(Run *run, const Piece *piece, Wording wording)
 {
-    Draft *draft = &run->draft;
+    Editor *editor = &run->editor;
     const Destination *destination = run->destination;
     switch (piece->kind) {
     case PIECE_COPY:
-        return place_copy(draft, place_segment(draft, draft_all(draft), &piece->source),
+        return place_copy(editor, place_segment(editor, editor_all(editor), &piece->source),
                           &piece->source);
     case PIECE_USER_ID:
-        return draft_adopt(draft, span_of(destination->user_id), wording);
+        return editor_adopt(editor, span_of(destination->user_id), wording);
     case PIECE_PASSWORD:
         return run->masks_password ? span_of(PASSWORD_MARK)
-                                   : draft_adopt(draft, span_of(destination->password), wording);
+                                   : editor_adopt(editor, span_of(destination->password), wording);
     case PIECE_FACILITY_ID:
-        return draft_adopt(draft, span_of(destination->facility_id), wording);
+        return editor_adopt(editor, span_of(destination->facility_id), wording);
     case PIECE_OTHER_ID:
-        return draft_adopt(draft, span_of(destination->other_id), wording);
+        return editor_adopt(editor, span_of(destination->other_id), wording);
     case PIECE_FILE_NAME:
-        return draft_adopt(draft, span_of(run->file_name), WORDING_ONE_FIELD);
+        return editor_adopt(editor, span_of(run->file_name), WORDING_ONE_FIELD);
     case PIECE_CONTROL_ID:
         return run->control_id;
     case PIECE_TIME:
@@ -52,7 +52,7 @@ static Span resolve(Run *run, const Piece *piece, Wording wording)
     case PIECE_TEXT:
         break;
     }
-    return draft_adopt(draft, span_of(piece->text), wording);
+    return editor_adopt(editor, span_of(piece->text), wording);
 }
 
 /* Done before anything is written, so that copies see the message as it stood before the rule, and
@@ -71,10 +71,10 @@ static void resolve_pieces(Run *run, const Rule *rule, Wording wording)
 
 static void write_pieces(Run *run, const Rule *rule, Span segment, unsigned start, unsigned end)
 {
-    for (unsigned i = start; i < end && run->value->len <= run->draft.max_size; i++) {
+    for (unsigned i = start; i < end && run->value->len <= run->editor.max_size; i++) {
         const Piece *piece = &g_array_index(rule->value.pieces, Piece, i);
         string_append_span(run->value, reads_the_target(piece, &rule->path)
-                                           ? place_copy(&run->draft, segment, &piece->source)
+                                           ? place_copy(&run->editor, segment, &piece->source)
                                            : g_array_index(run->pieces, Span, i));
     }
 }
@@ -155,13 +155,13 @@ static void write_value(Run *run, const Rule *rule, Span segment, Span old)
 
 static void assign(Run *run, const Rule *rule, size_t index)
 {
-    Span segment = draft_segment(&run->draft, index);
-    Place place = place_of_target(&run->draft, segment, &rule->path);
+    Span segment = editor_segment(&run->editor, index);
+    Place place = place_of_target(&run->editor, segment, &rule->path);
     g_string_truncate(run->value, 0);
     if (rule->appends)
         string_append_span(run->value, place.text);
     write_value(run, rule, segment, place.text);
-    place_assign(&run->draft, index, &rule->path, place, span_of_string(run->value));
+    place_assign(&run->editor, index, &rule->path, place, span_of_string(run->value));
 }
 
 /* Follows the targets through the message, so that each dose is judged once. */
@@ -171,16 +171,16 @@ typedef struct {
     DoseKind outside;
 } DoseWalk;
 
-static DoseKind dose_at(const Draft *draft, DoseWalk *walk, size_t index)
+static DoseKind dose_at(const Editor *editor, DoseWalk *walk, size_t index)
 {
-    while (index >= walk->group.range.end && dose_group_next(draft, &walk->group))
-        walk->in_group = dose_kind(draft, walk->group.rxa);
+    while (index >= walk->group.range.end && dose_group_next(editor, &walk->group))
+        walk->in_group = dose_kind(editor, walk->group.rxa);
     return index >= walk->group.range.start ? walk->in_group : walk->outside;
 }
 
 void action_assign(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
+    Editor *editor = &run->editor;
     const Path *target = &rule->path;
     bool sets_delimiters = target->field == 2 && g_str_equal(target->segment.name, "MSH");
     resolve_pieces(run, rule, sets_delimiters ? WORDING_VERBATIM : WORDING_HL7);
@@ -188,13 +188,14 @@ void action_assign(Run *run, const Rule *rule)
     unsigned doses = rule->conditions.doses;
     DoseWalk walk = {0};
     if (doses)
-        walk.outside = dose_kind(draft, draft_find(draft, draft_all(draft), "RXA"));
+        walk.outside = dose_kind(editor, editor_find(editor, editor_all(editor), "RXA"));
 
-    Range rest = place_segments(draft, draft_all(draft), target);
-    for (size_t index; !draft->trouble && draft_next(draft, &rest, target->segment.name, &index);)
-        if (!doses || doses & dose_at(draft, &walk, index))
+    Range rest = place_segments(editor, editor_all(editor), target);
+    for (size_t index;
+         !editor->trouble && editor_next(editor, &rest, target->segment.name, &index);)
+        if (!doses || doses & dose_at(editor, &walk, index))
             assign(run, rule, index);
 
     if (sets_delimiters)
-        draft->delimiters = hl7_delimiters(draft_find(draft, draft_all(draft), "MSH"));
+        editor->delimiters = hl7_delimiters(editor_find(editor, editor_all(editor), "MSH"));
 }

@@ -3,33 +3,34 @@
 #define SOURCE_FIELD 9
 #define STATUS_FIELD 20
 
-static bool ends_group(const Draft *draft, size_t index, const DoseGroup *group)
+static bool ends_group(const Editor *editor, size_t index, const DoseGroup *group)
 {
-    return draft_segment_is(draft, index, "ORC") || draft_segment_is(draft, index, "BTS") ||
-           draft_segment_is(draft, index, "FTS") ||
-           (group->rxa.length && draft_segment_is(draft, index, "RXA"));
+    return editor_segment_is(editor, index, "ORC") || editor_segment_is(editor, index, "BTS") ||
+           editor_segment_is(editor, index, "FTS") ||
+           (group->rxa.length && editor_segment_is(editor, index, "RXA"));
 }
 
-bool dose_group_next(const Draft *draft, DoseGroup *group)
+bool dose_group_next(const Editor *editor, DoseGroup *group)
 {
-    size_t count = draft->segments->len;
+    size_t count = editor->segments->len;
     size_t at = group->range.end;
-    while (at < count && !draft_segment_is(draft, at, "ORC") && !draft_segment_is(draft, at, "RXA"))
+    while (at < count && !editor_segment_is(editor, at, "ORC") &&
+           !editor_segment_is(editor, at, "RXA"))
         at++;
     *group = (DoseGroup){{at, at}, span_of(NULL)};
     if (at == count)
         return false;
     do {
-        if (draft_segment_is(draft, at, "RXA"))
-            group->rxa = draft_segment(draft, at);
-    } while (++at < count && !ends_group(draft, at, group));
+        if (editor_segment_is(editor, at, "RXA"))
+            group->rxa = editor_segment(editor, at);
+    } while (++at < count && !ends_group(editor, at, group));
     group->range.end = at;
     return true;
 }
 
-DoseKind dose_kind(const Draft *draft, Span rxa)
+DoseKind dose_kind(const Editor *editor, Span rxa)
 {
-    Span source = draft_component(draft, rxa, SOURCE_FIELD, 1);
+    Span source = editor_component(editor, rxa, SOURCE_FIELD, 1);
     if (span_is(source, "00"))
         return DOSE_ADMINISTERED;
     if (source.length == 2 && source.data[0] == '0' && source.data[1] >= '1' &&
@@ -37,7 +38,7 @@ DoseKind dose_kind(const Draft *draft, Span rxa)
         return DOSE_HISTORICAL;
     if (source.length)
         return DOSE_OTHER;
-    Span status = draft_component(draft, rxa, STATUS_FIELD, 1);
+    Span status = editor_component(editor, rxa, STATUS_FIELD, 1);
     return span_is(status, "RE")   ? DOSE_REFUSAL
            : span_is(status, "NA") ? DOSE_NOT_GIVEN
                                    : DOSE_OTHER;

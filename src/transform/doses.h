@@ -1,7 +1,7 @@
 /* The dose groups of a message: an RXA with its ORC and the segments that follow it. */
 #pragma once
 
-#include "transform/draft.h"
+#include "transform/editor.h"
 
 typedef enum {
     DOSE_OTHER = 0,
@@ -18,6 +18,6 @@ typedef struct {
 } DoseGroup;
 
 /* Moves on to the next group. The group that it leaves may have been changed or removed. */
-bool dose_group_next(const Draft *draft, DoseGroup *group);
+bool dose_group_next(const Editor *editor, DoseGroup *group);
 
-DoseKind dose_kind(const Draft *draft, Span rxa);
+DoseKind dose_kind(const Editor *editor, Span rxa);

@@ -6,9 +6,9 @@
 #define LOCATION_FIELD 11
 #define FACILITY_COMPONENT 4
 
-static Span facility_of(const Draft *draft, Span rxa)
+static Span facility_of(const Editor *editor, Span rxa)
 {
-    Hl7Delimiters delimiters = draft->delimiters;
+    Hl7Delimiters delimiters = editor->delimiters;
     Span field = hl7_field(rxa, delimiters, LOCATION_FIELD);
     Span location = hl7_repeat(field, delimiters, 1);
     size_t components = 1;
@@ -19,12 +19,12 @@ static Span facility_of(const Draft *draft, Span rxa)
 }
 
 /* `ids` holds each destination's name as this message would write it. */
-static Destination *owner_of(const Draft *draft, Span rxa, const GPtrArray *destinations,
+static Destination *owner_of(const Editor *editor, Span rxa, const GPtrArray *destinations,
                              const Span *ids)
 {
-    if (dose_kind(draft, rxa) != DOSE_ADMINISTERED)
+    if (dose_kind(editor, rxa) != DOSE_ADMINISTERED)
         return NULL;
-    Span facility = facility_of(draft, rxa);
+    Span facility = facility_of(editor, rxa);
     for (unsigned i = 0; i < destinations->len && facility.length; i++)
         if (span_equal_caseless(facility, ids[i]))
             return destinations->pdata[i];
@@ -33,18 +33,18 @@ static Destination *owner_of(const Draft *draft, Span rxa, const GPtrArray *dest
 
 void filter_open(Filter *filter, const GPtrArray *destinations, const Message *message, Span text)
 {
-    g_auto(Draft) draft;
-    draft_open(&draft, text);
+    g_auto(Editor) editor;
+    editor_open(&editor, text);
     g_autofree Span *ids = g_new(Span, destinations->len);
     for (unsigned i = 0; i < destinations->len; i++) {
         const Destination *destination = destinations->pdata[i];
-        ids[i] = draft_adopt(&draft, span_of(destination->name), WORDING_HL7);
+        ids[i] = editor_adopt(&editor, span_of(destination->name), WORDING_HL7);
     }
 
     *filter = (Filter){message, g_ptr_array_new()};
-    g_ptr_array_set_size(filter->owners, (int)draft.segments->len);
-    for (DoseGroup group = {0}; dose_group_next(&draft, &group);) {
-        Destination *owner = owner_of(&draft, group.rxa, destinations, ids);
+    g_ptr_array_set_size(filter->owners, (int)editor.segments->len);
+    for (DoseGroup group = {0}; dose_group_next(&editor, &group);) {
+        Destination *owner = owner_of(&editor, group.rxa, destinations, ids);
         for (size_t i = group.range.start; i < group.range.end; i++)
             filter->owners->pdata[i] = owner;
     }

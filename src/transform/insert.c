@@ -5,18 +5,18 @@
 
 #include <inttypes.h>
 
-static bool find_position(const Draft *draft, const Rule *rule, size_t *index)
+static bool find_position(const Editor *editor, const Rule *rule, size_t *index)
 {
     if (rule->insertion.position <= INSERT_LAST) {
-        *index = rule->insertion.position == INSERT_FIRST ? 0 : draft->segments->len;
+        *index = rule->insertion.position == INSERT_FIRST ? 0 : editor->segments->len;
         return true;
     }
-    Range anchor = place_segments(draft, draft_all(draft), &rule->path);
+    Range anchor = place_segments(editor, editor_all(editor), &rule->path);
     *index = rule->insertion.position == INSERT_BEFORE ? anchor.start : anchor.end;
     return anchor.start < anchor.end;
 }
 
-static bool is_there_already(const Draft *draft, const Rule *rule, size_t index)
+static bool is_there_already(const Editor *editor, const Rule *rule, size_t index)
 {
     const char *first = rule->text;
     const char *last = first + strlen(first) - HL7_NAME_LENGTH;
@@ -24,51 +24,51 @@ static bool is_there_already(const Draft *draft, const Rule *rule, size_t index)
         return false;
     if (rule->insertion.when == INSERT_UNLESS_ANYWHERE) {
         for (const char *name = first; *name; name += HL7_NAME_LENGTH)
-            if (draft_find(draft, draft_all(draft), name).length)
+            if (editor_find(editor, editor_all(editor), name).length)
                 return true;
         return false;
     }
     if (rule->insertion.position == INSERT_AFTER)
-        return index < draft->segments->len && draft_segment_is(draft, index, first);
-    return index > 0 &&
-           (draft_segment_is(draft, index - 1, first) || draft_segment_is(draft, index - 1, last));
+        return index < editor->segments->len && editor_segment_is(editor, index, first);
+    return index > 0 && (editor_segment_is(editor, index - 1, first) ||
+                         editor_segment_is(editor, index - 1, last));
 }
 
-static Span new_segment(Draft *draft, Span name)
+static Span new_segment(Editor *editor, Span name)
 {
     /* The fields of MSH that a file or batch header takes over; 0 leaves one empty. */
     static const unsigned inherited[] = {2, 3, 4, 5, 6, 7, 0, 0, 0, 10};
-    GString *segment = g_string_truncate(draft->scratch, 0);
+    GString *segment = g_string_truncate(editor->scratch, 0);
     string_append_span(segment, name);
-    g_string_append_c(segment, draft->delimiters.field);
+    g_string_append_c(segment, editor->delimiters.field);
     if (!span_is(name, "FHS") && !span_is(name, "BHS"))
         return span_of_string(segment);
 
-    Span header = draft_find(draft, draft_all(draft), "MSH");
+    Span header = editor_find(editor, editor_all(editor), "MSH");
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++) {
         if (inherited[i])
-            string_append_span(segment, hl7_field(header, draft->delimiters, inherited[i]));
-        g_string_append_c(segment, draft->delimiters.field);
+            string_append_span(segment, hl7_field(header, editor->delimiters, inherited[i]));
+        g_string_append_c(segment, editor->delimiters.field);
     }
     return span_of_string(segment);
 }
 
 void action_insert(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
+    Editor *editor = &run->editor;
     size_t index;
-    if (!find_position(draft, rule, &index) || is_there_already(draft, rule, index))
+    if (!find_position(editor, rule, &index) || is_there_already(editor, rule, index))
         return;
     g_autoptr(GArray) additions = g_array_new(false, false, sizeof(Addition));
     size_t growth = 0;
-    for (const char *name = rule->text; *name && draft_has_room(draft, growth);
+    for (const char *name = rule->text; *name && editor_has_room(editor, growth);
          name += HL7_NAME_LENGTH) {
-        Span segment = new_segment(draft, (Span){name, HL7_NAME_LENGTH});
-        Addition addition = {index, draft_keep(draft, segment)};
+        Span segment = new_segment(editor, (Span){name, HL7_NAME_LENGTH});
+        Addition addition = {index, editor_keep(editor, segment)};
         growth += segment.length;
         g_array_append_val(additions, addition);
     }
-    draft_insert(draft, additions);
+    editor_insert(editor, additions);
 }
 
 typedef struct {
@@ -86,14 +86,14 @@ static const Observation funding_source = {"30963-3", "^Vaccine Funding Source^L
                                            "VXC50^Public^CDCPHINVS||||||F|"};
 
 /* Also gives the set id of the group's last OBX. */
-static bool has_observation(const Draft *draft, Range group, const char *code, unsigned *set_id)
+static bool has_observation(const Editor *editor, Range group, const char *code, unsigned *set_id)
 {
     *set_id = 0;
-    for (size_t index; draft_next(draft, &group, "OBX", &index);) {
-        Span segment = draft_segment(draft, index);
-        if (span_is(draft_component(draft, segment, 3, 1), code))
+    for (size_t index; editor_next(editor, &group, "OBX", &index);) {
+        Span segment = editor_segment(editor, index);
+        if (span_is(editor_component(editor, segment, 3, 1), code))
             return true;
-        Span digits = span_trim(draft_component(draft, segment, 1, 1));
+        Span digits = span_trim(editor_component(editor, segment, 1, 1));
         if (!take_number(&digits, set_id))
             *set_id = 0;
     }
@@ -101,30 +101,31 @@ static bool has_observation(const Draft *draft, Range group, const char *code, u
 }
 
 /* The OBX that the group lacks; empty if it needs none. */
-static Span funding_for(Draft *draft, const DoseGroup *group, Funding funding)
+static Span funding_for(Editor *editor, const DoseGroup *group, Funding funding)
 {
     const Observation *wanted = funding.is_source ? &funding_source : &eligibility;
     unsigned last_id;
     if (!group->rxa.length ||
-        (funding.administered_only && dose_kind(draft, group->rxa) != DOSE_ADMINISTERED) ||
-        has_observation(draft, group->range, wanted->code, &last_id))
+        (funding.administered_only && dose_kind(editor, group->rxa) != DOSE_ADMINISTERED) ||
+        has_observation(editor, group->range, wanted->code, &last_id))
         return span_of(NULL);
     uint64_t id = funding.always_number_one ? 1 : (uint64_t)last_id + 1;
     g_autofree char *line = g_strdup_printf("OBX|%" PRIu64 "|CE|%s%s|%" PRIu64 "|%s", id,
                                             wanted->code, wanted->meaning, id, wanted->finding);
-    return draft_adopt(draft, draft_keep(draft, span_of(line)), WORDING_HL7);
+    return editor_adopt(editor, editor_keep(editor, span_of(line)), WORDING_HL7);
 }
 
 void action_add_funding(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
+    Editor *editor = &run->editor;
     g_autoptr(GArray) additions = g_array_new(false, false, sizeof(Addition));
     size_t growth = 0;
-    for (DoseGroup group = {0}; draft_has_room(draft, growth) && dose_group_next(draft, &group);) {
-        Addition addition = {group.range.end, funding_for(draft, &group, rule->funding)};
+    for (DoseGroup group = {0};
+         editor_has_room(editor, growth) && dose_group_next(editor, &group);) {
+        Addition addition = {group.range.end, funding_for(editor, &group, rule->funding)};
         growth += addition.segment.length;
         if (addition.segment.length)
             g_array_append_val(additions, addition);
     }
-    draft_insert(draft, additions);
+    editor_insert(editor, additions);
 }

@@ -4,7 +4,7 @@ libsmm_a_SOURCES += \
 	%D%/assign.c \
 	%D%/commands.c %D%/commands.h \
 	%D%/doses.c %D%/doses.h \
-	%D%/draft.c %D%/draft.h \
+	%D%/editor.c %D%/editor.h \
 	%D%/filter.c %D%/filter.h \
 	%D%/insert.c \
 	%D%/outgoing.c %D%/outgoing.h \

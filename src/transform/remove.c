@@ -17,50 +17,52 @@ static Depth depth_named(const Path *path)
 
 void action_clear(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
+    Editor *editor = &run->editor;
     const Path *path = &rule->path;
-    Range rest = place_segments(draft, draft_all(draft), path);
-    for (size_t index; draft_next(draft, &rest, path->segment.name, &index);) {
-        Span part = place_find(draft, draft_segment(draft, index), path, depth_named(path)).text;
+    Range rest = place_segments(editor, editor_all(editor), path);
+    for (size_t index; editor_next(editor, &rest, path->segment.name, &index);) {
+        Span part = place_find(editor, editor_segment(editor, index), path, depth_named(path)).text;
         if (!path->field)
-            take_char(&part, draft->delimiters.field);
-        draft_splice(draft, index, part, span_of(NULL));
+            take_char(&part, editor->delimiters.field);
+        editor_splice(editor, index, part, span_of(NULL));
     }
 }
 
 void action_remove_segment(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
-    Range rest = place_segments(draft, draft_all(draft), &rule->path);
-    for (size_t index; draft_next(draft, &rest, rule->path.segment.name, &index);)
-        draft_remove(draft, (Range){index, index + 1});
+    Editor *editor = &run->editor;
+    Range rest = place_segments(editor, editor_all(editor), &rule->path);
+    for (size_t index; editor_next(editor, &rest, rule->path.segment.name, &index);)
+        editor_remove(editor, (Range){index, index + 1});
 }
 
 void action_remove_observation(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
-    Span unwanted = draft_adopt(draft, span_of(rule->text), WORDING_HL7);
-    Range rest = draft_all(draft);
-    for (size_t index; draft_next(draft, &rest, "OBX", &index);) {
-        Span code = draft_component(draft, draft_segment(draft, index), OBSERVATION_CODE_FIELD, 1);
+    Editor *editor = &run->editor;
+    Span unwanted = editor_adopt(editor, span_of(rule->text), WORDING_HL7);
+    Range rest = editor_all(editor);
+    for (size_t index; editor_next(editor, &rest, "OBX", &index);) {
+        Span code =
+            editor_component(editor, editor_segment(editor, index), OBSERVATION_CODE_FIELD, 1);
         if (span_equal_caseless(code, unwanted))
-            draft_remove(draft, (Range){index, index + 1});
+            editor_remove(editor, (Range){index, index + 1});
     }
 }
 
 void action_remove_empty_observations(Run *run, G_GNUC_UNUSED const Rule *rule)
 {
-    Draft *draft = &run->draft;
-    Range rest = draft_all(draft);
-    for (size_t index; draft_next(draft, &rest, "OBX", &index);)
-        if (!draft_component(draft, draft_segment(draft, index), OBSERVATION_VALUE_FIELD, 1).length)
-            draft_remove(draft, (Range){index, index + 1});
+    Editor *editor = &run->editor;
+    Range rest = editor_all(editor);
+    for (size_t index; editor_next(editor, &rest, "OBX", &index);)
+        if (!editor_component(editor, editor_segment(editor, index), OBSERVATION_VALUE_FIELD, 1)
+                 .length)
+            editor_remove(editor, (Range){index, index + 1});
 }
 
 /* The repeat that the rule means, with one of the delimiters beside it. */
-static bool find_repeat(const Draft *draft, Span field, const Rule *rule, Span value, Span *found)
+static bool find_repeat(const Editor *editor, Span field, const Rule *rule, Span value, Span *found)
 {
-    Hl7Delimiters delimiters = draft->delimiters;
+    Hl7Delimiters delimiters = editor->delimiters;
     const Path *path = &rule->path;
     Span rest = field;
     for (unsigned number = 1;; number++) {
@@ -81,25 +83,25 @@ static bool find_repeat(const Draft *draft, Span field, const Rule *rule, Span v
 
 void action_remove_repeat(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
+    Editor *editor = &run->editor;
     const Path *path = &rule->path;
-    Span value = draft_adopt(draft, span_of(rule->text), WORDING_HL7);
-    Range rest = place_segments(draft, draft_all(draft), path);
-    for (size_t index; draft_next(draft, &rest, path->segment.name, &index);) {
-        Span field = place_find(draft, draft_segment(draft, index), path, DEPTH_FIELD).text;
+    Span value = editor_adopt(editor, span_of(rule->text), WORDING_HL7);
+    Range rest = place_segments(editor, editor_all(editor), path);
+    for (size_t index; editor_next(editor, &rest, path->segment.name, &index);) {
+        Span field = place_find(editor, editor_segment(editor, index), path, DEPTH_FIELD).text;
         Span repeat;
-        if (find_repeat(draft, field, rule, value, &repeat))
-            draft_splice(draft, index, repeat, span_of(NULL));
+        if (find_repeat(editor, field, rule, value, &repeat))
+            editor_splice(editor, index, repeat, span_of(NULL));
     }
 }
 
 void action_remove_groups(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
-    Span unwanted = draft_adopt(draft, span_of(rule->text), WORDING_HL7);
-    for (DoseGroup group = {0}; dose_group_next(draft, &group);) {
-        Span segment = place_segment(draft, group.range, &rule->path);
-        if (span_equal_caseless(place_copy(draft, segment, &rule->path), unwanted))
-            draft_remove(draft, group.range);
+    Editor *editor = &run->editor;
+    Span unwanted = editor_adopt(editor, span_of(rule->text), WORDING_HL7);
+    for (DoseGroup group = {0}; dose_group_next(editor, &group);) {
+        Span segment = place_segment(editor, group.range, &rule->path);
+        if (span_equal_caseless(place_copy(editor, segment, &rule->path), unwanted))
+            editor_remove(editor, group.range);
     }
 }

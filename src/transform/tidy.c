@@ -4,12 +4,12 @@
 #include "transform/syntax.h"
 
 /* All but the name, and a header's field 2. */
-static Span body_of(const Draft *draft, Span segment)
+static Span body_of(const Editor *editor, Span segment)
 {
     if (!hl7_is_header(segment))
         return span_from(segment, hl7_starts_with_name(segment) ? HL7_NAME_LENGTH : 0);
     Span after_name = span_from(segment, HL7_NAME_LENGTH + 1);
-    const char *end = memchr(after_name.data, draft->delimiters.field, after_name.length);
+    const char *end = memchr(after_name.data, editor->delimiters.field, after_name.length);
     return span_from(after_name, end ? (size_t)(end - after_name.data) : after_name.length);
 }
 
@@ -37,14 +37,14 @@ static char *write_clean(char *out, Span body, Hl7Delimiters delimiters)
 
 void action_clean(Run *run, const Rule *rule)
 {
-    Draft *draft = &run->draft;
-    for (size_t i = 0; i < draft->segments->len; i++) {
-        Span body = body_of(draft, draft_segment(draft, i));
+    Editor *editor = &run->editor;
+    for (size_t i = 0; i < editor->segments->len; i++) {
+        Span body = body_of(editor, editor_segment(editor, i));
         char *start = g_string_set_size(run->value, body.length + 1)->str;
-        char *end = write_clean(start, body, draft->delimiters);
+        char *end = write_clean(start, body, editor->delimiters);
         if (!rule->no_last_separator)
-            *end++ = draft->delimiters.field;
-        draft_splice(draft, i, body, (Span){start, (size_t)(end - start)});
+            *end++ = editor->delimiters.field;
+        editor_splice(editor, i, body, (Span){start, (size_t)(end - start)});
     }
 }
 
@@ -69,10 +69,10 @@ static size_t measure_sequence(Span text, char escape)
 /* Writes each `delimiter` as an escape sequence, unless it starts one. */
 static void escape_all(Run *run, char delimiter, const char *code)
 {
-    Draft *draft = &run->draft;
-    bool is_escape = delimiter == draft->delimiters.escape;
-    for (size_t i = 0; i < draft->segments->len; i++) {
-        Span body = body_of(draft, draft_segment(draft, i));
+    Editor *editor = &run->editor;
+    bool is_escape = delimiter == editor->delimiters.escape;
+    for (size_t i = 0; i < editor->segments->len; i++) {
+        Span body = body_of(editor, editor_segment(editor, i));
         Span rest = body;
         GString *out = g_string_truncate(run->value, 0);
         for (const char *next; (next = memchr(rest.data, delimiter, rest.length));) {
@@ -80,58 +80,58 @@ static void escape_all(Run *run, char delimiter, const char *code)
             size_t valid = is_escape ? measure_sequence(span_from(rest, plain), delimiter) : 0;
             string_append_span(out, (Span){rest.data, plain + valid});
             if (!valid)
-                draft_write_escape(draft, out, code);
+                editor_write_escape(editor, out, code);
             rest = span_from(rest, plain + MAX(valid, 1));
         }
         if (out->len)
-            draft_splice(draft, i, (Span){body.data, body.length - rest.length},
-                         span_of_string(out));
+            editor_splice(editor, i, (Span){body.data, body.length - rest.length},
+                          span_of_string(out));
     }
 }
 
-static bool find_mother(const Draft *draft, Span *mother)
+static bool find_mother(const Editor *editor, Span *mother)
 {
-    Range rest = draft_all(draft);
-    for (size_t index; draft_next(draft, &rest, "NK1", &index);) {
-        *mother = draft_segment(draft, index);
-        if (span_is(draft_component(draft, *mother, 3, 1), "MTH"))
+    Range rest = editor_all(editor);
+    for (size_t index; editor_next(editor, &rest, "NK1", &index);) {
+        *mother = editor_segment(editor, index);
+        if (span_is(editor_component(editor, *mother, 3, 1), "MTH"))
             return true;
     }
     return false;
 }
 
-static void assign_maiden_name(Draft *draft, size_t patient, unsigned component, Span text)
+static void assign_maiden_name(Editor *editor, size_t patient, unsigned component, Span text)
 {
     Path path = {.segment.name = "PID", .field = 6, .component = component};
-    Place place = place_of_target(draft, draft_segment(draft, patient), &path);
-    place_assign(draft, patient, &path, place, text);
+    Place place = place_of_target(editor, editor_segment(editor, patient), &path);
+    place_assign(editor, patient, &path, place, text);
 }
 
-static void fix_maiden_name(Draft *draft)
+static void fix_maiden_name(Editor *editor)
 {
-    Range all = draft_all(draft);
+    Range all = editor_all(editor);
     size_t patient;
-    if (!draft_next(draft, &all, "PID", &patient))
+    if (!editor_next(editor, &all, "PID", &patient))
         return;
-    bool has_last = draft_component(draft, draft_segment(draft, patient), 6, 1).length;
-    if (has_last && draft_component(draft, draft_segment(draft, patient), 6, 2).length)
+    bool has_last = editor_component(editor, editor_segment(editor, patient), 6, 1).length;
+    if (has_last && editor_component(editor, editor_segment(editor, patient), 6, 2).length)
         return;
 
     Span mother;
-    if (has_last && find_mother(draft, &mother)) {
-        assign_maiden_name(draft, patient, 2, draft_component(draft, mother, 2, 2));
+    if (has_last && find_mother(editor, &mother)) {
+        assign_maiden_name(editor, patient, 2, editor_component(editor, mother, 2, 2));
         return;
     }
-    assign_maiden_name(draft, patient, 1, span_of(NULL));
-    assign_maiden_name(draft, patient, 2, span_of(NULL));
+    assign_maiden_name(editor, patient, 1, span_of(NULL));
+    assign_maiden_name(editor, patient, 2, span_of(NULL));
 }
 
 void action_fix(Run *run, const Rule *rule)
 {
     if (rule->fixes.escapes)
-        escape_all(run, run->draft.delimiters.escape, "E");
+        escape_all(run, run->editor.delimiters.escape, "E");
     if (rule->fixes.ampersands)
-        escape_all(run, run->draft.delimiters.subcomponent, "T");
+        escape_all(run, run->editor.delimiters.subcomponent, "T");
     if (rule->fixes.maiden_name)
-        fix_maiden_name(&run->draft);
+        fix_maiden_name(&run->editor);
 }

@@ -1,11 +1,11 @@
 /* An HL7 message in UTF-8 while it is being changed. Its segments point into the text that it was
- * opened on until they are replaced, and every span stays good until draft_compact(). */
+ * opened on until they are replaced, and every span stays good until editor_compact(). */
 #pragma once
 
 #include "format/hl7.h"
 
 /* What all the rules together may add to one message. */
-#define DRAFT_MAX_GROWTH_MB 16
+#define EDITOR_MAX_GROWTH_MB 16
 
 /* The segments from `start` up to, but without, `end`. */
 typedef struct {
@@ -25,72 +25,72 @@ typedef struct {
     size_t max_size;
     GStringChunk *store;
     size_t stored;
-} Draft;
+} Editor;
 
-void draft_open(Draft *draft, Span text);
-void draft_clear(Draft *draft);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
+void editor_open(Editor *editor, Span text);
+void editor_clear(Editor *editor);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Editor, editor_clear)
 
-GString *draft_text(const Draft *draft);
+GString *editor_text(const Editor *editor);
 
-static inline Range draft_all(const Draft *draft)
+static inline Range editor_all(const Editor *editor)
 {
-    return (Range){0, draft->segments->len};
+    return (Range){0, editor->segments->len};
 }
 
-static inline Span draft_segment(const Draft *draft, size_t index)
+static inline Span editor_segment(const Editor *editor, size_t index)
 {
-    return g_array_index(draft->segments, Span, index);
+    return g_array_index(editor->segments, Span, index);
 }
 
 /* Only the first three bytes of `name` count. */
-static inline bool draft_segment_is(const Draft *draft, size_t index, const char *name)
+static inline bool editor_segment_is(const Editor *editor, size_t index, const char *name)
 {
-    Span segment = draft_segment(draft, index);
+    Span segment = editor_segment(editor, index);
     return segment.length >= HL7_NAME_LENGTH && memcmp(segment.data, name, HL7_NAME_LENGTH) == 0 &&
            (segment.length == HL7_NAME_LENGTH ||
-            segment.data[HL7_NAME_LENGTH] == draft->delimiters.field);
+            segment.data[HL7_NAME_LENGTH] == editor->delimiters.field);
 }
 
 /* Finds the next segment of that name, and takes all up to and with it off the front of `rest`. */
-bool draft_next(const Draft *draft, Range *rest, const char *name, size_t *index);
+bool editor_next(const Editor *editor, Range *rest, const char *name, size_t *index);
 
 /* The first of that name; empty if there is none. */
-Span draft_find(const Draft *draft, Range within, const char *name);
+Span editor_find(const Editor *editor, Range within, const char *name);
 
 /* Of the field's first repeat, with all its subcomponents. */
-Span draft_component(const Draft *draft, Span segment, unsigned field, unsigned component);
+Span editor_component(const Editor *editor, Span segment, unsigned field, unsigned component);
 
 /* Whether `more` bytes can be added. If not, sets `trouble`. */
-bool draft_has_room(Draft *draft, size_t more);
+bool editor_has_room(Editor *editor, size_t more);
 
-/* Copies `text` into the draft's memory. */
-Span draft_keep(Draft *draft, Span text);
+/* Copies `text` into the editor's memory. */
+Span editor_keep(Editor *editor, Span text);
 
-void draft_replace(Draft *draft, size_t index, Span segment);
+void editor_replace(Editor *editor, size_t index, Span segment);
 
 /* Replaces `part`, which lies inside that segment. `text` must not be in `scratch`. */
-void draft_splice(Draft *draft, size_t index, Span part, Span text);
+void editor_splice(Editor *editor, size_t index, Span part, Span text);
 
 typedef struct {
     size_t before; /* the index of the segment that is to follow it */
-    Span segment;  /* from draft_keep() */
+    Span segment;  /* from editor_keep() */
 } Addition;
 
 /* Takes an array of Addition, in order. */
-void draft_insert(Draft *draft, const GArray *additions);
+void editor_insert(Editor *editor, const GArray *additions);
 
-/* Leaves the places of all other segments as they are, until draft_compact(). */
-void draft_remove(Draft *draft, Range range);
+/* Leaves the places of all other segments as they are, until editor_compact(). */
+void editor_remove(Editor *editor, Range range);
 
 /* Closes the gaps that removals left, and frees replaced segments once they add up. */
-void draft_compact(Draft *draft);
+void editor_compact(Editor *editor);
 
-/* Appends one of the draft's delimiters `count` times; sets `trouble` if it is not declared. */
-void draft_write_delimiter(Draft *draft, GString *out, char delimiter, size_t count);
+/* Appends one of the editor's delimiters `count` times; sets `trouble` if it is not declared. */
+void editor_write_delimiter(Editor *editor, GString *out, char delimiter, size_t count);
 
 /* Appends an escape sequence such as \T\. */
-void draft_write_escape(Draft *draft, GString *out, const char *code);
+void editor_write_escape(Editor *editor, GString *out, const char *code);
 
 typedef enum {
     WORDING_HL7,       /* |^~\& stand for the message's own delimiters */
@@ -100,4 +100,4 @@ typedef enum {
 
 /* Text from outside the message, as it must be written there. Line ends, other controls and bytes
  * that are not UTF-8 become \Xnn\, so that it stays inside its segment. */
-Span draft_adopt(Draft *draft, Span text, Wording wording);
+Span editor_adopt(Editor *editor, Span text, Wording wording);

@@ -1,0 +1,57 @@
+#include "cli/preview_diff.h"
+
+#include "format/hl7.h"
+
+/* For each segment's text, how many more of it are still to come in `before` than in `after`. */
+typedef GHashTable Surplus;
+
+static int surplus_add(Surplus *surplus, Span segment, int change)
+{
+    GBytes *key = g_bytes_new_static(segment.data, segment.length);
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(surplus, key)) + change;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    g_hash_table_insert(surplus, key, GINT_TO_POINTER(count));
+    return count;
+}
+
+static void surplus_add_all(Surplus *surplus, Span text, int change)
+{
+    for (Span segment; hl7_next_segment(&text, &segment);)
+        surplus_add(surplus, segment, change);
+}
+
+static bool have_one_name(Span a, Span b)
+{
+    return MIN(a.length, b.length) >= HL7_NAME_LENGTH && !memcmp(a.data, b.data, HL7_NAME_LENGTH);
+}
+
+void diff_segments(Span before, Span after, ShowChange show)
+{
+    g_autoptr(GHashTable) surplus =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    surplus_add_all(surplus, before, 1);
+    surplus_add_all(surplus, after, -1);
+
+    Span old;
+    Span new;
+    hl7_next_segment(&before, &old);
+    hl7_next_segment(&after, &new);
+    while (old.length || new.length) {
+        bool same = span_equal(old, new);
+        bool old_goes = old.length && surplus_add(surplus, old, 0) > 0;
+        bool new_comes = new.length &&surplus_add(surplus, new, 0) < 0;
+        bool replaced = old_goes && new_comes && have_one_name(old, new);
+        if (!same && old.length && (replaced || !new_comes)) {
+            show("-", old);
+            surplus_add(surplus, old, -1);
+        }
+        if (!same && new_comes) {
+            show("+", new);
+            surplus_add(surplus, new, 1);
+        }
+        if (same || replaced || !new_comes)
+            hl7_next_segment(&before, &old);
+        if (same || new_comes)
+            hl7_next_segment(&after, &new);
+    }
+}
