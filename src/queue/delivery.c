@@ -71,8 +71,12 @@ void delivery_add_try(Delivery *delivery)
 void delivery_note_what_was_sent(Delivery *delivery)
 {
     Note *note = &delivery->note;
-    if (note->outcome.transmitted && !verdict_is_failure(note->outcome.verdict))
-        note->sent = g_steal_pointer(&delivery->copy.shown);
+    Copy *copy = &delivery->copy;
+    if (!copy->outgoing || !note->outcome.transmitted || verdict_is_failure(note->outcome.verdict))
+        return;
+    const GString *text = copy->outgoing->text;
+    note->sent = copy->shown ? g_steal_pointer(&copy->shown)
+                             : g_string_new_len(text->str, (gssize)text->len);
 }
 
 bool note_resolve(Note *note, Outcome *outcome)
