@@ -25,6 +25,7 @@ class Clinic:
 
     def expect(self, name, messages, content=None, first_ordinal=1, output=None):
         """Records a job. `content` is its backup, where that is more than the messages."""
+        messages = list(map(self.setup.dress, messages))
         fates = [
             fate for ordinal, message in enumerate(messages, first_ordinal)
             for fate in self.setup.fates(message, ordinal)
@@ -43,8 +44,9 @@ class Clinic:
 
     def append(self, job, messages):
         """Adds to a request that smm has taken in, and has not removed."""
-        self.folder.write(job.request, *messages)
-        content = job.content + b"".join(messages)
+        more = b"".join(map(self.setup.dress, messages))
+        self.folder.write(job.request, more)
+        content = job.content + more
         return self.expect(job.request, messages, content, job.fates[-1].ordinal + 1)
 
     def check_finished(self, resends=0, **options):

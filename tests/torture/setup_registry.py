@@ -26,6 +26,9 @@ class OneRegistry:
         self.registry = registry
         self.registry.answer = self.answer
 
+    def dress(self, message):
+        return message
+
     def fates(self, message, ordinal):
         name = control_id_of(message)
         rejected = message if name.endswith("R") else b""

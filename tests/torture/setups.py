@@ -4,6 +4,7 @@ A set-up owns a peer, and has:
 
     lanes                    how many messages may be in flight at once
     folder(path, settings)   makes a connection to the peer
+    dress(message)           the message as a clinic with this set-up would write it
     fates(message, ordinal)  what is to become of a message, at each of its destinations
     received                 by destination, the messages to which the peer gave a verdict
     outage_at                a control id that the peer puts off for now, or None
@@ -20,6 +21,7 @@ from harness.registry import Registry
 
 from .setup_mllp import Mllp
 from .setup_registry import LABEL, OneRegistry, response_to, update_for
+from .setup_rxa import RxaFilter
 
 
 class Soap(OneRegistry):
@@ -39,4 +41,4 @@ class Soap(OneRegistry):
         return replies.returning(response_to(request.control_id) + update_for(request.control_id))
 
 
-SETUPS = {"soap": Soap, "mllp": Mllp}
+SETUPS = {"soap": Soap, "mllp": Mllp, "rxa": RxaFilter}

@@ -146,7 +146,10 @@ def test_power_cuts(smm, scratch, new_clinic, size, count):
                 count(f"cuts during {moment}")
             run.finish()
             losses += (of_this_run := list(run.losses()))
-            tally = run.clinic.check_finished(resends=sum(lost for lost, _ in of_this_run))
+            # A cut can fall between the copies of one message.
+            others, lanes = len(run.clinic.setup.received) - 1, run.clinic.setup.lanes
+            resends = sum(lost + others * (lost + lanes) for lost, _ in of_this_run)
+            tally = run.clinic.check_finished(resends)
         disk.image.unlink()
         count("messages", tally.accepted + tally.rejected)
         count("resent", tally.resent)
