@@ -7,6 +7,7 @@ FUZZ_TARGETS += key_store
 FUZZ_TARGETS += mllp
 FUZZ_TARGETS += reply
 FUZZ_TARGETS += request
+FUZZ_TARGETS += rules
 
 FUZZ_SECONDS = 600
 FUZZ_FLAGS =

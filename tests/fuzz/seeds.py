@@ -34,6 +34,9 @@ def texts():
         yield case["reply"].get("body", "")
     for line in (CHECKOUT / "tests/cases/ack.jsonl").read_bytes().splitlines():
         yield json.loads(line)["reply"]
+    for name in ["transform.jsonl", "rxa-filter.jsonl"]:
+        for case in map(json.loads, (CHECKOUT / "tests/cases" / name).read_bytes().splitlines()):
+            yield "\n".join([*case.get("rules", []), case["input"]])
 
 
 def main():
