@@ -5,6 +5,7 @@
 
 /* Anything longer is no word, and may be the request in base64. */
 #define MAX_WORD_BYTES 40
+#define BASE64_DIGITS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/"
 
 static bool is_word_character(const char *at, const char *end)
 {
@@ -102,10 +103,18 @@ static char *without_password(Span text, const char *password)
     return g_strjoinv(MASK, pieces);
 }
 
+/* The longer goes first, or a part of it would be left if it holds the other. */
+static char *without_passwords(Span text, const char *one, const char *other)
+{
+    bool in_order = span_of(one).length >= span_of(other).length;
+    g_autofree char *partly = without_password(text, in_order ? one : other);
+    return without_password(span_of(partly), in_order ? other : one);
+}
+
 char *mask_private_words(Span text, Span message, const Destination *destination)
 {
-    g_autofree char *partly = without_password(span_trim(text), destination->password);
-    g_autofree char *source = without_password(span_of(partly), destination->other_id);
+    g_autofree char *source =
+        without_passwords(span_trim(text), destination->password, destination->other_id);
     const char *end = source + strlen(source);
     g_autoptr(GHashTable) harmless = first_words(span_of(source));
     strike_words(harmless, message);
@@ -123,6 +132,10 @@ char *mask_private_words(Span text, Span message, const Destination *destination
             g_string_append_unichar(shown, g_ascii_iscntrl(*at) ? ' ' : g_utf8_get_char(at));
         if (at < word.data || word.length == 0)
             break;
+        /* Its + and / would cut base64 into pieces short enough to pass for words. */
+        size_t run = strspn(word.data, BASE64_DIGITS);
+        if (run > MAX_WORD_BYTES)
+            word.length = MAX(word.length, run);
         string_append_span(shown, is_private(word, harmless, digits) ? span_of(MASK) : word);
         at += word.length;
     }

@@ -23,6 +23,7 @@ TEST(private_words_are_blanked_and_others_kept)
         {"soap?token=t0ken by hunter2, letmein", "soap?***=*** by ***, ***"},
         {"PID%7CAnn", "***%7C***"},
         {"got TVNIfFdwbGFpbiBwYXRpZWdIGRhdGEgaWgYmFzZSBzaXheSBmbVy", "got ***"},
+        {"got TVNIfFdwbGFpbiBwYXRp+ZWdIGRhdGEgaWgYmFz/SBzaXheSBmbVy=.", "got ***=."},
         {"", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -41,4 +42,13 @@ TEST(long_text_is_cut_without_showing_part_of_a_secret)
         ck_assert_uint_eq(strspn(shown, "-* ."), strlen(shown));
         ck_assert(g_str_has_suffix(shown, "..."));
     }
+}
+
+TEST(a_password_that_holds_the_other_is_hidden_whole)
+{
+    static char none[] = "", shorter[] = "tulip", longer[] = "tulipgarden";
+    Destination destination = {.url = none, .proxy = none, .password = shorter, .other_id = longer};
+    g_autofree char *shown =
+        mask_private_words(span_of("bad tulipgarden, tulip"), span_of(NULL), &destination);
+    ck_assert_str_eq(shown, "bad ***, ***");
 }
