@@ -1,10 +1,14 @@
-"""What `smm check --connect` sends for each HTTP type, and what it makes of the answer."""
+"""What `smm check --connect` sends for each type, and what it makes of the answer."""
+
+import contextlib
+import ssl
 
 import pytest
 from lxml import etree
 
 from harness.fleet import Fleet
 from harness.folder import PASSWORD, Folder
+from harness.mllp import HANG_UP as END_CONNECTION, MllpRegistry
 from harness.replies import HANG_UP, echo, fault, web_page
 from harness.schemas import validate
 
@@ -105,3 +109,32 @@ def test_a_bare_connection_still_checks_the_server(fleet):
 def test_a_bare_connection_hears_that_a_certificate_is_wanted(smm, root, new_registry):
     folder = Folder(root / "clinic", new_registry(ask_for_certificate=True), {"Type": "POST"})
     assert "the certificate step" in smm.run("check", "--connect", folder).stdout
+
+
+@pytest.mark.parametrize("options, settings, words", [
+    ({}, {}, "connected in plain text"),
+    ({"tls": True}, {}, "connected over TLS"),
+    ({"tls": True}, {"CA File": None}, "the certificate step"),
+    ({"tls": True, "ask_for_certificate": True}, {}, "check Client Certificate"),
+])
+def test_mllp_only_connects(smm, root, authority, options, settings, words):
+    with contextlib.closing(MllpRegistry(authority, **options)) as peer:
+        result = smm.run("check", "--connect", peer.folder(root / "clinic", settings))
+    assert words in result.stdout and peer.requests == []
+    assert (": ok: " in result.stdout) == words.startswith("connected")
+
+
+def test_mllp_with_nobody_listening(smm, root, authority):
+    peer = MllpRegistry(authority)
+    peer.close()
+    assert "the connect step" in smm.run("check", "--connect", peer.folder(root / "clinic")).stdout
+
+
+@pytest.mark.parametrize("name", ["MLLP", "RAW"])
+def test_a_hang_up_without_an_alert_refuses_the_certificate(smm, root, authority, name):
+    with contextlib.closing(MllpRegistry(authority, tls=True, ask_for_certificate=True)) as peer:
+        peer._tls.verify_mode = ssl.CERT_OPTIONAL
+        peer.greeting = [END_CONNECTION]
+        settings = {"Type": name, "URL": f"https://127.0.0.1:{peer.port}"}
+        result = smm.run("check", "--connect", peer.folder(root / "clinic", settings))
+    assert "the certificate step" in result.stdout and "()" not in result.stdout

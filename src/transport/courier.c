@@ -78,7 +78,7 @@ Contact courier_contact(Session *session)
 {
     Line line = {.options = ((Courier *)session)->options};
     const Destination *destination = line.options.destination;
-    bool secure = g_ascii_strncasecmp(destination->url, "https:", strlen("https:")) == 0;
+    bool secure = line_is_https(&line);
     CURLcode code = line_connect(&line, destination->url, secure);
     if (code == CURLE_OK)
         code = line_await_refusal(&line);

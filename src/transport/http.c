@@ -218,10 +218,7 @@ bool http_post(Http *http, const HttpBody *body, const char *control_id, HttpRep
         judge_failure(http, code, outcome);
     bool unanswered = code != CURLE_OK && outcome->verdict == VERDICT_TRY_LATER;
     if (control_id && (http->repeated || (unanswered && outcome->transmitted)))
-        log_line(http->line.options.log,
-                 "possible duplicate: message %s went out but its connection ended before the "
-                 "answer, so it is sent again",
-                 control_id);
+        line_warn_of_duplicate(&http->line, control_id);
     if (code != CURLE_OK)
         return false;
 

@@ -85,6 +85,11 @@ void line_close(Line *line)
     g_clear_pointer(&line->tls, tls_release);
 }
 
+bool line_is_https(const Line *line)
+{
+    return g_ascii_strncasecmp(line->options.destination->url, "https:", strlen("https:")) == 0;
+}
+
 bool line_is_cancelled(const Line *line)
 {
     return line->options.cancelled && atomic_load(line->options.cancelled);
@@ -140,6 +145,8 @@ CURLcode line_await_refusal(Line *line)
         size_t length;
         poll(&watch, 1, LINE_CANCEL_CHECK_INTERVAL / MILLISECOND);
         CURLcode code = curl_easy_recv(line->curl, &byte, 1, &length);
+        if (code == CURLE_RECV_ERROR || (code == CURLE_OK && length == 0))
+            return CURLE_SEND_ERROR;
         if (code != CURLE_AGAIN)
             return code;
     }

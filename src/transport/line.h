@@ -29,6 +29,9 @@ bool line_open(Line *line, const char *url);
 /* Hangs up. The line can be opened again. */
 void line_close(Line *line);
 
+/* Whether the destination's URL starts with https. */
+bool line_is_https(const Line *line);
+
 bool line_is_cancelled(const Line *line);
 
 /* Runs the transfer that the handle is set up for, until it ends or is cancelled. */
@@ -39,7 +42,8 @@ CURLcode line_transfer(Line *line);
 CURLcode line_connect(Line *line, const char *url, bool tunnel);
 
 /* Under TLS 1.3 a server refuses a client's certificate only after the handshake. Gives a bare
- * connection that was asked for one a moment to hear of that; whatever else comes is dropped. */
+ * connection that was asked for one a moment to hear of that; whatever else comes is dropped.
+ * A hang-up, with or without an alert, is CURLE_SEND_ERROR, as if a message had met it. */
 CURLcode line_await_refusal(Line *line);
 
 /* One of libcurl's CURLINFO numbers; 0 if the line is closed. */

@@ -50,7 +50,7 @@ static bool judge_tls_refusal(const LineFailure *failure, Outcome *outcome)
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
                     "the server refused the secure connection, most likely for want of a client "
                     "certificate that it trusts (%s); check Client Certificate",
-                    text);
+                    *text ? text : "it asked for one and hung up");
     else if (mentions(text, of_protocol))
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
                     "the server does not speak a safe form of TLS 1.2 or later (%s); check the "
@@ -155,4 +155,11 @@ Step line_judge_failure(const LineFailure *failure, Outcome *outcome)
     if (failure->code == CURLE_SSL_CONNECT_ERROR)
         return STEP_CERTIFICATE;
     return failure->connected ? STEP_REPLY : STEP_CONNECT;
+}
+
+void line_warn_of_duplicate(const Line *line, const char *control_id)
+{
+    log_line(line->options.log,
+             "possible duplicate: message %s went out but was not answered, so it is sent again",
+             control_id);
 }

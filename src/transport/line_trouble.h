@@ -23,3 +23,6 @@ LineFailure line_failure(const Line *line, CURLcode code, bool connected);
 /* Sets the verdict and the reason, and returns the step that failed. Clears `transmitted` if the
  * server refused the handshake. */
 Step line_judge_failure(const LineFailure *failure, Outcome *outcome);
+
+/* For a message that was written to a line that then failed. */
+void line_warn_of_duplicate(const Line *line, const char *control_id);

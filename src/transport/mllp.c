@@ -58,8 +58,7 @@ static Step judge_approach(const MllpSession *mllp, CURLcode code, bool connecte
     LineFailure failure = line_failure(line, code, connected);
     Step step = line_judge_failure(&failure, outcome);
     bool handshake_failed = code == CURLE_SSL_CONNECT_ERROR || code == CURLE_OPERATION_TIMEDOUT;
-    if (!connected && handshake_failed &&
-        g_ascii_strncasecmp(line->options.destination->url, "https:", strlen("https:")) == 0)
+    if (!connected && handshake_failed && line_is_https(line))
         outcome_set(outcome, outcome->verdict,
                     "%s; https:// means TLS, though the Java SMM sent plain text: if the registry "
                     "has no TLS on this port, write mllp://",
@@ -171,10 +170,7 @@ static bool exchange(MllpSession *mllp, Parcel *parcel, int64_t deadline)
 static void warn_of_duplicate(const MllpSession *mllp, const Parcel *parcel)
 {
     if (parcel->outcome.transmitted)
-        log_line(
-            mllp->socket.line.options.log,
-            "possible duplicate: message %s was written but not acknowledged, so it is sent again",
-            parcel->message->control_id);
+        line_warn_of_duplicate(&mllp->socket.line, parcel->message->control_id);
 }
 
 static void exchange_on_new_socket(MllpSession *mllp, Parcel *parcel, int64_t deadline)
@@ -249,21 +245,13 @@ static void mllp_close(Session *session)
     g_free(mllp);
 }
 
-/* Under TLS 1.3, a server refuses a client's certificate only after the handshake. */
-static CURLcode await_refusal(MllpSocket *socket)
-{
-    Span frame;
-    CURLcode code = mllp_socket_read(socket, &frame, g_get_monotonic_time() + SHORT_WAIT);
-    return code == CURLE_OPERATION_TIMEDOUT ? CURLE_OK : code;
-}
-
 static Contact mllp_contact(Session *session)
 {
     MllpSession *mllp = (MllpSession *)session;
     CURLcode code = mllp_socket_connect(&mllp->socket);
     bool connected = code == CURLE_OK;
-    if (connected && mllp->socket.line.handshake.certificate_asked)
-        code = await_refusal(&mllp->socket);
+    if (connected)
+        code = line_await_refusal(&mllp->socket.line);
 
     bool secure = mllp_socket_is_secure(&mllp->socket);
     Contact contact = {code == CURLE_OK, secure ? STEP_CERTIFICATE : STEP_CONNECT, NULL};
