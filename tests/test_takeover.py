@@ -190,6 +190,19 @@ def with_a_rejected_file_renamed(folder):
         )
 
 
+@case(
+    doses("M2", "South"), doses("M4", "South"), doses("M5", "North"), rejected=[doses("M3", "Far")]
+)
+def between_two_facilities(folder):
+    folder.filter_by("North", "South")
+    messages = [doses("M1", "North"), doses("M2", "North", "South"), doses("M3", "Far")]
+    messages += [doses("M4", "South"), doses("M5", "North")]
+    owners = ("M1", "North"), ("M2", "North"), ("M2", "South"), ("M4", "South"), ("M5", "North")
+    parts = [(name.encode(), doses(control_id, name)) for control_id, name in owners]
+    folder.prepare("a.hl7", messages, parts=parts)
+    folder.send("a.hl7", 2)
+
+
 @case(doses("M1", "NORTH"), doses("M3", "North"))
 def with_a_dose_that_the_filter_overlooked(folder):
     folder.filter_by("North", "South")
