@@ -381,7 +381,7 @@ static int64_t wake_time(Connection *connection)
 
 static Report report_of(Connection *connection)
 {
-    const Queue *queue = &connection->queue;
+    Queue *queue = &connection->queue;
     Report report = {
         .wake_at = wake_time(connection),
         .accepted = queue->totals.accepted,

@@ -1,5 +1,6 @@
 #include "queue/queue.h"
 
+#include "spool/porter.h"
 #include "spool/recovery.h"
 #include "spool/retire.h"
 
@@ -85,12 +86,6 @@ static bool open_spool(Queue *queue, GError **error)
     return queue->recovered;
 }
 
-static bool take_in(Queue *queue, const Settings *settings, GError **error)
-{
-    IntakeRules rules = {settings->format, read_options_of(settings), settings->settle_time};
-    return scanner_step(&queue->scanner, &queue->spool, &rules, error);
-}
-
 static bool has_backlog(const Queue *queue)
 {
     return queue->spool.ledger && ledger_tally(queue->spool.ledger).unfiled > 0;
@@ -119,12 +114,27 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
     }
     if (shift->over)
         g_clear_pointer(&queue->shift, shift_free);
-    if (queue->spool.wants_listing)
-        scanner_wake(&queue->scanner);
-    queue->spool.wants_listing = false;
     state->busy = queue->shift || shift->interrupted;
     state->due_at = state->busy ? shift->due_at : NEVER;
     return true;
+}
+
+static bool take_in_and_work(Queue *queue, const Orders *orders, ShiftState *shift,
+                             QueueState *state, GError **error)
+{
+    const Settings *settings = orders->settings;
+    IntakeRules rules = {settings->format, read_options_of(settings), settings->settle_time};
+    Porter *porter = orders->send && has_backlog(queue)
+                         ? porter_start(&queue->scanner, &queue->spool, &rules)
+                         : NULL;
+    if (!porter)
+        return scanner_take(&queue->scanner, &queue->spool, &rules, error) &&
+               work_shift(queue, orders, shift, state, error);
+
+    bool worked = work_shift(queue, orders, shift, state, error);
+    state->busy = true;
+    state->due_at = 0;
+    return porter_finish(porter, worked ? error : NULL) && worked;
 }
 
 /* Sending comes first: .work is written only when it would not be out of date at once. */
@@ -171,9 +181,13 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
         return true;
 
     ShiftState shift = {0};
-    if ((take && !take_in(queue, orders->settings, error)) ||
-        !work_shift(queue, orders, &shift, state, error))
+    if (take && !scanner_list(&queue->scanner, &queue->spool, error))
         return false;
+    if (!(take ? take_in_and_work : work_shift)(queue, orders, &shift, state, error))
+        return false;
+    if (queue->spool.wants_listing)
+        scanner_wake(&queue->scanner);
+    queue->spool.wants_listing = false;
     state->has_backlog = has_backlog(queue);
     if (take) {
         show_backlog(queue, orders, &shift, state);

@@ -1,6 +1,7 @@
 #include "spool/held.h"
 
 #include "util/fs.h"
+#include "util/locked.h"
 
 #include <fcntl.h>
 
@@ -28,8 +29,9 @@ void held_clear(Held *held)
     g_clear_pointer(&held->files, g_hash_table_unref);
 }
 
-unsigned held_count(const Held *held)
+unsigned held_count(Held *held)
 {
+    LOCKED(held);
     return held->files ? g_hash_table_size(held->files) : 0;
 }
 
@@ -84,6 +86,7 @@ static bool save(const Held *held, const Spool *spool)
 void held_add(Held *held, const Spool *spool, const char *name, const char *reason,
               const Stamp *stamp)
 {
+    LOCKED(held);
     load(held, spool);
     HeldFile *file = find(held, name);
     if (!file || !g_str_equal(file->reason, reason)) {
@@ -97,6 +100,7 @@ void held_add(Held *held, const Spool *spool, const char *name, const char *reas
 
 bool held_again(Held *held, const char *name, const Stamp *stamp)
 {
+    LOCKED(held);
     HeldFile *file = find(held, name);
     if (!file || file->digest != stamp_digest(stamp))
         return false;
@@ -127,10 +131,11 @@ static gboolean is_from_earlier_round(G_GNUC_UNUSED void *name, void *file, void
 
 void held_end_round(Held *held, const Spool *spool)
 {
+    LOCKED(held);
     load(held, spool);
     if (held->files && g_hash_table_foreach_remove(held->files, is_from_earlier_round, held) > 0)
         held->changed = true;
-    if (held_count(held) == 0)
+    if (held->files && g_hash_table_size(held->files) == 0)
         held_clear(held);
     if (held->changed)
         held->changed = !save(held, spool);

@@ -3,8 +3,9 @@
 
 #include "spool/spool.h"
 
-/* Starts zeroed. */
+/* Starts zeroed. The scanner and the clerk may add at the same time. */
 typedef struct {
+    GMutex lock;
     GHashTable *files; /* NULL until loaded, and again when there are none */
     bool loaded;
     bool changed;
@@ -12,7 +13,7 @@ typedef struct {
 } Held;
 
 void held_clear(Held *held);
-unsigned held_count(const Held *held);
+unsigned held_count(Held *held);
 
 /* With a `stamp`, the reason is known to stand for as long as the file does not change. */
 void held_add(Held *held, const Spool *spool, const char *name, const char *reason,

@@ -14,6 +14,7 @@ typedef struct {
 
 struct Ledger {
     GMutex lock;
+    GMutex syncing; /* the kernel tells only one of two callers that a sync failed */
     Journal *journal;
     GString *buffer;
 
@@ -136,6 +137,7 @@ Ledger *ledger_open(const Folder *folder, GError **error)
 {
     g_autoptr(Ledger) ledger = g_new0(Ledger, 1);
     g_mutex_init(&ledger->lock);
+    g_mutex_init(&ledger->syncing);
     ledger->buffer = g_string_new(NULL);
     backlog_init(&ledger->backlog);
     ledger->notes = g_hash_table_new_full(file_id_hash, same_file_id, g_free,
@@ -151,11 +153,13 @@ void ledger_free(Ledger *ledger)
     backlog_clear(&ledger->backlog);
     g_hash_table_unref(ledger->notes);
     g_mutex_clear(&ledger->lock);
+    g_mutex_clear(&ledger->syncing);
     g_free(ledger);
 }
 
 bool ledger_sync(Ledger *ledger, GError **error)
 {
+    g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&ledger->syncing);
     g_mutex_lock(&ledger->lock);
     JournalSync sync = journal_sync_begin(ledger->journal);
     g_mutex_unlock(&ledger->lock);
@@ -375,6 +379,12 @@ bool ledger_has_flag(Ledger *ledger, const Job *job, EntryFlag flag)
     LOCKED(ledger);
     const Entry *entry = entry_of(ledger, job);
     return entry && (entry->flags & flag);
+}
+
+bool ledger_knows(Ledger *ledger, const char *name)
+{
+    LOCKED(ledger);
+    return backlog_newest(&ledger->backlog, name) != NULL;
 }
 
 bool ledger_is_newest(Ledger *ledger, const Job *job)

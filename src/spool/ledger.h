@@ -1,5 +1,5 @@
 /* What the journal says: the jobs, the notes that are not filed yet, and the connection's state.
- * Any thread may call, but only one may sync or rewrite. A change is written at once, and is
+ * Any thread may call, but a rewrite must not meet a sync. A change is written at once, and is
  * durable after the next ledger_sync(), which is also where a failed write shows. */
 #pragma once
 
@@ -51,6 +51,7 @@ bool ledger_newest(Ledger *ledger, const char *name, Job **job, GError **error) 
 void ledger_rewind(Ledger *ledger, Pass pass);
 
 bool ledger_has_flag(Ledger *ledger, const Job *job, EntryFlag flag);
+bool ledger_knows(Ledger *ledger, const char *name);
 bool ledger_is_newest(Ledger *ledger, const Job *job);
 
 /* Whether the newest job of this name has exactly this request file. */

@@ -14,11 +14,13 @@ libsmm_a_SOURCES += \
 	%D%/marker.c %D%/marker.h \
 	%D%/names.c %D%/names.h \
 	%D%/output.c %D%/output.h \
+	%D%/porter.c %D%/porter.h \
 	%D%/readiness.c %D%/readiness.h \
 	%D%/records.c %D%/records.h \
 	%D%/recovery.c %D%/recovery.h \
 	%D%/retire.c %D%/retire.h \
 	%D%/scanner.c %D%/scanner.h \
+	%D%/shredder.c %D%/shredder.h \
 	%D%/spool.c %D%/spool.h \
 	%D%/sync_group.c %D%/sync_group.h \
 	%D%/takeover.c %D%/takeover.h \

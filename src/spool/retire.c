@@ -1,6 +1,7 @@
 #include "spool/retire.h"
 
 #include "spool/backup.h"
+#include "spool/shredder.h"
 #include "util/fs.h"
 
 #include <errno.h>
@@ -133,7 +134,10 @@ static Fate remove_request(Spool *spool, Held *held, const Job *job, bool leftov
         return retire_give_back(spool, done.text, job->name, error) ? FATE_STAY : FATE_FAILED;
     unchanged = stamp_same_file(&stamp, &moved) && stamp.modified == moved.modified &&
                 stamp.size == moved.size;
-    return finish_leaving(spool, job, fd, unchanged, error);
+    fate = finish_leaving(spool, job, fd, unchanged, error);
+    if (fate == FATE_REMOVED && spool->folder.requests_are_local)
+        shredder_close(&fd);
+    return fate;
 }
 
 static Fate retire(Spool *spool, Held *held, const Job *job, bool leftover, GError **error)

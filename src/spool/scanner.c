@@ -20,6 +20,7 @@
 #define WAIT_FOR_ROOM (2 * SECOND)
 
 enum {
+    LARGE_BATCH = 32,
     LARGEST_BATCH = 1024,
     LISTING_TIME_SHARE = 10, /* a huge folder is listed for at most a tenth of the time */
 };
@@ -202,18 +203,36 @@ static void end_round(Scanner *scanner, Spool *spool)
     g_clear_pointer(&scanner->listing, listing_free);
 }
 
-bool scanner_step(Scanner *scanner, Spool *spool, const IntakeRules *rules, GError **error)
+bool scanner_list(Scanner *scanner, Spool *spool, GError **error)
 {
-    int64_t start = g_get_monotonic_time();
-    if (start < scanner_due_at(scanner))
-        return true;
-    if (!scanner->listing && !begin_round(scanner, spool, error))
-        return false;
+    return scanner->listing || g_get_monotonic_time() < scanner_due_at(scanner) ||
+           begin_round(scanner, spool, error);
+}
 
+static const char *next_name(const Scanner *scanner)
+{
+    return scanner->listing->names->pdata[scanner->position];
+}
+
+bool scanner_has_fresh_batch(const Scanner *scanner, const Spool *spool)
+{
+    return scanner->listing && scanner->listing->names->len - scanner->position >= LARGE_BATCH &&
+           !ledger_knows(spool->ledger, next_name(scanner));
+}
+
+bool scanner_take(Scanner *scanner, Spool *spool, const IntakeRules *rules, GError **error)
+{
+    if (!scanner->listing)
+        return true;
+    bool fresh = scanner_has_fresh_batch(scanner, spool);
+    int64_t until = g_get_monotonic_time() + LONGEST_BATCH;
     g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
     while (!round_is_over(scanner, spool) && batch->len < LARGEST_BATCH &&
-           g_get_monotonic_time() - start < LONGEST_BATCH) {
-        const char *name = scanner->listing->names->pdata[scanner->position++];
+           g_get_monotonic_time() < until) {
+        const char *name = next_name(scanner);
+        if (fresh && ledger_knows(spool->ledger, name))
+            break;
+        scanner->position++;
         if (!examine(scanner, spool, name, rules, batch, error))
             return false;
     }

@@ -30,9 +30,16 @@ void scanner_wake(Scanner *scanner);
 /* Forgets the round under way and all conclusions: for new rules, or after a disk error. */
 void scanner_reset(Scanner *scanner);
 
-/* When scanner_step() has something to do, on the monotonic clock, or NEVER. */
+/* When it has something to do, on the monotonic clock, or NEVER. */
 int64_t scanner_due_at(const Scanner *scanner);
 
-/* Begins a round if one is due, opening the spool if it finds anything. Then takes in one batch. */
-bool scanner_step(Scanner *scanner, Spool *spool, const IntakeRules *rules, GError **error)
+/* Begins a round if one is due, opening the spool if it finds anything. */
+bool scanner_list(Scanner *scanner, Spool *spool, GError **error) MUST_CHECK;
+
+/* Takes in one batch of the round under way, if any. */
+bool scanner_take(Scanner *scanner, Spool *spool, const IntakeRules *rules, GError **error)
     MUST_CHECK;
+
+/* Whether the next batch is large, and of names that no job has. It then touches nothing that the
+ * clerk does, and can be taken beside it. */
+bool scanner_has_fresh_batch(const Scanner *scanner, const Spool *spool);
