@@ -30,6 +30,7 @@ typedef struct {
     int64_t settle_time;
     GArray *retry_schedule; /* of int64_t, never empty; the last step repeats */
     unsigned concurrency;
+    int64_t send_interval; /* from `Rate Limit`; 0 for none */
     Hours hours;
 
     GPtrArray *destinations; /* of Destination; at least one unless there is a fault */

@@ -1,12 +1,13 @@
 #include "daemon/process.h"
 
+#include "util/descriptors.h"
+
 #include <fcntl.h>
 #include <glib.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,7 +16,6 @@ enum {
     STACK_SIZE = 1024 * 1024,
     LARGE_BLOCK = 1024 * 1024,
 
-    DESCRIPTORS_WANTED = 1024 * 1024,
     DESCRIPTORS_SPARE = 64,
     DESCRIPTORS_WHEN_IDLE = 2,
     DESCRIPTORS_WHEN_BUSY = 25,
@@ -23,8 +23,6 @@ enum {
     FEWEST_BUSY = 2,
     MOST_BUSY = 1024,
 };
-
-static int64_t descriptor_limit = 1024;
 
 /* Were one of these closed, a spool file could get its number and then our error messages. */
 static void fill_standard_descriptors(void)
@@ -35,17 +33,6 @@ static void fill_standard_descriptors(void)
     while (fd >= 0 && fd <= STDERR_FILENO);
     if (fd >= 0)
         close(fd);
-}
-
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return;
-    struct rlimit raised = {MIN(limit.rlim_max, DESCRIPTORS_WANTED), limit.rlim_max};
-    if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
-        limit = raised;
-    descriptor_limit = (int64_t)MIN(limit.rlim_cur, DESCRIPTORS_WANTED);
 }
 
 static void make_threads_small(void)
@@ -69,7 +56,7 @@ static void make_threads_small(void)
 void process_init(void)
 {
     fill_standard_descriptors();
-    raise_descriptor_limit();
+    descriptors_raise_limit();
     make_threads_small();
     umask(S_IRWXO);
     tzset();
@@ -92,7 +79,7 @@ void process_block_signals(void)
 
 unsigned process_busy_limit(unsigned connections)
 {
-    int64_t left =
-        descriptor_limit - DESCRIPTORS_SPARE - (int64_t)connections * DESCRIPTORS_WHEN_IDLE;
+    int64_t left = (int64_t)descriptors_in(SHARE_FOR_CONNECTIONS) - DESCRIPTORS_SPARE -
+                   (int64_t)connections * DESCRIPTORS_WHEN_IDLE;
     return (unsigned)CLAMP(left / DESCRIPTORS_WHEN_BUSY, FEWEST_BUSY, MOST_BUSY);
 }

@@ -267,7 +267,6 @@ static Orders orders_for(Connection *connection)
         .take_in = working,
         .send = working && !waiting && !connection->off_duty && !connection->settings_ready &&
                 settings->faults->len == 0,
-        .cautiously = connection->destination.cause != NULL,
     };
 }
 

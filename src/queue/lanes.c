@@ -1,10 +1,15 @@
 #include "queue/lanes.h"
 
+#include "util/descriptors.h"
 #include "util/locked.h"
 
 enum {
     /* Over all connections. Each holds about 100 KB and three descriptors. */
     MOST_WARM_SESSIONS = 32,
+
+    /* Over all connections, beyond the first of each. */
+    MOST_MORE_LANES = 2048,
+    DESCRIPTORS_FOR_A_LANE = 4,
 };
 
 typedef struct {
@@ -26,6 +31,7 @@ struct Lanes {
 };
 
 static atomic_uint warm_sessions;
+static atomic_uint more_lanes;
 
 Lanes *lanes_new(Log *log, Bell *bell)
 {
@@ -74,6 +80,12 @@ static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
     g_array_append_val(lanes->idle_sessions, used);
 }
 
+static bool can_afford_a_lane(void)
+{
+    return more_lanes <
+           MIN(descriptors_in(SHARE_FOR_MORE_LANES) / DESCRIPTORS_FOR_A_LANE, MOST_MORE_LANES);
+}
+
 static bool add_lane(Lanes *lanes, GError **error);
 
 static void *run_lane(void *pointer)
@@ -82,7 +94,7 @@ static void *run_lane(void *pointer)
     g_autoptr(GPtrArray) run = g_ptr_array_new();
     g_autoptr(GPtrArray) parcels = g_ptr_array_new();
     for (bool wants_company; window_take(lanes->window, run, &wants_company);) {
-        if (wants_company)
+        if (wants_company && can_afford_a_lane())
             add_lane(lanes, NULL);
         deliver(lanes, run, parcels);
         window_settle(lanes->window, run);
@@ -90,6 +102,8 @@ static void *run_lane(void *pointer)
     LOCKED(lanes);
     if (--lanes->running == 0)
         bell_ring(lanes->bell, 0);
+    else
+        more_lanes--;
     return NULL;
 }
 
@@ -100,7 +114,7 @@ static bool add_lane(Lanes *lanes, GError **error)
     if (!thread)
         return false;
     lanes->threads = g_slist_prepend(lanes->threads, thread);
-    lanes->running++;
+    more_lanes += lanes->running++ > 0;
     return true;
 }
 

@@ -10,7 +10,10 @@
 
 void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals)
 {
-    *queue = (Queue){.spool.log = log, .lanes = lanes_new(log, bell), .bell = bell};
+    *queue = (Queue){.spool.log = log,
+                     .lanes = lanes_new(log, bell),
+                     .bell = bell,
+                     .pace.last_send_at = INT64_MIN / 2};
     scanner_init(&queue->scanner, arrivals);
 }
 
@@ -97,8 +100,7 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
     if (!queue->shift && orders->send && has_backlog(queue)) {
         Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals,
                      queue->listener};
-        queue->shift =
-            shift_new(&desk, orders->settings, queue->lanes, queue->bell, orders->cautiously);
+        queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace);
     }
     if (!queue->shift)
         return true;

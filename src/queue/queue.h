@@ -13,6 +13,7 @@ typedef struct {
     Lanes *lanes;
     Bell *bell;
     Shift *shift;
+    Pace pace;
     Totals totals;
     Listener listener;
 
@@ -39,7 +40,6 @@ typedef struct {
     const Settings *settings; /* the same for as long as `shift` is not NULL */
     bool take_in;
     bool send;
-    bool cautiously; /* the destination failed last time */
 } Orders;
 
 typedef enum {

@@ -13,8 +13,8 @@ typedef struct {
     int64_t retry_at;
 } Setback;
 
-/* Waits for the next of the `steps`, the last one repeating, but no less than `at_least`. Returns
- * how long that is. */
+/* Waits for the next of the `steps`, the last one repeating, but no less than `at_least`; and up to
+ * a tenth more. Returns how long that is. */
 int64_t setback_suffer(Setback *setback, const char *cause, const int64_t *steps, size_t count,
                        int64_t at_least);
 

@@ -23,15 +23,14 @@ struct Shift {
     bool slow;
 };
 
-Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell,
-                 bool cautious)
+Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell, Pace *pace)
 {
     Shift *shift = g_new(Shift, 1);
     *shift = (Shift){
         .spool = desk->spool,
         .view = desk->view,
         .lanes = lanes,
-        .window = window_new(desk->spool, settings, bell, cautious),
+        .window = window_new(desk->spool, settings, bell, pace),
         .clerk = clerk_new(desk),
         .paced_at = g_get_monotonic_time(),
     };

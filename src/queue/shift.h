@@ -6,8 +6,7 @@
 
 typedef struct Shift Shift;
 
-Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell,
-                 bool cautious);
+Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell, Pace *pace);
 
 /* No lane may be running. */
 void shift_free(Shift *shift);

@@ -7,6 +7,8 @@
 /* The most that a power cut may cause to be sent again. */
 #define LONGEST_UNSYNCED SECOND
 
+#define LATENESS_MADE_UP MILLISECOND
+
 enum {
     MOST_WEIGHT = 6 * 1024 * 1024,
     MOST_LOOKED_AHEAD = 1024, /* for a message that may overtake */
@@ -32,7 +34,8 @@ struct Window {
     unsigned waiting_lanes;
     FileId last_started;
 
-    bool cautious;
+    Pace *pace;
+    int64_t send_interval;
     Trial trial;
     bool halted;
     Outcome failure;
@@ -45,7 +48,7 @@ struct Window {
     uint64_t answered_bytes;
 };
 
-Window *window_new(Spool *spool, const Settings *settings, Bell *bell, bool cautious)
+Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace)
 {
     Window *window = g_new(Window, 1);
     *window = (Window){
@@ -54,7 +57,8 @@ Window *window_new(Spool *spool, const Settings *settings, Bell *bell, bool caut
         .concurrency = settings->concurrency,
         .feed = {.spool = spool, .settings = settings},
         .fresh = g_ptr_array_new(),
-        .cautious = cautious,
+        .pace = pace,
+        .send_interval = settings->send_interval,
         .unsynced_since = NEVER,
     };
     g_mutex_init(&window->lock);
@@ -140,7 +144,7 @@ static void journal(Window *window, Delivery *delivery)
 
 static void open_delivery(Window *window, Delivery *delivery)
 {
-    window->cautious |= delivery->note.tries > 0 && window->answers == 0;
+    window->pace->cautious |= delivery->note.tries > 0 && window->answers == 0;
     for (GList *earlier = window->open.head; earlier && window->concurrency > 1;
          earlier = earlier->next)
         delivery->blockers += deliveries_conflict(earlier->data, delivery);
@@ -233,7 +237,7 @@ static Delivery *choose_for_trial(Window *window)
 
 static Delivery *choose(Window *window)
 {
-    bool one_at_a_time = window->cautious || window->trial.accused;
+    bool one_at_a_time = window->pace->cautious || window->trial.accused;
     if (window->halted || window->in_flight >= (one_at_a_time ? 1 : window->concurrency))
         return NULL;
     if (window->trial.accused)
@@ -270,15 +274,37 @@ static bool is_exhausted(const Window *window)
     return window->halted || (window->open.length == 0 && (window->dry || !room_coming));
 }
 
+/* Waking is never on time, so a little lateness is made up for; a pause is not. */
+static void note_sending(Window *window, int64_t now, unsigned count)
+{
+    int64_t due = window->pace->last_send_at + window->send_interval;
+    window->pace->last_send_at =
+        (now - due < LATENESS_MADE_UP ? due : now) + (count - 1) * window->send_interval;
+}
+
+static void wait_for_change(Window *window, int64_t until)
+{
+    window->waiting_lanes++;
+    if (until == NEVER)
+        g_cond_wait(&window->changed, &window->lock);
+    else
+        g_cond_wait_until(&window->changed, &window->lock, until);
+    window->waiting_lanes--;
+}
+
 bool window_take(Window *window, GPtrArray *run, bool *wants_company)
 {
     g_ptr_array_set_size(run, 0);
     LOCKED(window);
     for (;;) {
-        bool sync_overdue = window->unsynced_since < g_get_monotonic_time() - LONGEST_UNSYNCED;
+        int64_t now = g_get_monotonic_time();
+        int64_t due =
+            window->send_interval ? window->pace->last_send_at + window->send_interval : 0;
+        bool sync_overdue = window->unsynced_since < now - LONGEST_UNSYNCED;
         Delivery *first = sync_overdue ? NULL : choose(window);
-        if (first) {
+        if (first && now >= due) {
             take_run(window, first, run);
+            note_sending(window, now, run->len);
             bool more = choose(window) != NULL;
             *wants_company = more && window->waiting_lanes == 0;
             if (more && window->waiting_lanes > 0)
@@ -289,9 +315,7 @@ bool window_take(Window *window, GPtrArray *run, bool *wants_company)
             wake_lanes(window);
             return false;
         }
-        window->waiting_lanes++;
-        g_cond_wait(&window->changed, &window->lock);
-        window->waiting_lanes--;
+        wait_for_change(window, first ? due : NEVER);
     }
 }
 
@@ -307,11 +331,12 @@ static void settle(Window *window, Delivery *delivery)
     if (verdict_is_failure(outcome->verdict)) {
         if (window->trial.accused != delivery)
             halt(window, outcome);
+        window->pace->cautious = true;
         return;
     }
     close_delivery(window, delivery);
     if (outcome->transmitted || outcome->verdict == VERDICT_PENDING) {
-        window->cautious = false;
+        window->pace->cautious &= window->halted;
         window->answers++;
         window->answered_bytes += delivery->copy.part->text->len;
     }

@@ -8,9 +8,15 @@
 
 typedef struct Window Window;
 
-/* `bell` is rung when window_state() is worth another look. A `cautious` window sends one message
- * at a time until there is an answer. */
-Window *window_new(Spool *spool, const Settings *settings, Bell *bell, bool cautious);
+/* What one window hands on to the next. */
+typedef struct {
+    bool cautious;        /* send one message at a time, until there is an answer */
+    int64_t last_send_at; /* for `Rate Limit` */
+} Pace;
+
+/* `bell` is rung when window_state() is worth another look. `pace` is the window's until it is
+ * freed. */
+Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace);
 void window_free(Window *window);
 
 /* For lanes. */

@@ -2,6 +2,7 @@ libsmm_a_SOURCES += \
 	%D%/bell.c %D%/bell.h \
 	%D%/buffer.h \
 	%D%/clock.c %D%/clock.h \
+	%D%/descriptors.c %D%/descriptors.h \
 	%D%/error.c %D%/error.h \
 	%D%/fs.c %D%/fs.h \
 	%D%/locked.h \

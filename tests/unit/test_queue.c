@@ -119,7 +119,7 @@ static void set_up(Verdict verdict, size_t batch_size)
 
 static void work(bool send)
 {
-    Orders orders = {&rig.settings, true, send, false};
+    Orders orders = {&rig.settings, true, send};
     queue_look(&rig.queue, true);
     for (QueueState state;; bell_wait(&rig.bell, state.due_at)) {
         ck_assert(queue_step(&rig.queue, &orders, &state, NULL));
