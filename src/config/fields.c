@@ -30,6 +30,8 @@ static bool check_sendable(Span value, GError **error)
     return true;
 }
 
+#define MOST_LANES 64
+
 bool field_label(UNUSED Sketch *sketch, Span value, void *field, UNUSED GError **error)
 {
     return store(field, span_dup(value));
@@ -141,6 +143,20 @@ bool field_timeout(UNUSED Sketch *sketch, Span value, void *field, GError **erro
         return fail(error, "must be from 1ms to 1d");
     *(int64_t *)field = timeout;
     return true;
+}
+
+bool field_concurrency(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    int64_t lanes;
+    if (!value_count(value, MOST_LANES, &lanes, error))
+        return false;
+    *(unsigned *)field = (unsigned)lanes;
+    return true;
+}
+
+bool field_rate(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    return value_rate(value, field, error);
 }
 
 bool field_message_size(UNUSED Sketch *sketch, Span value, void *field, GError **error)

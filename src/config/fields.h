@@ -23,6 +23,8 @@ FieldParser field_ack_type;       /* const AckType * */
 FieldParser field_rule;           /* Rules *, which it adds to */
 FieldParser field_duration;       /* int64_t */
 FieldParser field_timeout;        /* int64_t */
+FieldParser field_rate;           /* int64_t */
+FieldParser field_concurrency;    /* unsigned */
 FieldParser field_message_size;   /* size_t */
 FieldParser field_schedule;       /* GArray * */
 FieldParser field_transport;      /* const Transport * */

@@ -57,6 +57,8 @@ static const Key rows[] = {
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},
     {"Max Message Size", field_message_size, FOLDER(max_message_size), "16M"},
     {"Settle Time", field_duration, FOLDER(settle_time)},
+    {"Concurrency", field_concurrency, FOLDER(concurrency), "1"},
+    {"Rate Limit", field_rate, FOLDER(send_interval), NULL},
     {"Retry Schedule", field_schedule, FOLDER(retry_schedule),
      "30s, 1m, 2m, 4m, 8m, 16m, 30m, 1h, 2h, 4h, 8h, 12h, 1d"},
     {"Enable Time Start", field_time_of_day, KEY_FIRST_WINS | FOLDER(hours.start)},
@@ -77,9 +79,7 @@ static const Key rows[] = {
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
     {"Routes", field_unsupported, .flags = KEY_LIST},
-    {"Concurrency", .parse = field_unsupported_unless_one},
     {"Batch Size", .parse = field_unsupported_unless_one},
-    UNSUPPORTED("Rate Limit"),
     UNSUPPORTED("Blocked Times"),
     UNSUPPORTED("Keep"),
     UNSUPPORTED("Trace"),

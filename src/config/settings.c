@@ -81,7 +81,6 @@ Settings *settings_load(const char *folder)
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .unknown_keys = g_ptr_array_new_with_free_func(g_free),
         .settle_time = SETTLE_TIME_UNSET,
-        .concurrency = 1,
         .hours = {HOURS_UNSET, HOURS_UNSET},
         .destinations = g_ptr_array_new_full(1, (GDestroyNotify)destination_free),
         .identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_free),

@@ -119,6 +119,32 @@ static bool to_24_hours(int64_t *hour, Span suffix)
     return true;
 }
 
+bool value_count(Span text, int64_t most, int64_t *count, GError **error)
+{
+    take_digits(&text, count);
+    return (text.length == 0 && *count >= 1 && *count <= most) ||
+           fail(error, "must be a whole number from 1 to %" G_GINT64_FORMAT, most);
+}
+
+bool value_rate(Span text, int64_t *interval, GError **error)
+{
+    int64_t count;
+    take_digits(&text, &count);
+    text = span_trim(text);
+    size_t between = span_starts_with(text, "/")                              ? 1
+                     : word_is((Span){text.data, MIN(text.length, 3)}, "per") ? 3
+                                                                              : 0;
+    text = span_trim((Span){text.data + between, text.length - between});
+    int64_t period = unit_factor(time_units, text);
+    if (between == 0 || count == 0 || (period == 0 && !value_duration(text, &period, NULL)) ||
+        period < count || period > DAY)
+        return fail(
+            error,
+            "must be a number of messages in a time of up to a day, such as 20/s, 100/m or 5/10s");
+    *interval = (period + count - 1) / count;
+    return true;
+}
+
 bool value_time_of_day(Span text, int *seconds, GError **error)
 {
     int64_t hour = 0;

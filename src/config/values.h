@@ -13,6 +13,12 @@ bool value_duration(Span text, int64_t *duration, GError **error);
 /* Such as 4096, 512k or 16 MB, in bytes. The units are powers of 1024. */
 bool value_size(Span text, int64_t *size, GError **error);
 
+/* A whole number from 1 to `most`. */
+bool value_count(Span text, int64_t most, int64_t *count, GError **error);
+
+/* Such as 20/s, 100 per minute or 5/10s, as the microseconds from one to the next. */
+bool value_rate(Span text, int64_t *interval, GError **error);
+
 /* Such as 8:05, 24:00, 08:00:00 or 8:00 AM, in seconds after midnight. */
 bool value_time_of_day(Span text, int *seconds, GError **error);
 
