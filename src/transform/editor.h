@@ -86,7 +86,7 @@ void editor_remove(Editor *editor, Range range);
 /* Closes the gaps that removals left, and frees replaced segments once they add up. */
 void editor_compact(Editor *editor);
 
-/* Appends one of the editor's delimiters `count` times; sets `trouble` if it is not declared. */
+/* Appends one of the message's delimiters `count` times; sets `trouble` if it is not declared. */
 void editor_write_delimiter(Editor *editor, GString *out, char delimiter, size_t count);
 
 /* Appends an escape sequence such as \T\. */

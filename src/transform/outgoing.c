@@ -36,13 +36,14 @@ static bool refuse_charset(const Occasion *occasion, const char *charset, GError
 /* Leaves the text as it is if the charset cannot hold it. */
 static bool encode(GString **text, const char *charset)
 {
-    GString *encoded = charset ? charset_encode(charset, span_of_string(*text)) : NULL;
-    if (encoded) {
-        string_free(*text);
-        *text = encoded;
-    }
-    buffer_fit(*text);
-    return encoded || !charset;
+    if (!charset)
+        return true;
+    GString *encoded = charset_encode(charset, span_of_string(*text));
+    if (!encoded)
+        return false;
+    string_free(*text);
+    *text = encoded;
+    return true;
 }
 
 bool outgoing_make(Copy *copy, const char *file_name, GError **error)
@@ -63,8 +64,11 @@ bool outgoing_make(Copy *copy, const char *file_name, GError **error)
 
     if (!encode(&outgoing->text, outgoing->charset))
         return refuse_charset(&occasion, outgoing->charset, error);
-    if (shown)
+    buffer_fit(outgoing->text);
+    if (shown) {
         encode(&shown, outgoing->charset);
+        buffer_fit(shown);
+    }
     copy->outgoing = g_steal_pointer(&outgoing);
     copy->shown = g_steal_pointer(&shown);
     return true;

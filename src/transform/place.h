@@ -1,4 +1,4 @@
-/* Follows a path into an editor, to read or to write what is there. */
+/* Follows a path into a message, to read or to write what is there. */
 #pragma once
 
 #include "transform/editor.h"
