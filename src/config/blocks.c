@@ -19,7 +19,8 @@ typedef struct {
     GPtrArray *unknown_keys;
     unsigned line;
     unsigned header_line; /* 0 before the first header */
-    Block *block;         /* NULL until it has a key */
+    bool header_recased;
+    Block *block; /* NULL until it has a key */
     const Key *list;
     bool after_unknown_key;
 } Parser;
@@ -76,6 +77,7 @@ static Block *current_block(Parser *parser)
             .line = parser->header_line ? parser->header_line : parser->line,
             .entries = g_array_new(false, false, sizeof(Entry)),
             .items = g_array_new(false, false, sizeof(Entry)),
+            .recased = parser->header_recased,
         };
         g_ptr_array_add(parser->blocks, parser->block);
     }
@@ -167,6 +169,7 @@ static void read_unknown(Parser *parser, Span name, bool has_separator)
 static void read_header(Parser *parser, Span name, Span value)
 {
     parser->header_line = parser->line;
+    parser->header_recased = !span_starts_with(name, HEADER);
     parser->block = NULL;
     if (name.length > strlen(HEADER) && value.length > 0 &&
         !g_ascii_isdigit(name.data[name.length - 1]))

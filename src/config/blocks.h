@@ -14,6 +14,7 @@ struct Block {
     unsigned line;   /* of its header, or of its first key */
     GArray *entries; /* of Entry; of a repeated key, only the last */
     GArray *items;   /* of Entry: those of all its lists, in order */
+    bool recased;    /* its header is in another letter case, so to the Java SMM it was a comment */
 };
 
 /* The blocks that have a key, which point into `text`. Adds to the findings in `settings`. */

@@ -48,6 +48,13 @@ static bool joins(Settings *settings, const Block *block, bool filter_on, GHashT
 {
     bool has_id = block_get(block, FILTER_ID) != NULL;
     const char *missing = block_missing_key(block);
+    if (missing && block->recased) {
+        findings_add(settings->faults, block->line,
+                     "this line starts a new block, which has no %s; if it is a comment, put # "
+                     "before it",
+                     missing);
+        return false;
+    }
     if (missing) {
         report_missing(has_id ? settings->faults : settings->warnings, block, missing);
         return false;

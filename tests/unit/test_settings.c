@@ -159,6 +159,7 @@ TEST(faults_name_the_line_and_the_cause)
         {GOOD "Custom Transformations:\nOther Id: o\n+ secret\n", ":6: Custom Transformations has"},
         {"Label: A\nSource: MLLP\n", ":2: Source is not supported"},
         {GOOD "Connection\nRXA Filter Facility Id: 1\n", ":4: this block has no Type"},
+        {GOOD "connection agreed in May\nCustom Transformations:\n+ MSH-4=A\n", ":4: this line st"},
         {GOOD "Connection 2\nCharset: ASCII\n", ":5: Charset is for the whole folder"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
