@@ -1,5 +1,6 @@
 #include "cli/check_folder.h"
 
+#include "spool/lock.h"
 #include "spool/names.h"
 #include "util/fs.h"
 #include "util/log.h"
@@ -9,18 +10,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const struct {
-    const char *name;
-    const char *other_name;
-    mode_t kind;
-} entries[] = {
-    {"request", "requests", S_IFDIR}, {"backup", NULL, S_IFDIR},
-    {"sent", NULL, S_IFDIR},          {"response", "responses", S_IFDIR},
-    {"update", "updates", S_IFDIR},   {"history", NULL, S_IFDIR},
-    {".smm", NULL, S_IFDIR},          {"smm.lock", NULL, S_IFREG},
-    {LOG_NAME, NULL, S_IFREG},
-};
 
 /* NULL if the entry is fit for use, or absent. */
 static char *find_fault(const char *path, mode_t kind)
@@ -65,11 +54,11 @@ GPtrArray *check_folder(const char *path)
     GPtrArray *faults = g_ptr_array_new_with_free_func(g_free);
     check_entry(faults, path, NULL, S_IFDIR);
     AUTO_CLOSE int folder = fs_open_folder(AT_FDCWD, path);
-    for (size_t i = 0; folder >= 0 && i < G_N_ELEMENTS(entries); i++) {
-        const char *name = entries[i].name;
-        if (entries[i].other_name && !fs_exists(folder, name))
-            name = entries[i].other_name;
-        check_entry(faults, path, name, entries[i].kind);
+    for (Place place = 0; folder >= 0 && place <= PLACE_STATE; place++)
+        check_entry(faults, path, folder_name_of(folder, place), S_IFDIR);
+    if (folder >= 0) {
+        check_entry(faults, path, LOCK_NAME, S_IFREG);
+        check_entry(faults, path, LOG_NAME, S_IFREG);
     }
     if (has_stranded_files(folder))
         g_ptr_array_add(faults, g_strdup_printf("%s/requests: the files here are never sent, since "

@@ -8,19 +8,14 @@
 
 #define GAVE_UP "the input ended, so nothing was made"
 
-static const char *type_name(size_t index)
-{
-    return transport_at(index) ? transport_at(index)->name : NULL;
-}
-
 static bool is_type(Span answer)
 {
     size_t index;
-    if (words_find(type_name, answer, &index))
+    if (words_find(transport_name_at, answer, &index))
         return true;
     g_autofree char *help = span_is(answer, "?")
-                                ? words_join(type_name)
-                                : words_describe_unknown(type_name, "type", answer);
+                                ? words_join(transport_name_at)
+                                : words_describe_unknown(transport_name_at, "type", answer);
     (void)fprintf(stderr, "  %s\n", help);
     return false;
 }

@@ -192,16 +192,10 @@ bool field_rule(UNUSED Sketch *sketch, Span value, void *field, GError **error)
     return false;
 }
 
-static const char *transport_name(size_t index)
-{
-    const Transport *transport = transport_at(index);
-    return transport ? transport->name : NULL;
-}
-
 bool field_transport(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     size_t index;
-    if (!value_choice(value, transport_name, &index, error))
+    if (!value_choice(value, transport_name_at, &index, error))
         return false;
     *(const Transport **)field = transport_at(index);
     return true;

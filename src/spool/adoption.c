@@ -11,26 +11,25 @@ static gint64 trait_of(int64_t born, uint64_t size)
     return (gint64)((uint64_t)born + size * UINT64_C(0x9E3779B97F4A7C15));
 }
 
+typedef struct {
+    int requests;
+    GHashTable *by_trait;
+} Orphans;
+
 /* A job that goes on from another must stay behind it, and so keeps its name. */
-static bool find_orphans(Spool *spool, GHashTable *orphans, GError **error)
+static bool add_if_orphan(void *context, Job *job, G_GNUC_UNUSED GError **error)
 {
-    ledger_rewind(spool->ledger, PASS_ALL);
-    for (;;) {
-        g_autoptr(Job) job = NULL;
-        if (!ledger_next(spool->ledger, PASS_ALL, &job, error))
-            return false;
-        if (!job)
-            return true;
-        if (job->first != 0 || fs_exists(spool_place(spool, PLACE_REQUEST), job->name))
-            continue;
-        gint64 trait = trait_of(job->request_born, job->size);
-        GPtrArray *alike = g_hash_table_lookup(orphans, &trait);
-        if (!alike) {
-            alike = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
-            g_hash_table_insert(orphans, g_memdup2(&trait, sizeof trait), alike);
-        }
-        g_ptr_array_add(alike, g_steal_pointer(&job));
+    Orphans *orphans = context;
+    if (job->first != 0 || fs_exists(orphans->requests, job->name))
+        return true;
+    gint64 trait = trait_of(job->request_born, job->size);
+    GPtrArray *alike = g_hash_table_lookup(orphans->by_trait, &trait);
+    if (!alike) {
+        alike = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
+        g_hash_table_insert(orphans->by_trait, g_memdup2(&trait, sizeof trait), alike);
     }
+    g_ptr_array_add(alike, job_ref(job));
+    return true;
 }
 
 static bool adopt(Spool *spool, GHashTable *orphans, const char *name, GError **error)
@@ -64,7 +63,8 @@ bool adopt_renamed_requests(Spool *spool, const Listing *listing, GError **error
         return true;
     g_autoptr(GHashTable) orphans = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
                                                           (GDestroyNotify)g_ptr_array_unref);
-    if (!find_orphans(spool, orphans, error))
+    Orphans found = {spool_place(spool, PLACE_REQUEST), orphans};
+    if (!ledger_visit(spool->ledger, PASS_ALL, add_if_orphan, &found, error))
         return false;
     for (unsigned i = 0; i < listing->names->len && g_hash_table_size(orphans) > 0; i++)
         if (!adopt(spool, orphans, listing->names->pdata[i], error))

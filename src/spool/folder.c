@@ -58,16 +58,20 @@ static int parent_of(const Folder *folder, Place place)
     return same_mount(target, folder->places[PLACE_STATE]) ? folder->fd : target;
 }
 
+const char *folder_name_of(int folder, Place place)
+{
+    const char *name = spellings[place].name;
+    const char *other_name = spellings[place].other_name;
+    return other_name && !fs_exists(folder, name) && fs_exists(folder, other_name) ? other_name
+                                                                                   : name;
+}
+
 bool folder_open_place(Folder *folder, Place place, GError **error)
 {
     if (folder->places[place] >= 0)
         return true;
     int parent = parent_of(folder, place);
-    const char *name = spellings[place].name;
-    const char *other_name = spellings[place].other_name;
-    if (other_name && !fs_exists(parent, name) && fs_exists(parent, other_name))
-        name = other_name;
-
+    const char *name = folder_name_of(parent, place);
     AUTO_CLOSE int fd = fs_open_folder(parent, name);
     if (fd < 0 && errno == ENOENT) {
         fd = fs_create_folder(parent, name, folder->group);

@@ -30,6 +30,9 @@ typedef struct {
 bool folder_open(Folder *folder, const char *path, GError **error) MUST_CHECK;
 void folder_close(Folder *folder);
 
+/* What a place is called in this folder, whether or not it is there. */
+const char *folder_name_of(int folder, Place place);
+
 /* Opens a place unless it is open, creating it durably if need be. */
 bool folder_open_place(Folder *folder, Place place, GError **error) MUST_CHECK;
 bool folder_open_all_places(Folder *folder, GError **error) MUST_CHECK;

@@ -212,6 +212,9 @@ bool ledger_rewrite(Ledger *ledger, const Folder *folder, GError **error)
         return false;
     journal_append(draft, state_encode(&ledger->state, ledger->buffer), false);
 
+    /* A crash can leave notes that were written ahead of their job. */
+    if (backlog_count(&ledger->backlog) == 0)
+        g_hash_table_remove_all(ledger->notes);
     g_autoptr(GPtrArray) offsets = live_offsets(ledger);
     g_autofree uint64_t *new_offsets = g_new(uint64_t, offsets->len);
     for (unsigned i = 0; i < offsets->len; i++) {
@@ -372,6 +375,18 @@ void ledger_rewind(Ledger *ledger, Pass pass)
 {
     LOCKED(ledger);
     backlog_rewind(&ledger->backlog, pass);
+}
+
+bool ledger_visit(Ledger *ledger, Pass pass, JobVisitor *visit, void *context, GError **error)
+{
+    ledger_rewind(ledger, pass);
+    for (;;) {
+        g_autoptr(Job) job = NULL;
+        if (!ledger_next(ledger, pass, &job, error))
+            return false;
+        if (!job || !visit(context, job, error))
+            return !job;
+    }
 }
 
 bool ledger_has_flag(Ledger *ledger, const Job *job, EntryFlag flag)

@@ -50,6 +50,11 @@ bool ledger_find(Ledger *ledger, const char *name, uint64_t generation, Job **jo
 bool ledger_newest(Ledger *ledger, const char *name, Job **job, GError **error) MUST_CHECK;
 void ledger_rewind(Ledger *ledger, Pass pass);
 
+/* Shows `visit` each job of a pass from its start, until one fails. */
+typedef bool JobVisitor(void *context, Job *job, GError **error);
+bool ledger_visit(Ledger *ledger, Pass pass, JobVisitor *visit, void *context, GError **error)
+    MUST_CHECK;
+
 bool ledger_has_flag(Ledger *ledger, const Job *job, EntryFlag flag);
 bool ledger_knows(Ledger *ledger, const char *name);
 bool ledger_is_newest(Ledger *ledger, const Job *job);

@@ -8,19 +8,17 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define NAME "smm.lock"
-
 static bool explain(GError **error)
 {
     if (errno != EWOULDBLOCK)
-        return fail_errno(error, "cannot lock " NAME);
+        return fail_errno(error, "cannot lock " LOCK_NAME);
     return fail_with_code(error, EWOULDBLOCK, "another smm is serving this folder");
 }
 
 bool lock_acquire(Lock *lock, Folder *folder, GError **error)
 {
     lock_release(lock);
-    AUTO_CLOSE int fd = fs_open_or_create(folder->fd, NAME, folder->group);
+    AUTO_CLOSE int fd = fs_open_or_create(folder->fd, LOCK_NAME, folder->group);
     if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0 || !stamp_fd(fd, &lock->identity))
         return explain(error);
     if (!takeover_begin(folder, fd, error))
@@ -48,7 +46,7 @@ void lock_release(Lock *lock)
 bool lock_is_held(const Lock *lock, const Folder *folder)
 {
     Stamp stamp;
-    bool held = lock->is_held && stamp_at(folder->fd, NAME, &stamp) &&
+    bool held = lock->is_held && stamp_at(folder->fd, LOCK_NAME, &stamp) &&
                 stamp_same_file(&stamp, &lock->identity);
     /* A Java SMM that is still running keeps out until the file is two hours old. */
     if (held && g_get_real_time() - stamp.modified / 1000 > 60 * MINUTE)

@@ -3,6 +3,8 @@
 
 #include "spool/folder.h"
 
+#define LOCK_NAME "smm.lock"
+
 /* Starts zeroed. */
 typedef struct {
     bool is_held;

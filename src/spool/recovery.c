@@ -23,8 +23,15 @@ static bool claim(GHashTable *staged, Name name)
     return g_hash_table_remove(staged, name.text);
 }
 
-static bool resume_job(Spool *spool, Job *job, GHashTable *staged, GError **error)
+typedef struct {
+    Spool *spool;
+    GHashTable *staged;
+} Resumption;
+
+static bool resume_job(void *context, Job *job, GError **error)
 {
+    Spool *spool = ((Resumption *)context)->spool;
+    GHashTable *staged = ((Resumption *)context)->staged;
     bool copied = claim(staged, staged_name(job, STAGED_COPY));
     bool offered = claim(staged, staged_name(job, STAGED_OFFER));
     if ((copied || offered) && !intake_place(spool, job, offered, error))
@@ -36,20 +43,6 @@ static bool resume_job(Spool *spool, Job *job, GHashTable *staged, GError **erro
     uint64_t sealed = job->progress.draft - 1;
     return job->progress.draft == 0 || !claim(staged, staged_draft_name(job, sealed)) ||
            retire_show_draft(spool, job, sealed, error);
-}
-
-static bool resume_jobs(Spool *spool, GHashTable *staged, GError **error)
-{
-    ledger_rewind(spool->ledger, PASS_ALL);
-    for (;;) {
-        g_autoptr(Job) job = NULL;
-        if (!ledger_next(spool->ledger, PASS_ALL, &job, error))
-            return false;
-        if (!job)
-            return true;
-        if (!resume_job(spool, job, staged, error))
-            return false;
-    }
 }
 
 static bool dispose_of_orphan(Spool *spool, const char *name, GError **error)
@@ -69,7 +62,8 @@ static bool clear_stages(Spool *spool, GError **error)
 {
     g_autoptr(GHashTable) staged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (!list_stage(spool, PLACE_REQUEST_STAGE, staged, error) ||
-        !list_stage(spool, PLACE_BACKUP_STAGE, staged, error) || !resume_jobs(spool, staged, error))
+        !list_stage(spool, PLACE_BACKUP_STAGE, staged, error) ||
+        !ledger_visit(spool->ledger, PASS_ALL, resume_job, &(Resumption){spool, staged}, error))
         return false;
     GHashTableIter orphans;
     g_hash_table_iter_init(&orphans, staged);

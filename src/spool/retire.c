@@ -179,16 +179,17 @@ bool retire_jobs(Spool *spool, Held *held, GPtrArray *jobs, GError **error)
     return retire_all(spool, held, jobs, false, error);
 }
 
+static bool collect(void *jobs, Job *job, G_GNUC_UNUSED GError **error)
+{
+    g_ptr_array_add(jobs, job_ref(job));
+    return true;
+}
+
 bool retire_leftovers(Spool *spool, Held *held, GError **error)
 {
     if (!spool->ledger || ledger_tally(spool->ledger).filed == 0)
         return true;
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
-    ledger_rewind(spool->ledger, PASS_FILED);
-    for (Job *job; ledger_next(spool->ledger, PASS_FILED, &job, error);) {
-        if (!job)
-            return retire_all(spool, held, jobs, true, error);
-        g_ptr_array_add(jobs, job);
-    }
-    return false;
+    return ledger_visit(spool->ledger, PASS_FILED, collect, jobs, error) &&
+           retire_all(spool, held, jobs, true, error);
 }

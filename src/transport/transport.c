@@ -23,3 +23,9 @@ const Transport *transport_at(size_t index)
     index -= soap_transport_count;
     return index < G_N_ELEMENTS(others) ? others[index] : NULL;
 }
+
+const char *transport_name_at(size_t index)
+{
+    const Transport *transport = transport_at(index);
+    return transport ? transport->name : NULL;
+}

@@ -150,3 +150,4 @@ void transports_init(void);
 
 /* The rows of the table in turn; NULL past the last. */
 const Transport *transport_at(size_t index);
+const char *transport_name_at(size_t index);

@@ -89,7 +89,8 @@ static GString *describe(Ledger *ledger)
     string_append_span(text, state_encode(&state, buffer).fields);
 
     Tally tally = ledger_tally(ledger);
-    g_string_append_printf(text, "%u %u %d", tally.filed, tally.unfiled, tally.has_notes);
+    g_string_append_printf(text, "%u %u %d", tally.filed, tally.unfiled,
+                           tally.has_notes && tally.filed + tally.unfiled > 0);
     ledger_rewind(ledger, PASS_ALL);
     for (unsigned left = tally.filed + tally.unfiled;; left--) {
         g_autoptr(Job) job = NULL;
