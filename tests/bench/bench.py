@@ -1,61 +1,104 @@
-"""Times smm against the bare wire (a minimal libcurl loop posting to the same registry), and its
-features against plain SOAP.
+"""Times smm against its targets, and its features against plain SOAP. The bare wire is a minimal
+libcurl loop that posts to the same registry.
 
-What is compared takes turns for several rounds, and each figure is the median of its rounds. A
-missed target is reported, not an error; a lost message is.
+What is compared takes turns, and each figure is the median of its rounds. A missed target is
+reported, not an error; a lost message is. Progress goes to standard error.
 """
 
 import argparse
 import os
-import statistics
+import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from rig import Failure, Rig
-from rows import ROWS, Row
+from checks import Failure
+from dialects import DIALECTS
+from features import FEATURES
+from figures import Result, Round, Row, print_table
+from movers import Mover
+from rig import Rig
+from session import PEER_TIMING
+from targets import TARGETS
+
+ROWS = TARGETS | FEATURES
+FAILURES = (Failure, OSError, subprocess.CalledProcessError)
 
 
-def report(rig: Rig, row: Row, round_count: int) -> None:
-    print(f"\n{row.title}", flush=True)
-    rounds = [row.run_round(rig) for _ in range(round_count)]
-    print(f"  {'':24}{'median':>8}{'lowest':>9}{'highest':>9}   target")
-    for figure in rounds[0]:
-        values = [measured[figure] for measured in rounds]
-        median = statistics.median(values)
-        columns = "".join(f"{value:9,.{figure.decimals}f}"
-                          for value in (median, min(values), max(values)))
-        print(f"  {figure.name:23}{columns}   {figure.verdict(median)}".rstrip())
+def run_round(rig: Rig, name: str, mover: Mover) -> Round:
+    print(f"{name}, {mover.name}: ", end="", file=sys.stderr, flush=True)
+    start = time.monotonic()
+    try:
+        measured = ROWS[name].run_round(rig, mover)
+    except FAILURES as failure:
+        print(failure, file=sys.stderr)
+        raise
+    summary = "; ".join(f"{figure.name} {figure.text(measured[figure])}"
+                        for figure in list(measured)[:4])
+    print(f"{summary} ({time.monotonic() - start:.0f} s)", file=sys.stderr)
+    return measured
+
+
+def run_row(rig: Rig, name: str, round_count: int | None, peer: Mover | None) -> Result:
+    """One row's failure does not cost the figures of the others."""
+    row: Row = ROWS[name]
+    try:
+        rounds = [run_round(rig, name, rig.smm) for _ in range(round_count or row.rounds)]
+    except FAILURES as failure:
+        return Result(row.title, [], {}, f"FAILED: {failure}")
+    try:
+        return Result(row.title, rounds,
+                      run_round(rig, name, peer) if peer and name in TARGETS else {})
+    except FAILURES as failure:
+        return Result(row.title, rounds, {}, f"The peer failed: {failure}")
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog=PEER_TIMING)
     parser.add_argument("--build", type=Path, required=True,
                         help="the build folder, which also holds the spool")
-    parser.add_argument("--row", action="append", choices=list(ROWS),
-                        help="run only this row; may be repeated")
-    parser.add_argument("--rounds", type=int, default=5, help="rounds for each row (default: 5)")
+    parser.add_argument("--row", action="append", choices=list(ROWS), metavar="ROW",
+                        help="run only this row; may be repeated: %(choices)s")
+    parser.add_argument("--rounds", type=int, help="rounds for each row (default: 1 to 5, by row)")
+    parser.add_argument("--scale", type=float, default=1,
+                        help="multiply every count and the idle time by this, for a quick trial")
+    parser.add_argument("--peer", metavar="COMMAND",
+                        help="also time this mover on the six target rows; it gets the root folder "
+                             "as its last argument, and runs until SIGTERM")
+    parser.add_argument("--type", choices=list(DIALECTS), default="SOAP", metavar="TYPE",
+                        help="the Type for smm and the peer (default: SOAP, which the bare wire "
+                             "always speaks): %(choices)s")
     arguments = parser.parse_args()
-    if arguments.rounds < 1:
-        parser.error("--rounds must be at least 1")
+    if arguments.scale <= 0 or (arguments.rounds is not None and arguments.rounds < 1):
+        parser.error("--rounds and --scale must be above 0")
     return arguments
 
 
-def main() -> None:
+def main() -> int:
     arguments = parse_arguments()
     build = arguments.build.resolve()
+    peer = Mover("the peer", shlex.split(arguments.peer), is_peer=True) if arguments.peer else None
+    load = os.getloadavg()[0]
     with tempfile.TemporaryDirectory(prefix="bench-", dir=build) as scratch:
-        rig = Rig(build, Path(scratch))
-        print(f"Cores: {os.cpu_count()}. Load: {os.getloadavg()[0]:.1f}. "
-              f"Spool: {rig.file_system}. One fsync: {rig.fsync_seconds() * 1000:.2f} ms. "
-              f"Rounds: {arguments.rounds}.")
-        for name in arguments.row or ROWS:
-            report(rig, ROWS[name], arguments.rounds)
+        rig = Rig(build, Path(scratch), DIALECTS[arguments.type], arguments.scale)
+        results = [run_row(rig, name, arguments.rounds, peer) for name in arguments.row or ROWS]
+        print(f"\nCores: {len(rig.free.client)}. Load at the start: {load:.1f}. "
+              f"Spool: {rig.file_system}. One fsync: {rig.fsync_seconds * 1000:.2f} ms. "
+              f"Type: {arguments.type}.")
+        if rig.scale != 1:
+            print(f"A trial: every count is {rig.scale:g} times the one stated.")
+        if peer:
+            print(PEER_TIMING)
+        print_table(results)
+        sys.stdout.flush()
+        print("Cleaning up.", file=sys.stderr)
+    return 0 if all(result.rounds for result in results) else 1
 
 
 if __name__ == "__main__":
     try:
-        main()
-    except (Failure, OSError, subprocess.CalledProcessError) as failure:
+        sys.exit(main())
+    except FAILURES as failure:
         sys.exit(f"bench: {failure}")

@@ -31,7 +31,7 @@ def _over_https(name: str, reply: dict[str, Any]) -> Dialect:
         options.append("-B")
     elif "<" in opening:
         opening = opening.removesuffix("<![CDATA[")  # its end went with the old acknowledgement
-        ack = [escape(part, {"\r": "&#13;"}) for part in ACK]
+        ack = [escape(part, {"\r": "&#xD;"}) for part in ACK]
     return Dialect(name, name, "https", [*options, opening, *ack, closing])
 
 
@@ -47,5 +47,5 @@ def _dialects() -> list[Dialect]:
             Dialect("MLLP over TLS", "MLLP", "mllps", frame)]
 
 
-DIALECTS = _dialects()
-SOAP = next(dialect for dialect in DIALECTS if dialect.name == "SOAP")
+DIALECTS = {dialect.name: dialect for dialect in _dialects()}
+SOAP = DIALECTS["SOAP"]

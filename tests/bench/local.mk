@@ -6,7 +6,8 @@ tests_bench_registry_LDADD = $(DEPS_LIBS)
 tests_bench_bare_wire_SOURCES = %D%/bare_wire.c
 tests_bench_bare_wire_LDADD = $(DEPS_LIBS)
 
-EXTRA_DIST += %D%/bench.py %D%/dialects.py %D%/messages.py %D%/rig.py %D%/rows.py
+EXTRA_DIST += %D%/bench.py %D%/checks.py %D%/connection.py %D%/dialects.py %D%/features.py \
+	%D%/figures.py %D%/messages.py %D%/movers.py %D%/rig.py %D%/session.py %D%/targets.py
 
 # For the options: make bench BENCH_FLAGS=--help
 .PHONY: bench

@@ -18,7 +18,14 @@ VACCINES = [("03", "MMR", "MSD^Merck"), ("08", "Hep B, adolescent or pediatric",
 
 class Message(NamedTuple):
     control_id: str
+    patient: int
     text: bytes
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes
+    messages: list[Message]
 
 
 def _date(chance: random.Random, year: int) -> str:
@@ -64,24 +71,43 @@ def _earlier_dose(chance: random.Random) -> list[str]:
     ]
 
 
-def _report(chance: random.Random, number: int) -> Message:
+def _report(chance: random.Random, number: int, patient: int) -> Message:
     control_id = f"BENCH{number:07}"
     day = _date(chance, 2026)
     segments = [
         f"MSH|^~\\&|EHR|CLINIC|IIS|STATE|{day}093000-0500||VXU^V04^VXU_V04|{control_id}|P|2.5.1|||"
         "ER|AL|||||Z22^CDCPHINVS",
-        *_patient(chance, number),
+        *_patient(chance, patient),
         *_dose_given(chance, day),
     ]
     for _ in range(chance.randint(1, 6)):
         segments += _earlier_dose(chance)
-    return Message(control_id, "".join(segment + "\r" for segment in segments).encode())
+    return Message(control_id, patient, "".join(segment + "\r" for segment in segments).encode())
 
 
 @functools.cache
 def reports(count: int) -> list[Message]:
     chance = random.Random(count)
-    return [_report(chance, number) for number in range(1, count + 1)]
+    return [_report(chance, number, number) for number in range(1, count + 1)]
+
+
+def two_reports_each(patient_count: int) -> list[Message]:
+    """In random order, so that some of a patient's reports are neighbours and some far apart."""
+    chance = random.Random(patient_count)
+    patients = chance.sample(2 * list(range(patient_count)), 2 * patient_count)
+    return [_report(chance, number, patient) for number, patient in enumerate(patients, 1)]
+
+
+def one_file(messages: list[Message], name: str = "batch.hl7") -> File:
+    return File(name, b"".join(message.text for message in messages), messages)
+
+
+def a_file_each(messages: list[Message]) -> list[File]:
+    return [one_file([message], f"{message.control_id}.hl7") for message in messages]
+
+
+def control_ids(files: list[File]) -> list[str]:
+    return [message.control_id for file in files for message in file.messages]
 
 
 def typical_request(messages: list[Message]) -> bytes:

@@ -1,10 +1,11 @@
-/* A registry that accepts everything, as fast as one thread can. It knows no dialect: its command
- * line says how to find a request's control id, and what to put around that in the reply.
+/* A registry that answers everything alike, as fast as one thread can. It knows no dialect: its
+ * command line says how to find a request's control id, and what to put around that in the reply.
  *
  * Prints its loopback port. For each byte on standard input, prints one line with the control ids
- * received since the last, in order. Exits when standard input closes. */
+ * received since the last, in order, each followed by a tab. Exits when standard input closes. */
 #include <err.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
@@ -32,10 +33,12 @@
     "usage: registry [OPTION...] OPENING BEFORE_ID AFTER_ID CLOSING\n"                             \
     "  -c FILE  use TLS, with this certificate\n"                                                  \
     "  -k FILE  and this key\n"                                                                    \
+    "  -a FILE  demand a client certificate from this authority\n"                                 \
     "  -t TYPE  speak HTTP, with this Content-Type; otherwise MLLP\n"                              \
     "  -s TEXT  how a request writes the | between fields\n"                                       \
     "  -b       a request's message is in base64\n"                                                \
     "  -B       put the reply, from BEFORE_ID to AFTER_ID, in base64\n"                            \
+    "  -T       after each control id, print its arrival in nanoseconds of CLOCK_MONOTONIC\n"      \
     "  -d MS    delay each reply"
 
 #define REPLY_HEAD                                                                                 \
@@ -73,6 +76,7 @@ static int64_t delay;
 /* Every delay is the same, so this stays sorted. */
 static TAILQ_HEAD(, Client) delayed = TAILQ_HEAD_INITIALIZER(delayed);
 
+static bool with_times;
 static FILE *tally;
 static char *tally_text;
 static size_t tally_length;
@@ -217,7 +221,9 @@ static void take_request(Client *client, const char *body)
         note_encoded_control_id(client, body);
     else
         note_control_id(client, body);
-    must(fprintf(tally, "%s ", client->control_id), "fprintf");
+    must(fprintf(tally, "%s\t", client->control_id), "fprintf");
+    if (with_times)
+        must(fprintf(tally, "%" PRId64 "\t", now()), "fprintf");
     client->length = 0;
 
     if (delay == 0) {
@@ -312,15 +318,27 @@ static void prepare_tls(const char *certificate, const char *key)
         errx(EXIT_FAILURE, "cannot use %s with %s", certificate, key);
 }
 
+static void demand_certificate(const char *authority)
+{
+    if (SSL_CTX_load_verify_file(context, authority) != 1)
+        errx(EXIT_FAILURE, "cannot use %s", authority);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
+    /* Without one, OpenSSL fails a verified client that tries to resume its session. */
+    SSL_CTX_set_session_id_context(context, (const unsigned char *)"bench", strlen("bench"));
+}
+
 static void read_options(int argc, char **argv)
 {
     const char *certificate = NULL;
     const char *key = NULL;
-    for (int option; (option = getopt(argc, argv, "c:k:t:s:bBd:")) != -1;) {
+    const char *authority = NULL;
+    for (int option; (option = getopt(argc, argv, "c:k:a:t:s:bBTd:")) != -1;) {
         if (option == 'c')
             certificate = optarg;
         else if (option == 'k')
             key = optarg;
+        else if (option == 'a')
+            authority = optarg;
         else if (option == 't')
             dialect.content_type = optarg;
         else if (option == 's')
@@ -329,15 +347,19 @@ static void read_options(int argc, char **argv)
             dialect.base64_request = true;
         else if (option == 'B')
             dialect.base64_reply = true;
+        else if (option == 'T')
+            with_times = true;
         else if (option == 'd')
             delay = strtol(optarg, NULL, 10) * (NANOSECONDS / 1000);
         else
             errx(EXIT_FAILURE, USAGE);
     }
-    if (argc - optind != 4 || !certificate != !key)
+    if (argc - optind != 4 || !certificate != !key || (authority && !certificate))
         errx(EXIT_FAILURE, USAGE);
     if (certificate)
         prepare_tls(certificate, key);
+    if (authority)
+        demand_certificate(authority);
 }
 
 int main(int argc, char **argv)

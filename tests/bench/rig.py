@@ -1,47 +1,29 @@
-"""The parts that every row of the benchmark is put together from."""
+"""The machine that every row runs on: its cores, its disk, the registry and the bare wire."""
 
 import os
-import re
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from checks import check
+from connection import Setup
 from dialects import SOAP, Dialect
-from messages import Message
-
-PATIENCE_SECONDS = 300
-POLL_SECONDS = 0.002
-
-
-class Failure(Exception):
-    """The work was not done, so there is nothing to time."""
-
-
-def check(condition: bool, otherwise: str) -> None:
-    if not condition:
-        raise Failure(otherwise)
-
-
-def next_line(process: subprocess.Popen[str]) -> str:
-    assert process.stdout
-    line = process.stdout.readline()
-    check(line != "", "the registry has stopped")
-    return line
+from movers import Mover
 
 
 class Placement(NamedTuple):
-    """The cores that each side may use.
+    """The cores that each side may use. A real registry is another machine, so ours keeps to one.
 
-    Left to itself, the scheduler moves client and registry onto one core or two from round to
-    round, and waking another core costs about as much as a request. That cost is the same for any
-    client, so it brings every ratio nearer 1. One core for both has none of it, and charges smm
-    for the work of all its threads: it is the harder test.
+    Waking another core costs about as much as a request: a client runs twice as fast whenever the
+    scheduler puts it beside the registry. So where two rates are compared, each client may use
+    every core but the registry's (`apart`). Where nothing is compared, it may use them all, as it
+    would for a user (`free`). One core for everything (`together`) has no waking at all, and
+    charges smm for the work of all its threads: it is the hardest test.
     """
 
     client: set[int]
@@ -52,161 +34,89 @@ def on_cores(cores: set[int]) -> Callable[[], None]:
     return lambda: os.sched_setaffinity(0, cores)
 
 
-class Run(NamedTuple):
-    rate: float
-    megabytes: float
+class Arrival(NamedTuple):
+    control_id: str
+    time: float  # on the clock of time.monotonic()
 
 
-@dataclass
 class Registry:
-    process: subprocess.Popen[str]
-    dialect: Dialect
-    url: str
-    certificate: Path
+    def __init__(self, process: subprocess.Popen[str], scheme: str) -> None:
+        self.process = process
+        self.url = f"{scheme}://127.0.0.1:{int(self._next_line())}"
 
-    def take_control_ids(self) -> list[str]:
+    def _next_line(self) -> str:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        check(line != "", "the registry has stopped")
+        return line
+
+    def take_arrivals(self) -> list[Arrival]:
         """What has arrived since the last call, in order."""
         print(file=self.process.stdin, flush=True)
-        return next_line(self.process).split()
-
-
-class Connection:
-    """A connection folder that sends to `registry`."""
-
-    def __init__(self, folder: Path, registry: Registry, rules: Sequence[str] = ()) -> None:
-        self.folder = folder
-        self.rules = rules
-        (folder / "request").mkdir(parents=True)
-        (folder / "ca.pem").write_bytes(registry.certificate.read_bytes())
-        (folder / "smm.config.txt").write_text(
-            f"Label: Benchmark\nType: {registry.dialect.type}\nURL: {registry.url}\n"
-            "User Id: bench\nPassword: bench\nFacility Id: CLINIC\nDestination Id: state\n"
-            + ("" if registry.dialect.scheme == "mllp" else "CA File: ca.pem\n")
-            + "Custom Transformations:\n" + "".join(f" + {rule}\n" for rule in rules))
-
-    def check_no_problem(self) -> None:
-        check(not any(name.startswith("smm-has-") for name in os.listdir(self.folder)),
-              "smm has a problem")
-
-    def is_idle(self) -> bool:
-        self.check_no_problem()
-        return (self.folder / "smm-is-waiting").exists()
-
-    def is_done_with(self, request: Path) -> bool:
-        self.check_no_problem()
-        return not request.exists()
-
-    def check_outputs(self, name: str, messages: list[Message]) -> None:
-        def segments(text: bytes) -> list[bytes]:
-            return [line for line in text.splitlines() if line]
-
-        whole = b"".join(message.text for message in messages)
-        check((self.folder / "backup" / name).read_bytes() == whole, "backup/ is not whole")
-        sent = (self.folder / "sent" / name).read_bytes()
-        check(sent.count(b"MSH|") == len(messages), "sent/ is not whole")
-        check((segments(sent) != segments(whole)) == bool(self.rules),
-              "the rules changed nothing" if self.rules else "sent/ differs from the request")
-        responses = (self.folder / "response" / name).read_text()
-        check(re.findall(r"^MSA\|AA\|(.*)", responses, re.MULTILINE)
-              == [message.control_id for message in messages], "response/ is not whole")
-
-
-@dataclass
-class Mover:
-    process: subprocess.Popen[bytes]
-
-    def wait_until(self, condition: Callable[[], bool], what: str) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not condition():
-            check(self.process.poll() is None, f"smm exited before {what}")
-            check(time.monotonic() < deadline, f"{PATIENCE_SECONDS} s passed before {what}")
-            time.sleep(POLL_SECONDS)
-
-    def peak_megabytes(self) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+        words = self._next_line().split("\t")
+        return [Arrival(control_id, int(nanoseconds) / 1e9)
+                for control_id, nanoseconds in zip(words[::2], words[1::2])]
 
 
 class Rig:
     """The programs in `build`, and a `scratch` folder on a real disk."""
 
-    def __init__(self, build: Path, scratch: Path) -> None:
+    def __init__(self, build: Path, scratch: Path, dialect: Dialect, scale: float) -> None:
         self.build = build
         self.scratch = scratch
+        self.plain = Setup(dialect)
+        self.scale = scale
+        self.smm = Mover("smm", [str(build / "smm"), "run"])
         *others, last = sorted(os.sched_getaffinity(0))
         self.together = Placement({last}, {last})
         self.apart = Placement(set(others) or {last}, {last})
+        self.free = Placement({*others, last}, {last})
         self.file_system = subprocess.check_output(
             ["df", "--output=fstype", scratch], text=True).split()[-1]
         check(self.file_system not in ("tmpfs", "ramfs"),
               f"{build} is in memory, where a sync costs nothing; build on a real disk")
-        subprocess.run(
-            ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-             "-noenc", "-subj", "/CN=Benchmark", "-addext", "subjectAltName=IP:127.0.0.1",
-             "-keyout", "key.pem", "-out", "certificate.pem"],
-            cwd=scratch, check=True, capture_output=True)
+        self.fsync_seconds = self._time_fsync()
+        for name in ("registry", "client"):
+            subprocess.run(
+                ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                 "-noenc", "-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1",
+                 "-keyout", f"{name}.key", "-out", f"{name}.pem"],
+                cwd=scratch, check=True, capture_output=True)
 
-    @contextmanager
-    def registry(self, placement: Placement, dialect: Dialect = SOAP,
-                 delay_milliseconds: int = 0) -> Iterator[Registry]:
-        certificate = self.scratch / "certificate.pem"
-        tls = ["-c", str(certificate), "-k", str(self.scratch / "key.pem")]
-        command = [str(self.build / "tests/bench/registry"), "-d", str(delay_milliseconds),
-                   *([] if dialect.scheme == "mllp" else tls), *dialect.arguments]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
-                              preexec_fn=on_cores(placement.registry)) as process:
-            url = f"{dialect.scheme}://127.0.0.1:{int(next_line(process))}"
-            yield Registry(process, dialect, url, certificate)
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.scale))
 
-    @contextmanager
-    def root(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            yield Path(folder)
-
-    @contextmanager
-    def mover(self, root: Path, placement: Placement) -> Iterator[Mover]:
-        with subprocess.Popen([self.build / "smm", "run", root],
-                              preexec_fn=on_cores(placement.client)) as process:
-            try:
-                yield Mover(process)
-            finally:
-                process.terminate()
+    def new_folder(self) -> Path:
+        """It stays until the end: on some file systems, deleting files slows making the next."""
+        return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def flush_disk(self) -> None:
         """Keeps what was written earlier from being charged to what is timed next."""
         subprocess.run(["sync", "--file-system", self.scratch], check=True)
 
+    @contextmanager
+    def registry(self, placement: Placement, setup: Setup) -> Iterator[Registry]:
+        dialect = setup.dialect
+        command = [str(self.build / "tests/bench/registry"), "-T",
+                   "-d", str(setup.delay_milliseconds),
+                   *([] if dialect.scheme == "mllp" else ["-cregistry.pem", "-kregistry.key"]),
+                   *(["-aclient.pem"] if setup.mutual_tls else []),
+                   *(part.replace("MSA|AA|", f"MSA|{setup.verdict}|")
+                     for part in dialect.arguments)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                              cwd=self.scratch, preexec_fn=on_cores(placement.registry)) as process:
+            yield Registry(process, dialect.scheme)
+
     def bare_rate(self, request: bytes, count: int, placement: Placement) -> float:
         self.flush_disk()
-        with self.registry(placement) as registry:
+        with self.registry(placement, Setup(SOAP)) as registry:
             seconds = subprocess.check_output(
-                [self.build / "tests/bench/bare-wire", registry.url, registry.certificate,
+                [self.build / "tests/bench/bare-wire", registry.url, self.scratch / "registry.pem",
                  str(count)], input=request, preexec_fn=on_cores(placement.client))
-            check(len(registry.take_control_ids()) == count, "the bare wire lost requests")
+            check(len(registry.take_arrivals()) == count, "the bare wire lost requests")
         return count / float(seconds)
 
-    def send_file(self, batch: list[Message], placement: Placement, dialect: Dialect = SOAP,
-                  rules: Sequence[str] = ()) -> Run:
-        """Times a running smm from the drop of one file until it is gone, and checks the work."""
-        with self.registry(placement, dialect) as registry, self.root() as root:
-            connection = Connection(root / "clinic", registry, rules)
-            staged = root / "batch.hl7"
-            staged.write_bytes(b"".join(message.text for message in batch))
-            dropped = connection.folder / "request" / staged.name
-            with self.mover(root, placement) as smm:
-                smm.wait_until(connection.is_idle, "it was ready")
-                self.flush_disk()
-                start = time.perf_counter()
-                staged.rename(dropped)
-                smm.wait_until(lambda: connection.is_done_with(dropped), "the file was gone")
-                run = Run(len(batch) / (time.perf_counter() - start), smm.peak_megabytes())
-
-            check(registry.take_control_ids() == [message.control_id for message in batch],
-                  f"the {dialect.name} registry did not get each message once and in order")
-            connection.check_outputs(dropped.name, batch)
-        return run
-
-    def fsync_seconds(self) -> float:
+    def _time_fsync(self) -> float:
         """The median time to sync a small append."""
         self.flush_disk()
         times = []
