@@ -15,8 +15,13 @@ Every peer goes by the control id: it rejects one that ends in R, and returns a 
 the answer to one that ends in U.
 """
 
+import dataclasses
+import re
+import zlib
+
 from harness import replies
 from harness.folder import Folder
+from harness.messages import control_id_of
 from harness.registry import Registry
 
 from .setup_mllp import Mllp
@@ -41,4 +46,24 @@ class Soap(OneRegistry):
         return replies.returning(response_to(request.control_id) + update_for(request.control_id))
 
 
-SETUPS = {"soap": Soap, "mllp": Mllp, "rxa": RxaFilter}
+class Lanes(Soap):
+    """The same with many in flight. Messages share a few patients, so that some must wait."""
+
+    lanes = 16
+    patients = 23
+
+    def folder(self, path, settings=None):
+        return super().folder(path, {"Concurrency": self.lanes} | (settings or {}))
+
+    def _patient(self, message):
+        return f"P{zlib.crc32(control_id_of(message).encode()) % self.patients}"
+
+    def dress(self, message):
+        return re.sub(rb"(?<=\rPID\|1\|\|)[^^]*", self._patient(message).encode(), message)
+
+    def fates(self, message, ordinal):
+        key = self._patient(message)
+        return [dataclasses.replace(fate, key=key) for fate in super().fates(message, ordinal)]
+
+
+SETUPS = {"soap": Soap, "mllp": Mllp, "rxa": RxaFilter, "lanes": Lanes}

@@ -17,6 +17,18 @@ static int64_t size(const char *text)
     return value_size(span_of(text), &value, NULL) ? value : REFUSED;
 }
 
+static int64_t count_to_64(const char *text)
+{
+    int64_t value;
+    return value_count(span_of(text), 64, &value, NULL) ? value : REFUSED;
+}
+
+static int64_t interval(const char *text)
+{
+    int64_t value;
+    return value_rate(span_of(text), &value, NULL) ? value : REFUSED;
+}
+
 TEST(durations_are_read_as_people_write_them)
 {
     ck_assert_int_eq(duration("500ms"), 500 * MILLISECOND);
@@ -55,6 +67,42 @@ TEST(sizes_count_in_powers_of_1024)
     ck_assert_int_eq(size("1.5"), REFUSED);
     ck_assert_int_eq(size("1,000"), REFUSED);
     ck_assert_int_eq(size("17179869184G"), REFUSED);
+}
+
+TEST(a_count_is_a_whole_number_in_its_range)
+{
+    ck_assert_int_eq(count_to_64("1"), 1);
+    ck_assert_int_eq(count_to_64("010"), 10);
+    ck_assert_int_eq(count_to_64("64"), 64);
+    const char *texts[] = {"", "0", "65", "-1", "1.5", "1 6", "0x10", "18446744073709551617"};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        ck_assert_msg(count_to_64(texts[i]) == REFUSED, "%s", texts[i]);
+}
+
+TEST(a_rate_becomes_the_time_between_messages)
+{
+    ck_assert_int_eq(interval("20/s"), 50 * MILLISECOND);
+    ck_assert_int_eq(interval("120 / Min"), 500 * MILLISECOND);
+    ck_assert_int_eq(interval("60 Per hour"), MINUTE);
+    ck_assert_int_eq(interval("5/10s"), 2 * SECOND);
+    ck_assert_int_eq(interval("3 per 1.5 s"), 500 * MILLISECOND);
+    ck_assert_int_eq(interval("1/d"), DAY);
+    ck_assert_int_eq(interval("1000000/s"), 1);
+}
+
+TEST(a_rate_is_never_rounded_to_a_faster_one)
+{
+    ck_assert_int_eq(interval("3/s"), SECOND / 3 + 1);
+}
+
+TEST(doubtful_or_extreme_rates_are_refused)
+{
+    const char *texts[] = {"",      "20",    "20s",   "20/",       "/s",
+                           "0/s",   "-1/s",  "1.5/s", "1,000/s",   "20/10",
+                           "20/0",  "20/0s", "20//s", "20/s/s",    "20 pe",
+                           "20per", "1/25h", "1/x",   "1000001/s", "18446744073709551617/s"};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        ck_assert_msg(interval(texts[i]) == REFUSED, "%s", texts[i]);
 }
 
 TEST(a_schedule_names_its_faulty_step)
