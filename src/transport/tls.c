@@ -1,7 +1,6 @@
 #include "transport/tls.h"
 
 #include "transport/identity.h"
-#include "util/clock.h"
 #include "util/stamp.h"
 
 #include <inttypes.h>
@@ -11,21 +10,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Servers seldom honour a ticket for longer. */
-#define CACHE_LIFETIME DAY
+/* Each holds about 8 KB, since a ticket comes with the server's certificate. */
+#define MOST_UNUSED_CACHES 32
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_STORE, X509_STORE_free)
 
 struct TlsCache {
+    char *name;
     CURLSH *share;
     pthread_mutex_t share_lock;
     unsigned users;
-    int64_t released_at;
 };
 
-/* Guards the table, and each cache's `users` and `released_at`. */
+/* Guards both collections, and each cache's `users`. */
 static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
 static GHashTable *caches;
+static GQueue unused_caches; /* the longest unused first */
 
 /* OpenSSL would wait for ever on a FIFO, and its own errors do not say that a file is missing. */
 static bool check_readable(const char *path, GError **error)
@@ -36,11 +36,23 @@ static bool check_readable(const char *path, GError **error)
     return S_ISREG(stamp.mode) || fail(error, "%s is not a file", path);
 }
 
-static bool check_trust(SSL_CTX *context, const char *path, GError **error)
+static void *can_start(void *unused G_GNUC_UNUSED)
 {
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    bool made = context != NULL;
+    SSL_CTX_free(context);
+    return GINT_TO_POINTER(made);
+}
+
+static bool check_trust(const char *path, GError **error)
+{
+    static GOnce once = G_ONCE_INIT;
+    g_autoptr(X509_STORE) store = X509_STORE_new();
+    if (!store || !g_once(&once, can_start, NULL))
+        return fail(error, "OpenSSL cannot start; check this machine's openssl.cnf");
     if (!check_readable(path, error))
         return false;
-    return SSL_CTX_load_verify_file(context, path) == 1 ||
+    return X509_STORE_load_file(store, path) == 1 ||
            fail(error,
                 "%s holds no certificate in PEM form, or a damaged one; it should be text with a "
                 "line -----BEGIN CERTIFICATE-----",
@@ -52,9 +64,7 @@ bool tls_check(const Destination *destination, const char **key, GError **error)
     if (!*destination->ca_file)
         return true;
     *key = "CA File";
-    g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_client_method());
-    bool usable = context ? check_trust(context, destination->ca_file, error)
-                          : fail(error, "OpenSSL cannot start; check this machine's openssl.cnf");
+    bool usable = check_trust(destination->ca_file, error);
     ERR_clear_error();
     return usable;
 }
@@ -70,9 +80,10 @@ static void unlock_share(CURL *curl G_GNUC_UNUSED, curl_lock_data data G_GNUC_UN
     pthread_mutex_unlock(lock);
 }
 
-static TlsCache *cache_new(void)
+static TlsCache *cache_new(const char *name)
 {
     TlsCache *cache = g_new0(TlsCache, 1);
+    cache->name = g_strdup(name);
     pthread_mutex_init(&cache->share_lock, NULL);
     cache->share = curl_share_init();
     if (!cache->share)
@@ -89,13 +100,8 @@ static void cache_free(void *data)
     TlsCache *cache = data;
     curl_share_cleanup(cache->share);
     pthread_mutex_destroy(&cache->share_lock);
+    g_free(cache->name);
     g_free(cache);
-}
-
-static gboolean is_abandoned(void *name G_GNUC_UNUSED, void *value, void *now)
-{
-    const TlsCache *cache = value;
-    return cache->users == 0 && *(int64_t *)now - cache->released_at > CACHE_LIFETIME;
 }
 
 /* A resumed handshake checks no certificate and shows none, and libcurl compares only the name of
@@ -117,13 +123,13 @@ static TlsCache *cache_acquire(const char *name)
 {
     pthread_mutex_lock(&caches_lock);
     if (!caches)
-        caches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cache_free);
+        caches = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, cache_free);
     TlsCache *cache = g_hash_table_lookup(caches, name);
     if (!cache) {
-        g_hash_table_foreach_remove(caches, is_abandoned, &(int64_t){g_get_monotonic_time()});
-        cache = cache_new();
-        g_hash_table_insert(caches, g_strdup(name), cache);
+        cache = cache_new(name);
+        g_hash_table_insert(caches, cache->name, cache);
     }
+    g_queue_remove(&unused_caches, cache);
     cache->users++;
     pthread_mutex_unlock(&caches_lock);
     return cache;
@@ -204,7 +210,11 @@ TlsCache *tls_attach(CURL *curl, const Destination *destination, Handshake *hand
 void tls_release(TlsCache *cache)
 {
     pthread_mutex_lock(&caches_lock);
-    cache->users--;
-    cache->released_at = g_get_monotonic_time();
+    if (--cache->users == 0)
+        g_queue_push_tail(&unused_caches, cache);
+    if (unused_caches.length > MOST_UNUSED_CACHES) {
+        const TlsCache *oldest = g_queue_pop_head(&unused_caches);
+        g_hash_table_remove(caches, oldest->name);
+    }
     pthread_mutex_unlock(&caches_lock);
 }

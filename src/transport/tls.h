@@ -9,7 +9,7 @@
 bool tls_check(const Destination *destination, const char **key, GError **error);
 
 /* The handshakes that can be resumed with one destination, while its trust and its identity stay as
- * they are. They outlast the handles that made them. */
+ * they are. Those used most lately outlast the handles that made them. */
 typedef struct TlsCache TlsCache;
 
 /* What happened in a handshake that libcurl does not tell. */
