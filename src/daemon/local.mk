@@ -6,6 +6,7 @@ libsmm_a_SOURCES += \
 	%D%/root.c %D%/root.h \
 	%D%/search.c %D%/search.h \
 	%D%/supervisor.c %D%/supervisor.h \
+	%D%/thread_probe.c %D%/thread_probe.h \
 	%D%/timer.h \
 	%D%/tree.c %D%/tree.h \
 	%D%/visit.c %D%/visit.h \

@@ -1,17 +1,24 @@
 #include "daemon/pool.h"
 
 #include "daemon/process.h"
+#include "daemon/thread_probe.h"
 #include "util/clock.h"
 
 #define IDLE_TIME (2 * SECOND)
 #define PAUSE_WHEN_FULL (50 * MILLISECOND)
 
+/* A worker that sleeps this long at a stretch waits for something other than this machine. */
+#define LONG_SLEEP (20 * MILLISECOND)
+
+/* While tasks finish this often, running more at once would only take more memory. */
+#define STANDSTILL (100 * MILLISECOND)
+
 static const struct {
     unsigned places;
     int64_t youth;
 } admission[PRIORITIES] = {
-    [PRIORITY_EVENT] = {8, 200 * MILLISECOND},
-    [PRIORITY_DUE] = {8, 200 * MILLISECOND},
+    [PRIORITY_EVENT] = {6, 500 * MILLISECOND},
+    [PRIORITY_DUE] = {6, 500 * MILLISECOND},
     [PRIORITY_SCAN] = {1, 10 * MILLISECOND},
 };
 
@@ -25,14 +32,17 @@ struct Pool {
     GQueue finished;
     unsigned running;
     unsigned limit;
+    int64_t look_for_sleepers_at[PRIORITIES];
+    bool took_earliest;
 
     GQueue idle;    /* the latest first, so that spare workers run out their time */
     GQueue retired; /* still to be joined */
 };
 
-typedef struct {
+typedef struct Worker {
     Pool *pool;
     GThread *thread;
+    ThreadProbe probe;
     GCond called;
     Task *task;
     bool dismissed;
@@ -49,6 +59,17 @@ static void move_task(Task *task, GQueue *to)
         g_queue_push_tail_link(to, &task->link);
 }
 
+static void age_sleepers(GQueue *young)
+{
+    GList *next;
+    for (GList *link = young->head; link; link = next) {
+        next = link->next;
+        Task *task = link->data;
+        if (!task->worker->task && thread_probe_has_slept(&task->worker->probe))
+            move_task(task, NULL);
+    }
+}
+
 /* When the next task of this priority may start, unless a running one finishes before that. */
 static int64_t next_start(Pool *pool, Priority priority, int64_t now)
 {
@@ -63,7 +84,25 @@ static int64_t next_start(Pool *pool, Priority priority, int64_t now)
     Task *oldest;
     while ((oldest = g_queue_peek_head(young)) && oldest->old_at <= now)
         move_task(oldest, NULL);
-    return oldest && young->length >= admission[priority].places ? oldest->old_at : now;
+    if (!oldest || young->length < admission[priority].places)
+        return now;
+
+    int64_t *look_at = &pool->look_for_sleepers_at[priority];
+    if (now >= *look_at) {
+        *look_at = now + LONG_SLEEP;
+        age_sleepers(young);
+    }
+    return young->length < admission[priority].places ? now : MIN(oldest->old_at, *look_at);
+}
+
+/* A crowd of events is served from both ends, so that one that comes after it need not wait. */
+static Task *next_in_line(Pool *pool, Priority priority)
+{
+    GQueue *line = &pool->waiting[priority];
+    if (priority != PRIORITY_EVENT || line->length <= admission[priority].places)
+        return g_queue_peek_head(line);
+    pool->took_earliest = !pool->took_earliest;
+    return pool->took_earliest ? g_queue_peek_head(line) : g_queue_peek_tail(line);
 }
 
 /* The task that may start now; or NULL, and when to ask again. */
@@ -74,7 +113,7 @@ static Task *choose_task(Pool *pool, int64_t *again_at)
     for (Priority priority = 0; priority < PRIORITIES; priority++) {
         int64_t start = next_start(pool, priority, now);
         if (start <= now)
-            return g_queue_peek_head(&pool->waiting[priority]);
+            return next_in_line(pool, priority);
         *again_at = MIN(*again_at, start);
     }
     return NULL;
@@ -83,6 +122,7 @@ static Task *choose_task(Pool *pool, int64_t *again_at)
 static void assign(Worker *worker, Task *task)
 {
     worker->task = task;
+    task->worker = worker;
     worker->pool->running++;
     task->old_at = g_get_monotonic_time() + admission[task->priority].youth;
     move_task(task, &worker->pool->young[task->priority]);
@@ -99,6 +139,7 @@ static void run_task(Worker *worker)
 
     pool->running--;
     move_task(task, &pool->finished);
+    pool->look_for_sleepers_at[task->priority] = g_get_monotonic_time() + STANDSTILL;
     int64_t again_at;
     Task *next = choose_task(pool, &again_at);
     if (next)
@@ -127,6 +168,7 @@ static void *work(void *data)
     process_block_signals();
 
     g_mutex_lock(&pool->lock);
+    worker->probe = thread_probe_self();
     while (await_task(worker))
         run_task(worker);
     if (!worker->dismissed) {
@@ -134,7 +176,10 @@ static void *work(void *data)
         g_queue_push_tail(&pool->retired, worker);
         pool->wake(pool->data);
     }
+    bool is_last = !worker->dismissed && pool->running == 0 && g_queue_is_empty(&pool->idle);
     g_mutex_unlock(&pool->lock);
+    if (is_last)
+        process_give_back_memory();
     return NULL;
 }
 

@@ -2,8 +2,8 @@
  * the calls here.
  *
  * Only a few young tasks of each priority run at once, which bounds threads and memory in a burst.
- * A task that has run for a while (a long send, a hung mount) stops counting, and so delays no
- * other. */
+ * A task stops counting, and so delays no other, once it has run for a while (a long send, a hung
+ * mount), and much sooner if it only sleeps (a slow registry). */
 #pragma once
 
 #include <glib.h>
@@ -24,6 +24,7 @@ typedef struct {
     /* The pool's own. */
     Priority priority;
     int64_t old_at;
+    struct Worker *worker;
     GList link;
     GQueue *queue;
 } Task;

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,9 +21,16 @@ enum {
     DESCRIPTORS_WHEN_IDLE = 2,
     DESCRIPTORS_WHEN_BUSY = 25,
 
+    /* The supervisor, the watcher and the shredders; then a worker, a lane and a porter. */
+    THREADS_SPARE = 5,
+    THREADS_WHEN_BUSY = 3,
+
     FEWEST_BUSY = 2,
     MOST_BUSY = 1024,
+    FEWEST_CONNECTIONS = 16,
 };
+
+static int64_t threads_allowed = INT32_MAX;
 
 /* Were one of these closed, a spool file could get its number and then our error messages. */
 static void fill_standard_descriptors(void)
@@ -58,6 +66,9 @@ void process_init(void)
     fill_standard_descriptors();
     descriptors_raise_limit();
     make_threads_small();
+    struct rlimit threads;
+    if (getrlimit(RLIMIT_NPROC, &threads) == 0)
+        threads_allowed = (int64_t)MIN(threads.rlim_cur, INT32_MAX);
     umask(S_IRWXO);
     tzset();
 
@@ -77,9 +88,28 @@ void process_block_signals(void)
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
 }
 
+void process_give_back_memory(void)
+{
+#ifdef M_ARENA_MAX
+    malloc_trim(0);
+#endif
+}
+
+static int64_t descriptors_for_connections(void)
+{
+    return (int64_t)descriptors_in(SHARE_FOR_CONNECTIONS) - DESCRIPTORS_SPARE;
+}
+
 unsigned process_busy_limit(unsigned connections)
 {
-    int64_t left = (int64_t)descriptors_in(SHARE_FOR_CONNECTIONS) - DESCRIPTORS_SPARE -
-                   (int64_t)connections * DESCRIPTORS_WHEN_IDLE;
-    return (unsigned)CLAMP(left / DESCRIPTORS_WHEN_BUSY, FEWEST_BUSY, MOST_BUSY);
+    int64_t left = descriptors_for_connections() - (int64_t)connections * DESCRIPTORS_WHEN_IDLE;
+    int64_t by_descriptors = CLAMP(left / DESCRIPTORS_WHEN_BUSY, FEWEST_BUSY, MOST_BUSY);
+    int64_t by_threads = MAX((threads_allowed - THREADS_SPARE) / THREADS_WHEN_BUSY, 1);
+    return (unsigned)MIN(by_descriptors, by_threads);
+}
+
+unsigned process_connection_limit(void)
+{
+    int64_t left = descriptors_for_connections() - (int64_t)FEWEST_BUSY * DESCRIPTORS_WHEN_BUSY;
+    return (unsigned)MAX(left / DESCRIPTORS_WHEN_IDLE, FEWEST_CONNECTIONS);
 }

@@ -1,6 +1,7 @@
 #include "daemon/tree.h"
 
 #include "daemon/hints.h"
+#include "daemon/process.h"
 #include "daemon/timer.h"
 #include "daemon/visit.h"
 #include "util/clock.h"
@@ -42,6 +43,7 @@ struct Tree {
     Census census;
     bool stopping;
     bool said_too_deep;
+    bool said_too_many;
 };
 
 static bool serves_once(const Tree *tree)
@@ -107,6 +109,20 @@ static void open_connection(Node *node)
     node->visit.request_watch = watch_new(services->watcher, WATCH_REQUESTS, node);
     node->visit.served = false;
     node->tree->census.connections++;
+}
+
+/* A single run lets go of each connection as it goes. A daemon asks again at each scan. */
+static bool has_room_for_connection(Tree *tree)
+{
+    if (serves_once(tree) || tree->census.connections < process_connection_limit())
+        return true;
+    if (!tree->said_too_many)
+        bulletin_say(tree->services.bulletin,
+                     "the limit on open files allows only %u connections, and the others are not "
+                     "served; raise it (ulimit -Hn, or LimitNOFILE for systemd) and restart smm",
+                     process_connection_limit());
+    tree->said_too_many = true;
+    return false;
 }
 
 static void stop_connection(Node *node)
@@ -270,6 +286,8 @@ static void take_sighting(Node *node)
         break;
     case FOUND_CONNECTION:
         release_children(node);
+        if (!has_room_for_connection(node->tree))
+            break;
         open_connection(node);
         node->again = MIN(node->task.priority, PRIORITY_DUE);
         break;

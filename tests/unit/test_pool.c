@@ -78,6 +78,15 @@ TEST(the_limit_holds_and_keeps_room_for_an_event)
     finish(pool, 5);
 }
 
+TEST(an_event_after_a_crowd_does_not_wait_for_all_of_it)
+{
+    Pool *pool = pool_with(CROWD, PRIORITY_EVENT);
+    pool_dispatch(pool, 2);
+    ck_assert(pool_is_running(pool, &tasks[0]));
+    ck_assert(pool_is_running(pool, &tasks[CROWD - 1]));
+    finish(pool, CROWD);
+}
+
 TEST(a_worker_goes_on_to_the_most_urgent_task)
 {
     Pool *pool = pool_with(3, PRIORITY_SCAN);
