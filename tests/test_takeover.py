@@ -2,6 +2,7 @@
 
 import os
 import time
+from codecs import BOM_UTF8
 
 import pytest
 
@@ -211,6 +212,76 @@ def with_a_dose_that_the_filter_overlooked(folder):
     folder.send("a.hl7", 1)
 
 
+@case(doses("M1", "North", "NORTH"), doses("M2", "North"))
+def with_one_dose_sent_and_one_overlooked(folder):
+    folder.filter_by("North", "South")
+    messages = [doses("M1", "North", "NORTH"), doses("M2", "North")]
+    parts = [(b"North", doses("M1", "North")), (b"North", messages[1])]
+    folder.prepare("a.hl7", messages, parts=parts)
+    folder.send("a.hl7", 1)
+
+
+@case(*vxus(5, "N"), rejected=[text + b"ZJV|\r" for text in FIVE[3:]])
+def with_no_backup_and_an_older_replacement(folder):
+    folder.prepare("a.hl7", FIVE)
+    folder.send("a.hl7", 3)
+    (folder / "backup/a.hl7").unlink()
+    for file in folder.work.iterdir():
+        os.utime(file, (LONG_AGO + 60, LONG_AGO + 60))
+    os.utime(folder.drop("a.hl7", *vxus(5, "N")), (LONG_AGO, LONG_AGO))
+
+
+@case(*FIVE)
+def with_the_first_work_files_removed(folder):
+    folder.prepare("a.hl7", FIVE)
+    for number in 1, 2, 3:
+        (folder.work / f"a.hl7-m0000{number}").unlink()
+
+
+@case(*FIVE)
+def with_one_work_file_sent_and_the_next_removed(folder):
+    folder.prepare("a.hl7", FIVE)
+    folder.send("a.hl7", 1)
+    (folder.work / "a.hl7-m00002").unlink()
+
+
+@case(FIVE[1], FIVE[4])
+def with_a_message_buried_behind_a_bom(folder):
+    folder.prepare("a.hl7", [FIVE[0] + BOM_UTF8 + FIVE[1], *FIVE[2:]])
+    folder.send("a.hl7", 3)
+
+
+@case(doses("M1", "North"), doses("M2", "South"), doses("M3", "North"))
+def with_a_buried_message_under_the_filter(folder):
+    folder.filter_by("North", "South")
+    messages = [doses("M1", "North"), BOM_UTF8 + doses("M2", "South"), doses("M3", "North")]
+    parts = [(b"North", messages[0]), (b"South", doses("M1", "South")), (b"North", messages[2])]
+    folder.prepare("a.hl7", messages, parts=parts)
+    folder.send("a.hl7", 1)
+
+
+@case(vxu("M6"))
+def with_a_finished_request_added_to(folder):
+    folder.prepare("a.hl7", FIVE)
+    folder.send("a.hl7", 5)
+    folder.write("a.hl7", vxu("M6"))
+
+
+@case(*FIVE[:4], FIVE[4] + b"NTE|1\r")
+def with_the_last_message_added_to(folder):
+    folder.prepare("a.hl7", FIVE)
+    folder.send("a.hl7", 5)
+    folder.write("a.hl7", b"NTE|1\r")
+
+
+@case(*FIVE, vxu("M6"))
+def with_a_longer_file_dropped_again(folder):
+    folder.prepare("a.hl7", FIVE)
+    folder.send("a.hl7", 5)
+    os.utime(folder / "sent/a.hl7", (LONG_AGO + 60, LONG_AGO + 60))
+    folder.drop("a.hl7", *FIVE, vxu("M6"))
+
+
 @pytest.fixture(scope="module")
 def taken_over(tmp_path_factory, authority):
     """Every case, after two runs: the second must find nothing to do."""
@@ -245,6 +316,17 @@ def test_doubts_and_orphans_are_explained(taken_over):
     assert "all of it is sent, as it has no work" in folders["with_work_files_removed"][0].log
     _, reasons = folders["with_the_request_gone"][0].rejected("a.rejected.hl7")
     assert "already transformed" in reasons
+
+
+def test_a_temporary_name_is_given_as_the_cause(smm, root, registry):
+    folder = JavaFolder(root / "clinic", registry)
+    folder.prepare("a.tmp", FIVE)
+    folder.send("a.tmp", 3)
+    smm.once(folder)
+    _, reasons = folder.rejected("a.rejected.tmp")
+    for text in reasons, folder.log:
+        assert "a name that smm never sends" in text and "is gone" not in text
+    assert (registry.messages, folder.read("request/a.tmp")) == ([], b"".join(FIVE))
 
 
 def test_the_outage_goes_on_after_the_takeover(smm, root, registry):

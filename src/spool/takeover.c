@@ -17,20 +17,27 @@ typedef struct {
     int copy;
     const GPtrArray *facilities;
     ReadOptions options;
+    Comparison backup;
+    uint64_t prepared; /* how many of the request's messages the Java can have had */
     const char *doubt; /* why the evidence is not believed, or NULL */
 } Inquiry;
 
 /* Hands out a file's messages, each with the work files that the Java made of it. */
 typedef struct {
+    int fd;
     Reader *reader;
     Message *message;      /* NULL at the end */
     GPtrArray *recipients; /* the facility of each work file, numbered from `number` */
     uint64_t number;
+    bool buried; /* the Java took it for a part of the message before, so it has no number */
 } Walk;
 
 static Walk walk_start(const Inquiry *inquiry, int fd)
 {
-    return (Walk){inquiry->job->format->open(fd, 0, &inquiry->options), NULL, g_ptr_array_new(), 1};
+    return (Walk){.fd = fd,
+                  .reader = inquiry->job->format->open(fd, 0, &inquiry->options),
+                  .recipients = g_ptr_array_new(),
+                  .number = 1};
 }
 
 static void walk_clear(Walk *walk)
@@ -48,7 +55,8 @@ static bool walk_on(Walk *walk, const Inquiry *inquiry, GError **error)
     g_clear_pointer(&walk->message, message_free);
     if (!walk->reader->format->next(walk->reader, &walk->message, error))
         return false;
-    if (walk->message)
+    walk->buried = walk->message && !java_saw_start(walk->fd, walk->message);
+    if (walk->message && !walk->buried)
         java_list_recipients(walk->message, inquiry->facilities, walk->recipients);
     return true;
 }
@@ -95,14 +103,21 @@ static bool check_work(Inquiry *inquiry, GError **error)
     return true;
 }
 
-static bool count(const Inquiry *inquiry, int fd, uint64_t *messages, uint64_t *work_files,
-                  GError **error)
+typedef struct {
+    uint64_t messages;
+    uint64_t buried;
+    uint64_t gone; /* the work files that were made of them and are no longer there */
+} Census;
+
+static bool count(const Inquiry *inquiry, int fd, Census *census, GError **error)
 {
     g_auto(Walk) walk = walk_start(inquiry, fd);
-    for (*messages = 0; walk_on(&walk, inquiry, error); ++*messages) {
-        *work_files = walk.number - 1;
+    for (*census = (Census){0}; walk_on(&walk, inquiry, error); census->messages++) {
         if (!walk.message)
             return true;
+        census->buried += walk.buried;
+        for (unsigned i = 0; i < walk.recipients->len; i++)
+            census->gone += was_sent(inquiry->work, walk.number + i);
     }
     return false;
 }
@@ -114,21 +129,38 @@ static bool came_after(const Stamp *request, const Stamp *other)
            (other->changed == other->modified && request->changed > other->modified);
 }
 
-/* The Java gives each request a name that sent/ does not have yet, so all there is this one's. */
-static bool check_finished(Inquiry *inquiry, const Request *request, GError **error)
+/* Whether it may have been dropped anew after the Java had finished and deleted it. */
+static bool is_new(const Inquiry *inquiry, const Request *request, int sent)
+{
+    Stamp stamp;
+    if (sent < 0 || !stamp_fd(sent, &stamp))
+        return true;
+    return inquiry->backup.adds_messages ? request->stamp.born > stamp.modified
+                                         : came_after(&request->stamp, &stamp);
+}
+
+/* Work files also vanish in a clean-up, so sent/ must have a message for each that is gone. The
+ * Java gives each request a name that sent/ does not have yet, so all there is this one's. */
+static bool check_sent(Inquiry *inquiry, const Request *request, int backup, GError **error)
 {
     AUTO_CLOSE int fd = fs_open(spool_place(inquiry->spool, PLACE_SENT), request->name, O_RDONLY);
-    Stamp stamp;
-    uint64_t sent, due, ignored;
-    if (fd < 0 || !stamp_fd(fd, &stamp) || came_after(&request->stamp, &stamp)) {
-        inquiry->doubt = "it is newer than what sent/ holds under that name";
-        return true;
-    }
-    if (!count(inquiry, fd, &sent, &ignored, error) ||
-        !count(inquiry, inquiry->copy, &ignored, &due, error))
+    bool is_finished = inquiry->work->numbers->len == 0;
+    bool is_extended = inquiry->backup.likeness == LIKENESS_EXTENDED;
+    Census due, sent = {0};
+    if (!count(inquiry, is_extended ? backup : inquiry->copy, &due, error) ||
+        (fd >= 0 && !count(inquiry, fd, &sent, error)))
         return false;
-    if (sent < due)
+    inquiry->prepared = due.messages;
+    bool is_short = sent.messages - sent.buried < due.gone;
+    bool was_tidied = fd < 0 && backup < 0;
+    if (is_finished && is_new(inquiry, request, fd))
+        inquiry->doubt = "it is newer than what sent/ holds under that name";
+    else if (is_finished && is_short)
         inquiry->doubt = "it has no work files, yet sent/ holds only a part of it";
+    else if (is_short && !was_tidied)
+        inquiry->doubt = "its first work files are gone, yet sent/ does not hold them all";
+    else if (due.buried && *(const char *)inquiry->facilities->pdata[0])
+        inquiry->doubt = "the Java's RXA filter took several of its messages for one";
     return true;
 }
 
@@ -150,7 +182,10 @@ static bool is_done(const Inquiry *inquiry, const Walk *walk)
     for (unsigned i = 0; i < walk->recipients->len; i++)
         if (!was_sent(inquiry->work, walk->number + i))
             return false;
-    return walk->recipients->len > 0 && !java_overlooked_a_dose(walk->message, inquiry->facilities);
+    for (unsigned i = 0; i < inquiry->facilities->len; i++)
+        if (java_overlooked_a_dose(walk->message, inquiry->facilities->pdata[i]))
+            return false;
+    return walk->recipients->len > 0;
 }
 
 /* The job starts at the first message with something left to do. Later ones need notes. */
@@ -159,7 +194,7 @@ static bool pass_what_was_sent(const Inquiry *inquiry, GError **error)
     Job *job = inquiry->job;
     g_auto(Walk) walk = walk_start(inquiry, inquiry->copy);
     for (uint64_t ordinal = 1; walk_on(&walk, inquiry, error); ordinal++) {
-        if (!walk.message)
+        if (!walk.message || ordinal > inquiry->prepared)
             return true;
         if (ordinal == job->progress.messages + 1 && is_done(inquiry, &walk)) {
             job->progress.messages = ordinal;
@@ -168,44 +203,41 @@ static bool pass_what_was_sent(const Inquiry *inquiry, GError **error)
         }
         /* What the Java took for several messages is rejected whole. */
         for (unsigned i = 0; i < walk.recipients->len && !walk.message->fault; i++)
-            if (was_sent(inquiry->work, walk.number + i))
+            if (was_sent(inquiry->work, walk.number + i) &&
+                !java_overlooked_a_dose(walk.message, walk.recipients->pdata[i]))
                 note_as_sent(inquiry, ordinal, walk.recipients->pdata[i]);
     }
     return false;
 }
 
 /* Whether this is the file that the Java prepared. */
-static bool identify(const Inquiry *inquiry, const Request *request, bool *same, GError **error)
+static bool identify(const Inquiry *inquiry, const Request *request)
 {
     const Work *work = inquiry->work;
-    AUTO_CLOSE int backup =
-        fs_open(spool_place(inquiry->spool, PLACE_BACKUP), request->name, O_RDONLY);
-    Likeness likeness = LIKENESS_NO_BACKUP;
-    if (backup < 0 ? errno != ENOENT && errno != ELOOP && errno != EINVAL
-                   : !java_compare_backup(backup, inquiry->copy, &likeness))
-        return fail_errno(error, "cannot compare %s with the Java SMM's backup", request->name);
-
+    Likeness likeness = inquiry->backup.likeness;
+    if (work->numbers->len == 0)
+        return likeness == LIKENESS_SAME || inquiry->backup.adds_messages;
+    if (likeness != LIKENESS_NO_BACKUP)
+        return likeness != LIKENESS_DIFFERENT;
+    /* A replacement can bring an old modification time along, but not an old change time. */
     Stamp first;
-    *same = likeness == LIKENESS_SAME;
-    if (work->numbers->len > 0 && likeness == LIKENESS_EXTENDED)
-        *same = true;
-    if (work->numbers->len > 0 && likeness == LIKENESS_NO_BACKUP)
-        *same = stamp_at(work->folder, work->numbers->pdata[0], &first) &&
-                request->stamp.modified <= first.modified;
-    return true;
+    return stamp_at(work->folder, work->numbers->pdata[0], &first) &&
+           MAX(request->stamp.modified, request->stamp.changed) <= first.modified;
 }
 
 static bool inquire(Inquiry *inquiry, Work *work, const Request *request, GError **error)
 {
-    bool same = false;
-    if (!identify(inquiry, request, &same, error))
-        return false;
-    if (!same) {
+    AUTO_CLOSE int backup =
+        fs_open(spool_place(inquiry->spool, PLACE_BACKUP), request->name, O_RDONLY);
+    if (backup < 0 ? errno != ENOENT && errno != ELOOP && errno != EINVAL
+                   : !java_compare_backup(backup, inquiry->copy, &inquiry->backup))
+        return fail_errno(error, "cannot compare %s with the Java SMM's backup", request->name);
+    if (!identify(inquiry, request)) {
         inquiry->doubt = "it is not the file that the Java SMM backed up under that name";
         return work_set_aside(work, inquiry->spool, error);
     }
-    return (work->numbers->len > 0 ? check_work(inquiry, error)
-                                   : check_finished(inquiry, request, error)) &&
+    return (work->numbers->len == 0 || check_work(inquiry, error)) &&
+           (inquiry->doubt || check_sent(inquiry, request, backup, error)) &&
            (inquiry->doubt || pass_what_was_sent(inquiry, error));
 }
 
@@ -225,7 +257,8 @@ bool takeover_place_job(Spool *spool, Job *job, const Request *request, int copy
 
     /* The Java had no limit on size, and each dose counts towards the numbers. */
     ReadOptions whole = {options->charset, G_MAXINT, "", NULL};
-    Inquiry inquiry = {spool, job, &work, copy, facilities, whole, NULL};
+    Inquiry inquiry = {
+        spool, job, &work, copy, facilities, whole, .backup = {.likeness = LIKENESS_NO_BACKUP}};
     if (!inquire(&inquiry, &work, request, error))
         return false;
     if (inquiry.doubt)

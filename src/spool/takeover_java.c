@@ -1,6 +1,7 @@
 #include "spool/takeover_java.h"
 
 #include "format/hl7.h"
+#include "format/input.h"
 #include "util/fs.h"
 
 #include <fcntl.h>
@@ -118,16 +119,26 @@ void java_list_recipients(const Message *message, const GPtrArray *facilities,
     }
 }
 
-bool java_overlooked_a_dose(const Message *message, const GPtrArray *facilities)
+bool java_saw_start(int fd, const Message *message)
+{
+    for (uint64_t offset = cursor_at(message->start).offset; offset > 0; offset--) {
+        char before;
+        if (fs_read_at(fd, &before, 1, offset - 1) != 1 || (unsigned char)before > ' ')
+            return false;
+        if (before == '\r' || before == '\n')
+            break;
+    }
+    return true;
+}
+
+bool java_overlooked_a_dose(const Message *message, const char *facility)
 {
     g_auto(GStrv) lines = lines_of(span_of_string(message->text));
     for (char **line = lines; *line; line++) {
         g_autofree char *given_at = facility_of_dose(*line);
-        for (unsigned i = 0; given_at && i < facilities->len; i++) {
-            const char *facility = facilities->pdata[i];
-            if (g_ascii_strcasecmp(given_at, facility) == 0 && !g_str_equal(given_at, facility))
-                return true;
-        }
+        if (given_at && g_ascii_strcasecmp(given_at, facility) == 0 &&
+            !g_str_equal(given_at, facility))
+            return true;
     }
     return false;
 }
@@ -157,7 +168,15 @@ static int next_lasting_byte(Bytes *bytes)
     }
 }
 
-bool java_compare_backup(int backup, int request, Likeness *likeness)
+static bool header_follows(int first, Bytes *rest)
+{
+    char head[HL7_NAME_LENGTH + 1] = {(char)first};
+    for (size_t i = 1; i < sizeof head; i++)
+        head[i] = (char)next_lasting_byte(rest);
+    return hl7_is_header((Span){head, sizeof head});
+}
+
+bool java_compare_backup(int backup, int request, Comparison *result)
 {
     Bytes kept = {.fd = backup}, found = {.fd = request};
     int old, new;
@@ -165,8 +184,11 @@ bool java_compare_backup(int backup, int request, Likeness *likeness)
         old = next_lasting_byte(&kept);
         new = next_lasting_byte(&found);
     } while (old == new &&old != EOF);
-    *likeness = old == new ? LIKENESS_SAME : old == EOF ? LIKENESS_EXTENDED : LIKENESS_DIFFERENT;
+    result->likeness = old == new   ? LIKENESS_SAME
+                       : old == EOF ? LIKENESS_EXTENDED
+                                    : LIKENESS_DIFFERENT;
     if (old == EOF && kept.offset == 0)
-        *likeness = LIKENESS_NO_BACKUP;
+        result->likeness = LIKENESS_NO_BACKUP;
+    result->adds_messages = result->likeness == LIKENESS_EXTENDED && header_follows(new, &found);
     return kept.length >= 0 && found.length >= 0;
 }

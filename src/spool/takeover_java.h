@@ -12,9 +12,18 @@ GPtrArray *java_read_facilities(const Folder *folder);
 void java_list_recipients(const Message *message, const GPtrArray *facilities,
                           GPtrArray *recipients);
 
-/* Whether a dose names a facility in another letter case, and so went to nobody. */
-bool java_overlooked_a_dose(const Message *message, const GPtrArray *facilities);
+/* Whether the Java saw a message start here. It did not behind a byte order mark, or in mid-line.
+ * False too if the file cannot be read. */
+bool java_saw_start(int fd, const Message *message);
+
+/* Whether a dose names the facility in another letter case, and so went to nobody. */
+bool java_overlooked_a_dose(const Message *message, const char *facility);
+
+typedef struct {
+    Likeness likeness;
+    bool adds_messages; /* what extends the request leaves the backup's last message as it was */
+} Comparison;
 
 /* Compares a request with the Java's backup of it, which has other line ends and may have lost the
  * characters outside ASCII. False with errno set if either cannot be read. */
-bool java_compare_backup(int backup, int request, Likeness *likeness) MUST_CHECK;
+bool java_compare_backup(int backup, int request, Comparison *result) MUST_CHECK;

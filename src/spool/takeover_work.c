@@ -11,9 +11,9 @@
 #define SEALED "sealed"
 
 #define REASON                                                                                     \
-    "the Java SMM had prepared this message but had no answer to it, and its request file is "     \
-    "gone or has changed. It is already transformed, so do not just rename this file: take the "   \
-    "original from backup/, or export it again"
+    "the Java SMM had prepared this message but had no answer to it, and its request file %s. It " \
+    "is already transformed, so do not just rename this file: take the original from backup/, or " \
+    "export it again%s%s"
 
 static int compare_names(const void *a, const void *b)
 {
@@ -71,7 +71,17 @@ bool work_read(const Work *work, unsigned index, GString *facility, GString *tex
     return true;
 }
 
-static bool append_rejection(const Work *work, unsigned index, GString *out, GError **error)
+/* Why the request cannot be used. */
+static const char *cause(const Work *work, const Spool *spool)
+{
+    bool is_passed_over = (name_is_ignored(work->name) || name_is_temporary(work->name)) &&
+                          fs_exists(spool_place(spool, PLACE_REQUEST), work->name);
+    return is_passed_over ? "has a name that smm never sends (under another, all of it would go)"
+                          : "is gone or has changed";
+}
+
+static bool append_rejection(const Work *work, unsigned index, const char *why, GString *out,
+                             GError **error)
 {
     const Format *hl7 = formats[0];
     g_autoptr(GString) facility = g_string_new(NULL);
@@ -79,7 +89,7 @@ static bool append_rejection(const Work *work, unsigned index, GString *out, GEr
     if (!work_read(work, index, facility, message->text, error))
         return false;
     g_autofree char *reason =
-        g_strconcat(REASON, facility->len ? ". It was for facility " : "", facility->str, NULL);
+        g_strdup_printf(REASON, why, facility->len ? ". It was for facility " : "", facility->str);
     Rejection rejection = {message, -1, reason, span_of(NULL)};
     return hl7->write_rejected(&rejection, sink_of_string(out), error);
 }
@@ -91,7 +101,7 @@ static bool seal(const Work *work, const Spool *spool, GError **error)
     bool written = draft >= 0;
     for (uint64_t i = 0, length = 0; written && i < work->numbers->len; i++) {
         g_autoptr(GString) text = g_string_new(NULL);
-        if (!append_rejection(work, (unsigned)i, text, error))
+        if (!append_rejection(work, (unsigned)i, cause(work, spool), text, error))
             return false;
         written = fs_write_at(draft, span_of_string(text), length);
         length += text->len;
@@ -109,9 +119,9 @@ static bool show_sealed(const Work *work, const Spool *spool)
     if (!fs_rename(work->folder, SEALED, requests, name.text))
         return errno == ENOENT;
     log_line(spool->log,
-             "the Java SMM left unsent messages of %s, which is gone or has changed; they are "
+             "the Java SMM left unsent messages of %s, which %s; they are "
              "already transformed, so they are not sent: see %s",
-             work->name, name.text);
+             work->name, cause(work, spool), name.text);
     return fs_sync(requests);
 }
 
