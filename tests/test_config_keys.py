@@ -113,6 +113,8 @@ SENDING = {
         block("Custom Transformations:", "+ MSH-4=A", "", "Other Id: B", "+ MSH-4.2=[OTHERID]"),
         facility="A^B",
     ),
+    "rule-in-no-list": Case(block("MSH-4=X"), r":7: .* as a rule, start it with \+"),
+    "prose-among-rules": Case(block("Custom Transformations:", "fix this later", "# MSH-4=X")),
     "text-after-header": Case(block("Custom Transformations: MSH-4=X"), ":7: the text after"),
     "rule-of-unused-block": Case(
         block("Custom Transformations:") + block("+ MSH-4=THEIRS"), ":8: this block is not used"
@@ -185,6 +187,10 @@ FAULTY = {
     ),
     "java-mllp": Case(saved_by_the_java(kind="MLLP", url=""), r":\d: .*URL"),
     "item-in-no-list": Case(block(f"+ MSH-8={SECRET}"), r":7: this \+ line is in no list"),
+    "rules-without-plus": Case(
+        block("Custom Transformations:", f"MSH-8=[{SECRET}]", "+ MSH-4=A", "remove segment PV1"),
+        r":8: this looks like a rule; start the line with \+|:10: this looks like a rule",
+    ),
     "faulty-rules": Case(
         block("Custom Transformations:", f"+ MSH-8 {SECRET}", "+ MSH-4=A", "+ PID=X"),
         ":8: Custom Transformations has a faulty rule|:10: Custom Transformations has a faulty",

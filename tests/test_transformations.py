@@ -99,7 +99,7 @@ FURTHER_CASES = [
     ("OBX-1*=[modify DTM for WebIZ]", "OBX|20240102 / OBX| / OBX|2024010203040506.123456+05",
      "OBX|202401020000000000-0000| / OBX|| / OBX|202401020304051234+0500|"),
     # Conditions
-    ("PID-1=A IF 18-; PID-2=call if needed", "PID|", "PID|A IF 18-|call if needed|"),
+    ("PID-1=A if[SPACE]21+; PID-2=call if needed", "PID|", "PID|A if 21+|call if needed|"),
     ("PID-1= if 18+; PID-2=B  if  18-", "PID|A||||||2095010", "PID||B|||||2095010"),
     ("PID-7=20950101; clear PID-1 if 18+", "PID|A||||||19500101", "PID|A||||||20950101|"),
     ("insert segment ZZZ last if missing if 18+; clean if 18-", "", f"{MSH}| / ZZZ|"),
@@ -181,6 +181,14 @@ FAULTY_RULES = {
     "the separator itself": ["MSH-1=X", "BHS-1=X", "PID-1=[FHS-1]", "clear MSH-1"],
     "has no parts": ["MSH-2.2=X"],
     "needs its MSH": ["clear MSH", "clear MSH-2", "remove segment MSH"],
+    "needs its MSH-2": ["MSH-2=", "MSH-2=[TRUNC 0]", "MSH=|", "MSH=||hush"],
+    "cannot become the MSH": ["MSH=[PID]"],
+    "a second MSH": ["insert segment MSH last", "insert segment PD1,MSH after PID"],
+    "a condition that smm does not know": [
+        "RXA-5*=hush if Historical", "RXA-5*=99 if historic", "RXA-5*=99 if 21+", "PID-1=A IF 18-",
+        "PID-1=A if 18", "RXA-5=A if nonadmin if 18+", "RXA-5=A if adminsitered",
+        "clear PID-1 IF 18+", "clean if 21+", "remove repeat PID-3 valued A if 5-",
+    ],
     "must start with |": ["PID=hush", "PID=", "PID=[PID-1]", "PID=[TRUNC 3]"],
     "only be copied to a whole": ["PID-1=[NK1]", "PID=|[NK1]", "PID-1=[MAP ''=>[NK1]]"],
     "cannot have a *": ["PID-1=[OBX-5*]"],
@@ -198,7 +206,7 @@ FAULTY_RULES = {
     "neither an assignment": ["hush", "remove PID", "insert PID last"],
     "kind of dose": ["clear RXA-5 if historical", "remove segment RXA if historical"],
     "do not belong": [
-        "clean up", "clear PID-1 PID-2", "clear PID-1 IF 18+", "clean if 21+",
+        "clean up", "clear PID-1 PID-2",
         "remove segment OBX NTE", "remove empty observations now",
         "insert segment PD1 last if absent",
         "run procedure ADD_FUNDING_ELGIBILITY_TO_ALL_RXA twice",
@@ -230,6 +238,13 @@ def test_a_faulty_rule_is_a_set_up_problem_that_names_its_line(smm, root, regist
         assert "hush" not in folder.log, rule
         assert folder.markers == ["smm-has-setup-problem"], rule
         assert folder.names("backup") == ["a.hl7"] and "a.hl7" in folder.names("request"), rule
+
+
+def test_a_rule_in_latin_1_is_refused_with_the_cure(smm, root, registry):
+    folder = Fleet(root, registry).add("accent", ["PID-11.3=San Jose"], vxu("M1"))
+    folder.config.write_bytes(folder.config.read_bytes().replace(b"Jose", b"Jos\xe9"))
+    assert smm.once(root).status == SETUP_PROBLEM
+    assert "save the file as UTF-8" in folder.log
 
 
 def test_dates_and_birthdays_are_local(smm, root, registry):

@@ -1,8 +1,11 @@
 #include "config/blocks.h"
 
+#include "config/fields.h"
 #include "config/findings.h"
 #include "config/plain_text.h"
 #include "config/words.h"
+#include "transform/path.h"
+#include "transform/rules.h"
 
 #define HEADER "Connection"
 #define COMMENT_MARKS "#;/*-'!%<>"
@@ -166,6 +169,32 @@ static void read_unknown(Parser *parser, Span name, bool has_separator)
     parser->after_unknown_key = true;
 }
 
+/* An assignment to a field counts even if its value is faulty; prose such as "fix later" does not.
+ */
+static bool looks_like_rule(Span line)
+{
+    Path path;
+    const char *equals = memchr(line.data, '=', line.length);
+    Span target = {line.data, equals ? (size_t)(equals - line.data) : 0};
+    if (path_parse(span_trim(target), &path, NULL) && path.field)
+        return true;
+    Rules *trial = rules_new();
+    bool compiles = rules_add(trial, line, NULL);
+    rules_free(trial);
+    return compiles;
+}
+
+/* Among the rules this is a fault, since messages would go out without the change. */
+static void read_unmarked_rule(Parser *parser)
+{
+    if (parser->list && parser->list->parse == field_rule)
+        findings_add(parser->faults, parser->line,
+                     "this looks like a rule; start the line with +, or with # to leave it out");
+    else
+        report_unknown(parser, g_strdup("this line is ignored; if it is meant as a rule, start it "
+                                        "with + and put it under \"Custom Transformations:\""));
+}
+
 static void read_header(Parser *parser, Span name, Span value)
 {
     parser->header_line = parser->line;
@@ -191,6 +220,9 @@ static void read_line(Parser *parser, Span line)
     const Key *key = key_find(name);
     if (g_ascii_strncasecmp(line.data, HEADER, strlen(HEADER)) == 0) {
         read_header(parser, name, value);
+    } else if (!key && looks_like_rule(line)) {
+        read_unmarked_rule(parser);
+        return;
     } else if (!key || (!has_separator && !(key->flags & KEY_NAMED))) {
         read_unknown(parser, name, has_separator);
         return;

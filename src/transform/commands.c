@@ -81,6 +81,9 @@ static bool parse_insert(Span rest, Rule *rule, GError **error)
     if (!rule->text || !take_position(&rest, insertion))
         return fail(error, "it takes segment names in capitals, then first, last, before SEG or "
                            "after SEG, as in \"insert segment IN1,IN2 before ORC\"");
+    for (const char *name = rule->text; *name; name += HL7_NAME_LENGTH)
+        if (g_str_has_prefix(name, "MSH"))
+            return fail(error, "a second MSH would start another message; name another segment");
 
     bool has_anchor = insertion->position >= INSERT_BEFORE;
     if (has_anchor && !path_parse(take_word(&rest), &rule->path, error))

@@ -2,6 +2,7 @@
 #include "transform/syntax.h"
 
 #define MAX_NAME_LENGTH 40
+#define LONGEST_SLIP 2
 
 static const struct {
     const char *word;
@@ -42,6 +43,37 @@ static const Conditions *take_last_condition(Span *rest)
     return NULL;
 }
 
+/* Whether they differ only in letter case and in one short run of letters. */
+static bool is_slip_for(Span typed, Span word)
+{
+    size_t shorter = MIN(typed.length, word.length);
+    size_t head = 0, tail = 0;
+    while (head < shorter && g_ascii_tolower(typed.data[head]) == word.data[head])
+        head++;
+    while (head + tail < shorter && g_ascii_tolower(typed.data[typed.length - 1 - tail]) ==
+                                        word.data[word.length - 1 - tail])
+        tail++;
+    return MAX(typed.length, word.length) - head - tail <= LONGEST_SLIP;
+}
+
+static bool ends_like_a_condition(Span text)
+{
+    Span word = take_last_word(&text);
+    if (!is_phrase(take_last_word(&text), "if"))
+        return false;
+    unsigned age = 0;
+    Span sign = word;
+    if (take_number(&sign, &age) && (span_is(sign, "+") || span_is(sign, "-")))
+        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
+        unsigned known_age = conditions[i].asks.age;
+        if (known_age ? age == known_age && sign.length <= 1
+                      : is_slip_for(word, span_of(conditions[i].word)))
+            return true;
+    }
+    return false;
+}
+
 static bool take_conditions(Span *rest, Conditions *all, GError **error)
 {
     for (const Conditions *one; (one = take_last_condition(rest));) {
@@ -51,7 +83,24 @@ static bool take_conditions(Span *rest, Conditions *all, GError **error)
         all->under_age |= one->under_age;
         all->doses |= one->doses;
     }
-    return true;
+    return !ends_like_a_condition(*rest) ||
+           fail(error, "it ends in a condition that smm does not know; write \"if\" and then 18+, "
+                       "18-, 19+, 19-, administered, historical, refusal or non-admin, all in "
+                       "lower case");
+}
+
+/* Refuses what would leave every message without its delimiters. */
+static bool check_msh_assignment(const Rule *rule, Span text, GError **error)
+{
+    const Path *target = &rule->path;
+    if (!g_str_equal(target->segment.name, "MSH") || target->field > 2)
+        return true;
+    if (!target->field && !take_char(&text, '|'))
+        return fail(error, "a copy of a segment cannot become the MSH; assign to its fields");
+    bool is_empty = !text.length || span_starts_with(text, "|") ||
+                    (rule->value.kind == VALUE_TRUNC && !rule->value.length);
+    return rule->appends || !is_empty ||
+           fail(error, "a message needs its MSH-2; give it delimiters, such as ^~\\&");
 }
 
 static bool parse_assignment(Span target, Span value, Rule *rule, GError **error)
@@ -62,21 +111,24 @@ static bool parse_assignment(Span target, Span value, Rule *rule, GError **error
     if (hl7_starts_with_name(target) && target.length <= MAX_NAME_LENGTH)
         rule->name = span_dup(target);
     return path_parse(target, &rule->path, error) &&
-           value_parse(span_trim(value), &rule->path, &rule->value, error);
+           value_parse(span_trim(value), &rule->path, &rule->value, error) &&
+           check_msh_assignment(rule, span_trim(value), error);
 }
 
-static bool is_one_line_of_text(Span text)
+static bool is_one_line(Span text)
 {
     for (size_t i = 0; i < text.length; i++)
         if (g_ascii_iscntrl(text.data[i]) && text.data[i] != '\t')
             return false;
-    return g_utf8_validate_len(text.data, text.length, NULL);
+    return true;
 }
 
 static bool parse_rule(Span text, Rule *rule, GError **error)
 {
-    if (!is_one_line_of_text(text))
-        return fail(error, "it holds a control character, or is not UTF-8; type it again");
+    if (!g_utf8_validate_len(text.data, text.length, NULL))
+        return fail(error, "it holds a character that is not in UTF-8; save the file as UTF-8");
+    if (!is_one_line(text))
+        return fail(error, "it holds a control character; type it again");
     if (!take_conditions(&text, &rule->conditions, error))
         return false;
     const char *equals = memchr(text.data, '=', text.length);
