@@ -80,22 +80,14 @@ static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
     g_array_append_val(lanes->idle_sessions, used);
 }
 
-static bool can_afford_a_lane(void)
-{
-    return more_lanes <
-           MIN(descriptors_in(SHARE_FOR_MORE_LANES) / DESCRIPTORS_FOR_A_LANE, MOST_MORE_LANES);
-}
-
-static bool add_lane(Lanes *lanes, GError **error);
-
 static void *run_lane(void *pointer)
 {
     Lanes *lanes = pointer;
     g_autoptr(GPtrArray) run = g_ptr_array_new();
     g_autoptr(GPtrArray) parcels = g_ptr_array_new();
     for (bool wants_company; window_take(lanes->window, run, &wants_company);) {
-        if (wants_company && can_afford_a_lane())
-            add_lane(lanes, NULL);
+        if (wants_company)
+            lanes_add(lanes);
         deliver(lanes, run, parcels);
         window_settle(lanes->window, run);
     }
@@ -123,6 +115,13 @@ bool lanes_start(Lanes *lanes, Window *window, GError **error)
     lanes->window = window;
     atomic_store(&lanes->cancelled, false);
     return add_lane(lanes, error);
+}
+
+void lanes_add(Lanes *lanes)
+{
+    if (more_lanes <
+        MIN(descriptors_in(SHARE_FOR_MORE_LANES) / DESCRIPTORS_FOR_A_LANE, MOST_MORE_LANES))
+        add_lane(lanes, NULL);
 }
 
 static void join(void *thread)

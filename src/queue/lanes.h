@@ -13,6 +13,9 @@ void lanes_free(Lanes *lanes);
 
 /* Starts a lane, which starts more as it needs them. None may be running. */
 bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;
+
+/* Starts one more beside those that are running, if the process can afford it. */
+void lanes_add(Lanes *lanes);
 bool lanes_are_running(Lanes *lanes);
 
 /* Has the transports give up what is in flight. */

@@ -130,6 +130,9 @@ bool shift_step(Shift *shift, ShiftState *state, GError **error)
         sending = true;
     }
 
+    if (window.wants_lane)
+        lanes_add(shift->lanes);
+
     int64_t now = g_get_monotonic_time();
     bool filing = now >= sync_due_at(&window, sending);
     if (filing && !file_outcomes(shift, error))

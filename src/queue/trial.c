@@ -16,9 +16,14 @@ bool trial_admits(const Trial *trial, const Delivery *candidate)
     const char *key = candidate->copy.part->ordering_key;
     if (!*key)
         return !*accused->copy.part->ordering_key;
-    for (const GList *earlier = candidate->place_among_open.prev; earlier; earlier = earlier->prev)
-        if (g_str_equal(key, ((const Delivery *)earlier->data)->copy.part->ordering_key))
+    for (const GList *place = candidate->place_among_open.prev; place; place = place->prev) {
+        const Delivery *earlier = place->data;
+        const Message *message = earlier->copy.part;
+        bool maybe_same_patient = !*message->ordering_key && earlier != accused &&
+                                  g_str_equal(message->type, candidate->copy.part->type);
+        if (maybe_same_patient || g_str_equal(key, message->ordering_key))
             return false;
+    }
     return true;
 }
 

@@ -30,6 +30,8 @@ struct Window {
     GQueue open; /* without an outcome, in file order */
     size_t weight;
     unsigned count; /* with those that the clerk holds */
+    size_t weight_when_full;
+    unsigned count_when_full;
     unsigned in_flight;
     unsigned waiting_lanes;
     FileId last_started;
@@ -120,21 +122,24 @@ static void await_sync(Window *window, Delivery *delivery)
 /* The jobs before it in the window start too, so that after a restart it does not overtake them. */
 static void start_job(Window *window, const Delivery *delivery)
 {
-    const Job *job = NULL;
+    g_autoptr(GSList) jobs = NULL;
     for (const GList *place = &delivery->place_in_file_order; place; place = place->prev) {
-        const Job *earlier = ((const Delivery *)place->data)->job;
-        if (earlier == job)
+        Job *job = ((const Delivery *)place->data)->job;
+        if (jobs && jobs->data == job)
             continue;
-        if (ledger_has_flag(window->ledger, job = earlier, ENTRY_STARTED))
+        if (ledger_has_flag(window->ledger, job, ENTRY_STARTED))
             break;
-        ledger_start(window->ledger, job);
+        jobs = g_slist_prepend(jobs, job);
     }
+    for (const GSList *job = jobs; job; job = job->next)
+        ledger_start(window->ledger, job->data);
     window->last_started = delivery->job->id;
 }
 
 static void journal(Window *window, Delivery *delivery)
 {
-    if (!verdict_is_failure(delivery->note.outcome.verdict) &&
+    const Outcome *outcome = &delivery->note.outcome;
+    if ((outcome->transmitted || !verdict_is_failure(outcome->verdict)) &&
         !file_id_equal(&delivery->job->id, &window->last_started))
         start_job(window, delivery);
     ledger_note(window->ledger, &delivery->note);
@@ -179,12 +184,29 @@ static void admit(Window *window, Delivery *delivery)
     }
 }
 
+static bool has_room(const Window *window, size_t beyond_weight, unsigned beyond_count)
+{
+    return window->weight < beyond_weight + MOST_WEIGHT ||
+           window->count < beyond_count + SPARE_PLACES;
+}
+
+/* Other lanes may have filled the window with answered messages, so a trial gets as much again. */
+static bool is_full(Window *window)
+{
+    if (has_room(window, 0, window->concurrency))
+        return false;
+    if (window->count_when_full == 0 || !window->trial.accused) {
+        window->weight_when_full = window->weight;
+        window->count_when_full = window->count;
+    }
+    return !window->trial.accused ||
+           !has_room(window, window->weight_when_full, window->count_when_full + SPARE_PLACES);
+}
+
 /* Reads one more message, if there is one and it has room. */
 static bool read_on(Window *window)
 {
-    bool full =
-        window->weight >= MOST_WEIGHT && window->count >= window->concurrency + SPARE_PLACES;
-    if (full || window->dry || window->halted)
+    if (window->dry || window->halted || is_full(window))
         return false;
     bool read = feed_next(&window->feed, window->fresh, &window->error);
     for (unsigned i = 0; i < window->fresh->len; i++) {
@@ -363,9 +385,11 @@ WindowState window_state(Window *window)
         wake_lanes(window);
     window->dry = false;
     bool has_work = open_after(window, NULL) && !window->halted;
+    bool wants_lane = window->in_flight > 0 && window->waiting_lanes == 0 && choose(window);
     const Delivery *first = g_queue_peek_head(&window->in_file_order);
     return (WindowState){
         .has_work = has_work,
+        .wants_lane = wants_lane,
         .has_done_work = first_is_done(window),
         .starts_recalled = first && first->recalled,
         .filling_up = is_filling_up(window),

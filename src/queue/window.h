@@ -32,6 +32,7 @@ void window_settle(Window *window, GPtrArray *run);
 
 typedef struct {
     bool has_work;          /* for a lane */
+    bool wants_lane;        /* for one more, as all are in flight */
     bool has_done_work;     /* for the clerk */
     bool starts_recalled;   /* the first of that is from before a crash or a disk error */
     bool filling_up;        /* lanes will soon have to wait for the clerk */

@@ -22,6 +22,7 @@ void backlog_init(Backlog *backlog)
 
 void backlog_clear(Backlog *backlog)
 {
+    g_queue_clear(&backlog->started);
     g_ptr_array_set_free_func(backlog->entries, g_free);
     g_ptr_array_unref(backlog->entries);
 }
@@ -106,11 +107,21 @@ Entry *backlog_put(Backlog *backlog, const char *name, uint32_t generation)
     return entry;
 }
 
+static bool is_under_way(const Entry *entry)
+{
+    return (entry->flags & (ENTRY_STARTED | ENTRY_FILED | ENTRY_REMOVED)) == ENTRY_STARTED;
+}
+
 void backlog_flag(Backlog *backlog, Entry *entry, unsigned set, unsigned clear)
 {
+    bool was_under_way = is_under_way(entry);
     backlog->filed -= (entry->flags & ENTRY_FILED) != 0;
     entry->flags = (uint8_t)((entry->flags | set) & ~clear);
     backlog->filed += (entry->flags & ENTRY_FILED) != 0;
+    if (is_under_way(entry) && !was_under_way)
+        g_queue_push_tail(&backlog->started, entry);
+    if (was_under_way && !is_under_way(entry))
+        g_queue_remove(&backlog->started, entry);
 
     unsigned index = index_after(backlog, entry->name, entry->generation) - 1;
     for (int pass = 0; pass < PASS_COUNT; pass++)
@@ -137,8 +148,25 @@ void backlog_remove(Backlog *backlog, Entry *entry)
     move_cursors_back_to(backlog, 0);
 }
 
+/* The cursor of this pass only says whether any entry may be due. */
+static Entry *next_started(Backlog *backlog)
+{
+    unsigned *cursor = &backlog->cursors[PASS_SEND_STARTED];
+    for (GList *place = backlog->started.head; place && *cursor != UINT_MAX; place = place->next) {
+        Entry *entry = place->data;
+        if (is_due(entry, PASS_SEND_STARTED)) {
+            entry->flags |= passes[PASS_SEND_STARTED].mark;
+            return entry;
+        }
+    }
+    *cursor = UINT_MAX;
+    return NULL;
+}
+
 Entry *backlog_next(Backlog *backlog, Pass pass)
 {
+    if (pass == PASS_SEND_STARTED)
+        return next_started(backlog);
     for (unsigned *cursor = &backlog->cursors[pass]; *cursor < backlog->entries->len; ++*cursor) {
         Entry *entry = entry_at(backlog, *cursor);
         if (is_due(entry, pass)) {

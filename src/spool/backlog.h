@@ -25,7 +25,7 @@ typedef struct {
 
 /* Ways to go through the entries, handing out each once. */
 typedef enum {
-    PASS_SEND_STARTED,
+    PASS_SEND_STARTED, /* in the order in which they started */
     PASS_SEND,
     PASS_VIEW,
     PASS_FILED,
@@ -35,6 +35,7 @@ typedef enum {
 
 typedef struct {
     GPtrArray *entries; /* by name, then generation; holds removed ones until there are many */
+    GQueue started;     /* and not filed */
     unsigned removed;
     unsigned filed;
     unsigned cursors[PASS_COUNT]; /* no earlier entry is due in that pass */

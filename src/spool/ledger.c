@@ -197,11 +197,8 @@ static void append_start(Ledger *ledger, Journal *journal, const Entry *entry)
 
 static void copy_starts(Ledger *ledger, Journal *draft)
 {
-    for (unsigned i = 0; i < ledger->backlog.entries->len; i++) {
-        const Entry *entry = g_ptr_array_index(ledger->backlog.entries, i);
-        if ((entry->flags & (ENTRY_STARTED | ENTRY_REMOVED)) == ENTRY_STARTED)
-            append_start(ledger, draft, entry);
-    }
+    for (const GList *place = ledger->backlog.started.head; place; place = place->next)
+        append_start(ledger, draft, place->data);
 }
 
 bool ledger_rewrite(Ledger *ledger, const Folder *folder, GError **error)

@@ -105,7 +105,8 @@ static Fate judge_in_place(Spool *spool, Held *held, const Job *job, int fd, boo
     return FATE_STAY;
 }
 
-static Fate remove_request(Spool *spool, Held *held, const Job *job, bool leftover, GError **error)
+static Fate remove_request(Spool *spool, Held *held, const Job *job, bool leftover,
+                           bool one_of_many, GError **error)
 {
     int folder = spool_place(spool, PLACE_REQUEST);
     int stage = spool_place(spool, PLACE_REQUEST_STAGE);
@@ -135,12 +136,13 @@ static Fate remove_request(Spool *spool, Held *held, const Job *job, bool leftov
     unchanged = stamp_same_file(&stamp, &moved) && stamp.modified == moved.modified &&
                 stamp.size == moved.size;
     fate = finish_leaving(spool, job, fd, unchanged, error);
-    if (fate == FATE_REMOVED && spool->folder.requests_are_local)
+    if (fate == FATE_REMOVED && one_of_many && spool->folder.requests_are_local)
         shredder_close(&fd);
     return fate;
 }
 
-static Fate retire(Spool *spool, Held *held, const Job *job, bool leftover, GError **error)
+static Fate retire(Spool *spool, Held *held, const Job *job, bool leftover, bool one_of_many,
+                   GError **error)
 {
     if (leftover) {
         Name done = staged_name(job, STAGED_DONE);
@@ -152,14 +154,15 @@ static Fate retire(Spool *spool, Held *held, const Job *job, bool leftover, GErr
     }
     if (!ledger_is_newest(spool->ledger, job))
         return FATE_FORGET;
-    return remove_request(spool, held, job, leftover, error);
+    return remove_request(spool, held, job, leftover, one_of_many, error);
 }
 
 static bool retire_all(Spool *spool, Held *held, GPtrArray *jobs, bool leftover, GError **error)
 {
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
     for (unsigned i = 0; i < jobs->len; i++) {
-        Fate fate = retire(spool, held, jobs->pdata[i], leftover, error);
+        Fate fate =
+            retire(spool, held, jobs->pdata[i], leftover, jobs->len > SYNC_GROUP_SIZE, error);
         if (fate == FATE_FAILED)
             return false;
         spool->wants_listing |= fate != FATE_REMOVED && !leftover;

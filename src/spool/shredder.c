@@ -1,30 +1,55 @@
 #include "spool/shredder.h"
 
+#include "util/clock.h"
 #include "util/descriptors.h"
 #include "util/fs.h"
+#include "util/locked.h"
+
+#define LINGER (100 * MILLISECOND)
 
 enum {
     MOST_WAITING = 1024,
-    THREADS = 2,
 };
 
-static void close_one(void *fd_plus_one, G_GNUC_UNUSED void *unused)
+static struct {
+    GMutex lock;
+    GCond fed;
+    int waiting[MOST_WAITING];
+    unsigned count;
+    bool running;
+} shredder;
+
+static int next_to_close(void)
 {
-    int fd = GPOINTER_TO_INT(fd_plus_one) - 1;
-    fs_close(&fd);
+    LOCKED(&shredder);
+    if (shredder.count == 0)
+        g_cond_wait_until(&shredder.fed, &shredder.lock, g_get_monotonic_time() + LINGER);
+    shredder.running = shredder.count > 0;
+    return shredder.running ? shredder.waiting[--shredder.count] : -1;
 }
 
-static void *make_pool(G_GNUC_UNUSED void *unused)
+static void *shred(G_GNUC_UNUSED void *unused)
 {
-    return g_thread_pool_new(close_one, NULL, THREADS, false, NULL);
+    for (int fd; (fd = next_to_close()) >= 0;)
+        fs_close(&fd);
+    return NULL;
+}
+
+static void hand_over(int *fd)
+{
+    LOCKED(&shredder);
+    GThread *thread = shredder.running ? NULL : g_thread_try_new("shredder", shred, NULL, NULL);
+    shredder.running |= thread != NULL;
+    g_clear_pointer(&thread, g_thread_unref);
+    if (shredder.running &&
+        shredder.count < MIN(descriptors_in(SHARE_FOR_REMOVED_FILES), MOST_WAITING)) {
+        shredder.waiting[shredder.count++] = g_steal_fd(fd);
+        g_cond_signal(&shredder.fed);
+    }
 }
 
 void shredder_close(int *fd)
 {
-    static GOnce once = G_ONCE_INIT;
-    GThreadPool *pool = g_once(&once, make_pool, NULL);
-    if (g_thread_pool_unprocessed(pool) <
-        MIN(descriptors_in(SHARE_FOR_REMOVED_FILES), MOST_WAITING))
-        g_thread_pool_push(pool, GINT_TO_POINTER(g_steal_fd(fd) + 1), NULL);
+    hand_over(fd);
     fs_close(fd);
 }

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bench.dialects import SOAP
 from harness.folder import Folder
 from harness.messages import vxu
 from harness.process import PROGRAM
@@ -32,7 +33,9 @@ def fast_registry(full_size_only, authority):
     """The benchmark's registry, which accepts everything. Python's would take an hour."""
     program = "tests/bench/registry"
     subprocess.run(["make", "-s", program], cwd=PROGRAM.parent, check=True)
-    with subprocess.Popen([PROGRAM.parent / program, *authority.issue(), "0"], text=True,
+    certificate, key = authority.issue()
+    command = [PROGRAM.parent / program, "-c", certificate, "-k", key, *SOAP.arguments]
+    with subprocess.Popen(command, text=True,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
         def take_control_ids():

@@ -129,3 +129,13 @@ gpointer g_async_queue_pop(GAsyncQueue *queue)
     pthread_mutex_unlock(&queues);
     return data;
 }
+
+/* OpenSSL orders a shared session's last use and its freeing by an atomic count, which cannot be
+ * seen or wrapped from here. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+const char *__tsan_default_suppressions(void);
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+const char *__tsan_default_suppressions(void)
+{
+    return "called_from_lib:libcrypto.so\n";
+}

@@ -21,7 +21,8 @@ typedef struct {
     uint64_t version; /* of its latest record; 0 if there is no such job */
     FileId id;
     uint64_t messages;
-    bool filed, started;
+    bool filed;
+    uint64_t started;      /* the later, the greater; 0 if it has not */
     uint64_t notes[NOTES]; /* versions too */
     struct {
         bool staged, claimed, viewed, visited;
@@ -100,7 +101,8 @@ static void check_ledger(const Model *expected)
         g_autoptr(Job) job = NULL;
         g_assert_true(ledger_find(ledger, names[i / GENERATIONS], i % GENERATIONS, &job, NULL));
         check_job(job, expected, (int)i);
-        g_assert_cmpint(job && ledger_has_flag(ledger, job, ENTRY_STARTED), ==, known->started);
+        g_assert_cmpint(job && !known->filed && ledger_has_flag(ledger, job, ENTRY_STARTED), ==,
+                        known->started && !known->filed);
         wanted.filed += known->filed;
         wanted.unfiled += known->version && !known->filed;
         wanted.has_notes |= check_notes(known);
@@ -149,7 +151,8 @@ static void start_job(void)
     unsigned index = below(JOBS);
     g_autoptr(Job) job = job_at(index);
     ledger_start(ledger, job);
-    model.jobs[index].started = model.jobs[index].version > 0;
+    if (model.jobs[index].version && !model.jobs[index].started)
+        model.jobs[index].started = ++last_version;
 }
 
 static void forget_job(void)
@@ -176,6 +179,7 @@ static void rename_job(void)
     if (!possible)
         return;
     memset(&old->in_memory, 0, sizeof old->in_memory);
+    old->started = old->started ? ++last_version : 0;
     namesakes[0] = *old;
     *old = (ModelJob){0};
 }
@@ -226,7 +230,9 @@ static void take_next(void)
     int first = -1;
     for (int i = JOBS - 1; i >= 0; i--) {
         ModelJob *job = &model.jobs[i];
-        if (job->version && belongs_in(job, pass) && !*handed_out(job, pass))
+        bool overtaken =
+            pass == PASS_SEND_STARTED && first >= 0 && model.jobs[first].started < job->started;
+        if (job->version && belongs_in(job, pass) && !*handed_out(job, pass) && !overtaken)
             first = i;
     }
     g_autoptr(Job) job = NULL;
