@@ -8,22 +8,24 @@ reported, not an error; a lost message is. Progress goes to standard error.
 import argparse
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from checks import Failure
+from checks import Failure, Skipped
 from dialects import DIALECTS
 from features import FEATURES
-from figures import Result, Round, Row, print_table
+from figures import Result, Round, print_table
 from movers import Mover
 from rig import Rig
 from session import PEER_TIMING
 from targets import TARGETS
+from width import WIDTH
 
-ROWS = TARGETS | FEATURES
+ROWS = TARGETS | FEATURES | WIDTH
 FAILURES = (Failure, OSError, subprocess.CalledProcessError)
 
 
@@ -32,22 +34,24 @@ def run_round(rig: Rig, name: str, mover: Mover) -> Round:
     start = time.monotonic()
     try:
         measured = ROWS[name].run_round(rig, mover)
-    except FAILURES as failure:
+    except (Skipped, *FAILURES) as failure:
         print(failure, file=sys.stderr)
         raise
-    summary = "; ".join(f"{figure.name} {figure.text(measured[figure])}"
-                        for figure in list(measured)[:4])
+    summary = "; ".join(f"{figure.name.strip()} {figure.text(measured[figure])}"
+                        for figure in list(measured)[:6])
     print(f"{summary} ({time.monotonic() - start:.0f} s)", file=sys.stderr)
     return measured
 
 
 def run_row(rig: Rig, name: str, round_count: int | None, peer: Mover | None) -> Result:
     """One row's failure does not cost the figures of the others."""
-    row: Row = ROWS[name]
+    row = ROWS[name]
     try:
         rounds = [run_round(rig, name, rig.smm) for _ in range(round_count or row.rounds)]
+    except Skipped as reason:
+        return Result(row.title, [], {}, f"SKIPPED: {reason}")
     except FAILURES as failure:
-        return Result(row.title, [], {}, f"FAILED: {failure}")
+        return Result(row.title, [], {}, f"FAILED: {failure}", failed=True)
     try:
         return Result(row.title, rounds,
                       run_round(rig, name, peer) if peer and name in TARGETS else {})
@@ -59,7 +63,11 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, epilog=PEER_TIMING)
     parser.add_argument("--build", type=Path, required=True,
                         help="the build folder, which also holds the spool")
-    parser.add_argument("--row", action="append", choices=list(ROWS), metavar="ROW",
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--width", action="store_true",
+                        help="instead, time each feature and awkward folder at a count and at ten "
+                             "times that count")
+    choice.add_argument("--row", action="append", choices=list(ROWS), metavar="ROW",
                         help="run only this row; may be repeated: %(choices)s")
     parser.add_argument("--rounds", type=int, help="rounds for each row (default: 1 to 5, by row)")
     parser.add_argument("--scale", type=float, default=1,
@@ -78,12 +86,16 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
+    # A mover has its own process group, so it stops only if we unwind.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit("bench: stopped"))
     build = arguments.build.resolve()
     peer = Mover("the peer", shlex.split(arguments.peer), is_peer=True) if arguments.peer else None
+    names = arguments.row or (WIDTH if arguments.width else TARGETS | FEATURES)
     load = os.getloadavg()[0]
     with tempfile.TemporaryDirectory(prefix="bench-", dir=build) as scratch:
         rig = Rig(build, Path(scratch), DIALECTS[arguments.type], arguments.scale)
-        results = [run_row(rig, name, arguments.rounds, peer) for name in arguments.row or ROWS]
+        results = [run_row(rig, name, arguments.rounds, peer) for name in names]
         print(f"\nCores: {len(rig.free.client)}. Load at the start: {load:.1f}. "
               f"Spool: {rig.file_system}. One fsync: {rig.fsync_seconds * 1000:.2f} ms. "
               f"Type: {arguments.type}.")
@@ -94,7 +106,7 @@ def main() -> int:
         print_table(results)
         sys.stdout.flush()
         print("Cleaning up.", file=sys.stderr)
-    return 0 if all(result.rounds for result in results) else 1
+    return 1 if any(result.failed for result in results) else 0
 
 
 if __name__ == "__main__":

@@ -5,6 +5,10 @@ class Failure(Exception):
     pass
 
 
+class Skipped(Exception):
+    """A row lacks something that the project does not hold."""
+
+
 def check(condition: bool, otherwise: str) -> None:
     if not condition:
         raise Failure(otherwise)

@@ -46,8 +46,9 @@ class Connection:
     def configure(self, url: str) -> None:
         setup = self.setup
         lines = [f"Label: {self.folder.name}", f"Type: {setup.dialect.type}", f"URL: {url}",
-                 "User Id: bench", "Password: bench", "Destination Id: state",
-                 f"Concurrency: {setup.concurrency}"]
+                 "User Id: bench", "Password: bench", "Destination Id: state"]
+        if setup.concurrency > 1:
+            lines += [f"Concurrency: {setup.concurrency}"]
         if setup.dialect.scheme != "mllp":
             lines += ["CA File: ca.pem"]
         if setup.mutual_tls:

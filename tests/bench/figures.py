@@ -51,6 +51,7 @@ class Result(NamedTuple):
     rounds: list[Round]
     peer: Round
     note: str = ""
+    failed: bool = False
 
 
 def _cells(figure: Figure, result: Result) -> list[str]:
