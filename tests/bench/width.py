@@ -190,8 +190,8 @@ def full_backup(rig: Rig, count: int) -> Cost:
 
 
 def same_name(rig: Rig, count: int) -> Cost:
-    """The mean of 20 drops, so that it holds the first, for which smm can remember nothing."""
-    files = [messages.one_file([message], "a.hl7") for message in messages.reports(20)]
+    """The mean of 100 drops, so that it holds the first, for which smm can remember nothing."""
+    files = [messages.one_file([message], "a.hl7") for message in messages.reports(100)]
     with new_site(rig, rig.apart, rig.plain) as site:
         put_earlier_files(site, ["a.hl7", *(f"a({number}).hl7" for number in range(2, count + 1))],
                           "backup", "sent", "response")
