@@ -57,6 +57,7 @@ void queue_close(Queue *queue)
         if (tally.unfiled + tally.filed == 0)
             g_clear_pointer(&spool->ledger, ledger_free);
     }
+    spool->is_rooted &= !spool->folder.has_new_places;
     drop_syncs(spool);
     folder_close(&spool->folder);
 }

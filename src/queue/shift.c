@@ -19,6 +19,7 @@ struct Shift {
 
     int64_t paced_at;
     int64_t paced_effort;
+    int64_t time_filing; /* since then; lanes may have waited for it */
     bool swift;
     bool slow;
 };
@@ -61,8 +62,8 @@ static void measure_pace(Shift *shift, const WindowState *window)
         return;
     int64_t effort = (int64_t)window->answers * SLOW_MESSAGE +
                      (int64_t)window->answered_bytes / SLOW_BYTES_A_MICROSECOND;
-    shift->slow =
-        effort - shift->paced_effort < elapsed && !(window->filling_up && window->has_done_work);
+    shift->slow = effort - shift->paced_effort < elapsed - 2 * shift->time_filing;
+    shift->time_filing = 0;
     shift->swift = !shift->slow;
     shift->paced_at += elapsed;
     shift->paced_effort = effort;
@@ -77,10 +78,12 @@ static int64_t sync_due_at(const WindowState *window, bool sending)
 
 static bool file_outcomes(Shift *shift, GError **error)
 {
+    int64_t start = g_get_monotonic_time();
     GQueue done = G_QUEUE_INIT;
     bool filed =
         window_collect(shift->window, &done, error) && clerk_file(shift->clerk, &done, error);
     window_discard(shift->window, &done);
+    shift->time_filing += g_get_monotonic_time() - start;
     return filed;
 }
 

@@ -75,7 +75,8 @@ bool folder_open_place(Folder *folder, Place place, GError **error)
     AUTO_CLOSE int fd = fs_open_folder(parent, name);
     if (fd < 0 && errno == ENOENT) {
         fd = fs_create_folder(parent, name, folder->group);
-        if (fd < 0 || !fs_sync(fd) || !fs_sync(parent))
+        folder->has_new_places = true;
+        if (fd < 0)
             return fail_errno(error, "cannot create %s/", name);
     }
     if (fd < 0 && (errno == ELOOP || errno == ENOTDIR))

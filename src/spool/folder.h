@@ -24,6 +24,7 @@ typedef struct {
     int places[PLACE_COUNT]; /* -1 until opened */
     const char *names[PLACE_COUNT];
     bool requests_are_local;
+    bool has_new_places;
 } Folder;
 
 /* Opens only the folder itself. On failure, the error's code is an errno. */
@@ -33,7 +34,7 @@ void folder_close(Folder *folder);
 /* What a place is called in this folder, whether or not it is there. */
 const char *folder_name_of(int folder, Place place);
 
-/* Opens a place unless it is open, creating it durably if need be. */
+/* Opens a place unless it is open, creating it if need be. spool_sync() makes that durable. */
 bool folder_open_place(Folder *folder, Place place, GError **error) MUST_CHECK;
 bool folder_open_all_places(Folder *folder, GError **error) MUST_CHECK;
 

@@ -216,13 +216,7 @@ bool intake_place(Spool *spool, Job *job, bool offered, GError **error)
 bool intake_commit(Spool *spool, GPtrArray *batch, GError **error)
 {
     Job *const *jobs = (Job *const *)batch->pdata;
-    /* A process that made a place, or renamed the journal, may have died before its sync. */
-    if (!spool->is_rooted) {
-        sync_group_add(&spool->syncs, spool->folder.fd);
-        spool_changed(spool, PLACE_STATE);
-    }
-    spool->is_rooted = spool_sync(spool, error);
-    if (!spool->is_rooted)
+    if (!spool_sync(spool, error))
         return false;
     ledger_save(spool->ledger, jobs, batch->len, NULL);
     if (!ledger_sync(spool->ledger, error))

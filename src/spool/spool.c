@@ -9,11 +9,23 @@ void spool_changed(Spool *spool, Place place)
 
 bool spool_sync(Spool *spool, GError **error)
 {
+    Folder *folder = &spool->folder;
+    /* A process that made a place, or renamed the journal, may have died before its sync. */
+    bool rooting = spool->changed_places != 0 && (!spool->is_rooted || folder->has_new_places);
+    if (rooting) {
+        sync_group_add(&spool->syncs, folder->fd);
+        spool->changed_places |= 1U << PLACE_STATE | 1U << PLACE_REQUEST | 1U << PLACE_BACKUP;
+    }
     for (int place = 0; place < PLACE_COUNT; place++)
         if (spool->changed_places & (1U << place))
             sync_group_add(&spool->syncs, spool_place(spool, place));
     spool->changed_places = 0;
-    return sync_group_commit(&spool->syncs, error);
+    bool synced = sync_group_commit(&spool->syncs, error);
+    if (rooting && synced) {
+        spool->is_rooted = true;
+        folder->has_new_places = false;
+    }
+    return synced;
 }
 
 Name staged_name(const Job *job, const char *kind)

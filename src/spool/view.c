@@ -1,5 +1,6 @@
 #include "spool/view.h"
 
+#include "spool/shredder.h"
 #include "util/clock.h"
 #include "util/fs.h"
 
@@ -175,9 +176,16 @@ void view_pass(View *view, Spool *spool, const Job *job, uint64_t ordinal)
 
 void view_remove(View *view, Spool *spool, const Job *job, uint64_t ordinal)
 {
-    if (!open_folder(view, spool, false) ||
-        unlinkat(view->folder, name_of_work_file(job->output_name, ordinal).text, 0) != 0)
+    if (!open_folder(view, spool, false))
         return;
+    Name name = name_of_work_file(job->output_name, ordinal);
+    AUTO_CLOSE int fd = spool->folder.requests_are_local
+                            ? openat(view->folder, name.text, O_PATH | O_NOFOLLOW | O_CLOEXEC)
+                            : -1;
+    if (unlinkat(view->folder, name.text, 0) != 0)
+        return;
+    if (fd >= 0)
+        shredder_close(&fd);
     bool being_shown = view->job && file_id_equal(&view->job->id, &job->id);
     if (being_shown ? ordinal <= view->ordinal : ledger_has_flag(spool->ledger, job, ENTRY_VIEWED))
         view->files--;
