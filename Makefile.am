@@ -26,6 +26,9 @@ include src/spool/local.mk
 include src/queue/local.mk
 include src/source/local.mk
 include src/daemon/local.mk
+include src/report/local.mk
+include src/alert/local.mk
+include src/web/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/bench/local.mk

@@ -192,7 +192,7 @@ static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error
         listener->hear(listener->source, span_of_string(job->origin), &delivery->note);
 
     ++*(rejected ? &clerk->progress.rejected : &clerk->progress.accepted);
-    ++*(rejected ? &clerk->totals.rejected : &clerk->totals.accepted);
+    totals_add(&clerk->totals, (Totals){!rejected, rejected, rejected ? 0 : delivery->note.time});
     if (!delivery->more_follow) {
         clerk->progress.messages = delivery->note.ordinal;
         clerk->progress.next = delivery->copy.part->end;
@@ -252,10 +252,9 @@ static bool commit(Clerk *clerk, GPtrArray *jobs, GError **error)
         return false;
     bool has_history = clerk->history.output.is_open;
     HistoryMark history = has_history ? history_mark(&clerk->history) : (HistoryMark){0};
-    ledger_save(spool->ledger, (Job *const *)jobs->pdata, jobs->len, has_history ? &history : NULL);
-
-    clerk->desk.totals->accepted += clerk->totals.accepted;
-    clerk->desk.totals->rejected += clerk->totals.rejected;
+    ledger_checkpoint(spool->ledger, (Job *const *)jobs->pdata, jobs->len,
+                      has_history ? &history : NULL, clerk->totals);
+    totals_add(clerk->desk.totals, clerk->totals);
     clerk->totals = (Totals){0};
     clerk->has_filed = false;
     clerk->checkpoint_at = g_get_monotonic_time();

@@ -12,11 +12,6 @@ typedef struct {
     void *source;
 } Listener;
 
-typedef struct {
-    uint64_t accepted;
-    uint64_t rejected;
-} Totals;
-
 /* What the clerk works with; all of it outlives the clerk. */
 typedef struct {
     Spool *spool;

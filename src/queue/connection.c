@@ -1,10 +1,12 @@
 #include "queue/connection.h"
 
+#include "queue/duty.h"
+#include "queue/herald.h"
 #include "queue/queue.h"
 #include "queue/setback.h"
 #include "queue/settings_watch.h"
 #include "spool/lock.h"
-#include "spool/marker.h"
+#include "spool/wishes.h"
 #include "util/fs.h"
 
 #include <errno.h>
@@ -31,7 +33,7 @@ struct Connection {
 
     Log *log;
     Lock lock;
-    Marker marker;
+    Herald herald;
     SettingsWatch settings;
     Queue queue;
     QueueState state;
@@ -39,10 +41,11 @@ struct Connection {
     Setback destination;
     Setback disk;
     int64_t warm_until;
-    bool off_duty;
-    int64_t duty_changes_at; /* or 0 */
-    unsigned deferred;       /* nudges that came while the folder could not be served */
-    int64_t cancel_at;       /* when to give up what is in flight, or 0 */
+    Duty duty;
+    Skip skip;
+    bool skipping;
+    unsigned deferred; /* nudges that came while the folder could not be served */
+    int64_t cancel_at; /* when to give up what is in flight, or 0 */
 
     /* Why sending is being wound down. */
     bool stopping;
@@ -60,7 +63,7 @@ Connection *connection_new(const char *path, ServeMode mode)
     int64_t first = 0;
     connection->found_at_start =
         atomic_compare_exchange_strong(&first_made_at, &first, connection->made_at) ||
-        connection->made_at - first < START_UP_TIME || mode == SERVE_ONCE;
+        connection->made_at - first < START_UP_TIME || mode != SERVE_FOR_EVER;
     bell_init(&connection->bell);
     connection->arrivals = arrivals_new();
     connection->log = log_new();
@@ -119,7 +122,7 @@ static void suffer_failure(Connection *connection, const Outcome *failure)
                                   steps->len, failure->retry_after);
     setback->needs_a_person = failure->verdict == VERDICT_SETUP_PROBLEM;
     g_autofree char *next =
-        connection->mode == SERVE_ONCE
+        connection->mode != SERVE_FOR_EVER
             ? g_strdup("on the next run")
             : g_strconcat("at ", clock_text(g_get_real_time() + wait).text, NULL);
     log_line(connection->log, "%s: %s; next retry %s",
@@ -146,7 +149,7 @@ static Standing standing_of(const Connection *connection, const char **problem)
         *problem = connection->queue.scanner.no_room;
         if (*problem)
             return STANDING_TRY_LATER;
-        return connection->off_duty && connection->state.has_backlog ? STANDING_OFF_DUTY
+        return connection->duty.off && connection->state.has_backlog ? STANDING_OFF_DUTY
                                                                      : STANDING_WELL;
     }
     return setback->needs_a_person ? STANDING_SETUP_PROBLEM : STANDING_TRY_LATER;
@@ -165,19 +168,27 @@ static Status status_of(const Connection *connection)
     if (standing == STANDING_SETUP_PROBLEM)
         return STATUS_SETUP_PROBLEM;
     /* An outage does not matter outside the hours of sending, but a failing disk does. */
-    if (connection->off_duty && !connection->disk.cause && !connection->queue.scanner.no_room)
+    if (connection->duty.off && !connection->disk.cause && !connection->queue.scanner.no_room)
         return STATUS_DISABLED;
     if (standing == STANDING_TRY_LATER)
         return STATUS_PROBLEM;
     return connection->settings.current ? by_activity[connection->state.activity] : STATUS_STARTING;
 }
 
-/* The log first, so that whoever sees the marker finds the reason. */
 static void publish(Connection *connection, Status status)
 {
-    const Folder *folder = folder_of(connection);
-    log_flush(connection->log, folder->fd, folder->group);
-    marker_show(&connection->marker, folder, status);
+    const Setback *setback = connection->disk.cause ? &connection->disk : &connection->destination;
+    bool daemon = connection->mode == SERVE_FOR_EVER && status != STATUS_STOPPED;
+    News news = {
+        .status = status,
+        .daemon = daemon,
+        .busy = connection->state.busy,
+        .settings = connection->settings.current,
+        .next_retry_at = daemon && setback->retry_at ? setback->retry_date : 0,
+        .reply_times = lanes_reply_times(connection->queue.lanes),
+    };
+    standing_of(connection, &news.problem);
+    herald_publish(&connection->herald, folder_of(connection), connection->log, &news);
 }
 
 static bool has_config(const Folder *folder)
@@ -201,8 +212,32 @@ static void review_settings(Connection *connection)
         cancel_after_grace(connection);
 }
 
+/* Returns the nudges that they amount to. */
+static unsigned collect_wishes(Connection *connection)
+{
+    const Folder *folder = folder_of(connection);
+    connection->duty.paused = wish_stands(folder, WISH_PAUSE);
+    for (Wish wish = WISH_SKIP_MESSAGE; wish <= WISH_SKIP_FILE && !connection->skipping; wish++) {
+        connection->skipping = wish_turn_into(folder, wish, WISH_SKIPPING);
+        connection->skip = (Skip){.whole_file = wish == WISH_SKIP_FILE};
+    }
+    if (connection->skipping)
+        cancel_after_grace(connection);
+    return wish_withdraw(folder, WISH_RETRY) ? NUDGE_RETRY : 0;
+}
+
+static void end_skip(Connection *connection)
+{
+    log_line(connection->log, "messages skipped: %" G_GUINT64_FORMAT, connection->skip.count);
+    connection->skipping = false;
+    wish_withdraw(folder_of(connection), WISH_SKIPPING);
+    setback_retry_now(&connection->destination);
+}
+
 static void heed(Connection *connection, unsigned nudges)
 {
+    if (nudges & (NUDGE_SETTINGS | NUDGE_SCAN | NUDGE_RETRY))
+        nudges |= collect_wishes(connection);
     int64_t now = g_get_monotonic_time();
     if ((nudges & NUDGE_STOP) && !connection->stopping) {
         connection->stopping = true;
@@ -237,23 +272,7 @@ static void adopt_settings(Connection *connection)
 
 static bool must_wait(const Connection *connection, Setback *setback)
 {
-    return connection->mode == SERVE_ONCE ? setback->cause != NULL : setback_wait(setback);
-}
-
-static void review_duty(Connection *connection)
-{
-    const Settings *settings = connection->settings.current;
-    int64_t steady_for = NEVER;
-    bool off_duty = settings && !hours_include(settings->hours, g_get_real_time(), &steady_for);
-    if (off_duty && !connection->off_duty)
-        log_line(connection->log, "outside the sending window; sending starts at %s",
-                 clock_text(g_get_real_time() + steady_for + SECOND / 2).text);
-    if (!off_duty && connection->off_duty) {
-        log_line(connection->log, "the sending window is open");
-        setback_retry_now(&connection->destination);
-    }
-    connection->off_duty = off_duty;
-    connection->duty_changes_at = steady_for == NEVER ? 0 : g_get_monotonic_time() + steady_for;
+    return connection->mode != SERVE_FOR_EVER ? setback->cause != NULL : setback_wait(setback);
 }
 
 static Orders orders_for(Connection *connection)
@@ -262,11 +281,12 @@ static Orders orders_for(Connection *connection)
     bool waiting = must_wait(connection, &connection->destination);
     bool working = !must_wait(connection, &connection->disk) && settings && !connection->stopping &&
                    !connection->displaced;
+    bool fit = working && !connection->settings_ready && settings->faults->len == 0;
     return (Orders){
         .settings = settings,
         .take_in = working,
-        .send = working && !waiting && !connection->off_duty && !connection->settings_ready &&
-                settings->faults->len == 0,
+        .send = fit && !waiting && !connection->duty.off && connection->mode != SERVE_WISHES,
+        .skip = fit && connection->skipping ? &connection->skip : NULL,
     };
 }
 
@@ -280,7 +300,8 @@ static void step(Connection *connection)
     }
 
     settings_watch_remind(&connection->settings, connection->log);
-    review_duty(connection);
+    if (duty_review(&connection->duty, connection->settings.current, connection->log))
+        setback_retry_now(&connection->destination);
     Orders orders = orders_for(connection);
     QueueState *state = &connection->state;
     g_autoptr(GError) error = NULL;
@@ -296,6 +317,10 @@ static void step(Connection *connection)
     if (state->failure.verdict != VERDICT_NONE && !connection->stopping)
         suffer_failure(connection, &state->failure);
     outcome_clear(&state->failure);
+    /* A skip that cannot be made now must not take a person by surprise later. */
+    bool unfit = orders.settings && !orders.skip && !connection->settings_ready;
+    if (connection->skipping && (state->skipped || unfit))
+        end_skip(connection);
     if (!connection->queue.shift)
         connection->cancel_at = 0;
 }
@@ -312,7 +337,7 @@ static int64_t next_step_at(const Connection *connection)
         return time;
     if (connection->settings_ready && !connection->queue.shift)
         return 0;
-    time = sooner(time, connection->duty_changes_at);
+    time = sooner(time, connection->duty.changes_at);
     if (connection->mode == SERVE_FOR_EVER)
         time = sooner(sooner(time, connection->destination.retry_at), connection->disk.retry_at);
     return sooner(time, connection->settings.due_at);
@@ -334,7 +359,6 @@ static void let_go(Connection *connection)
     lanes_close_sessions(connection->queue.lanes);
     queue_forget(&connection->queue);
     lock_release(&connection->lock);
-    connection->marker = (Marker){0};
 }
 
 static bool hold_lock(Connection *connection, GError **error)
@@ -342,9 +366,11 @@ static bool hold_lock(Connection *connection, GError **error)
     Folder *folder = &connection->queue.spool.folder;
     if (lock_is_held(&connection->lock, folder))
         return lock_requests(folder, error);
-    connection->marker = (Marker){0};
     if (!lock_acquire(&connection->lock, folder, error) || !lock_requests(folder, error))
         return false;
+    herald_begin(&connection->herald, folder, connection->log);
+    wish_withdraw(folder, WISH_SKIPPING);
+    connection->deferred |= NUDGE_SETTINGS;
     if (connection->mode == SERVE_FOR_EVER)
         log_line(connection->log, "started");
     return true;
@@ -426,7 +452,7 @@ static Report refuse(Connection *connection, const GError *error, unsigned nudge
     if (report.wake_at == NEVER)
         let_go(connection);
     connection->stopping |= (nudges & NUDGE_STOP) != 0;
-    connection->deferred = nudges;
+    connection->deferred |= nudges;
     return report;
 }
 
@@ -447,6 +473,8 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
         return refuse(connection, error, nudges);
 
     connection->displaced = false;
+    nudges |= connection->deferred;
+    connection->deferred = 0;
     work(connection, nudges);
     Report report = report_of(connection);
     if (connection->stopping)
@@ -459,8 +487,6 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
 Report connection_serve(Connection *connection)
 {
     unsigned nudges = bell_wait(&connection->bell, 0) | (connection->stopping ? NUDGE_STOP : 0);
-    nudges |= connection->deferred;
-    connection->deferred = 0;
     g_autoptr(GError) error = NULL;
     if (!queue_open(&connection->queue, connection->path, &error))
         return refuse(connection, error, nudges);

@@ -9,7 +9,8 @@ typedef struct Connection Connection;
 
 typedef enum {
     SERVE_FOR_EVER,
-    SERVE_ONCE, /* for `run --once`: no retries, and the marker keeps the last status */
+    SERVE_ONCE,   /* for `run --once`: no retries, and the marker keeps the last status */
+    SERVE_WISHES, /* as SERVE_ONCE, but sends nothing: for `smm skip` without a daemon */
 } ServeMode;
 
 typedef enum {

@@ -52,6 +52,41 @@ bool deliveries_conflict(const Delivery *a, const Delivery *b)
     return !*first || !*second || g_str_equal(first, second);
 }
 
+void skip_locate(Skip *skip, const Delivery *first_waiting)
+{
+    if (skip->located)
+        return;
+    skip->located = true;
+    skip->file = first_waiting->note.file;
+    skip->ordinal = first_waiting->note.ordinal;
+}
+
+static const char *reason_to_skip(const Delivery *delivery, Skip *skip)
+{
+    skip_locate(skip, delivery);
+    const Note *note = &delivery->note;
+    if (!file_id_equal(&note->file, &skip->file) ||
+        !(skip->whole_file || note->ordinal == skip->ordinal))
+        return NULL;
+    skip->count++;
+    return note->outcome.transmitted ? "a person skipped it; it went out before with no answer, "
+                                       "and may have been delivered"
+                                     : "a person skipped it";
+}
+
+bool delivery_reject_unsent(Delivery *delivery, Skip *skip)
+{
+    const char *reason = delivery->copy.part->fault;
+    if (!reason && skip)
+        reason = reason_to_skip(delivery, skip);
+    if (!reason)
+        return false;
+    outcome_clear(&delivery->note.outcome);
+    outcome_set(&delivery->note.outcome, VERDICT_REJECTED, "%s", reason);
+    delivery->note.time = g_get_real_time();
+    return true;
+}
+
 static void note_add_try(Note *note, Outcome *outcome)
 {
     outcome_clear(&note->outcome);

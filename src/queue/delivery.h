@@ -39,6 +39,20 @@ size_t delivery_weigh(const Delivery *delivery);
 /* Whether the two must go one after the other: they have one ordering key, or either has none. */
 bool deliveries_conflict(const Delivery *a, const Delivery *b);
 
+/* A person's wish to set aside the first waiting message, or the rest of its file. */
+typedef struct {
+    bool whole_file;
+    bool located; /* until then, it means the first that it is offered */
+    FileId file;
+    uint64_t ordinal;
+    uint64_t count;
+} Skip;
+
+void skip_locate(Skip *skip, const Delivery *first_waiting);
+
+/* Rejects a waiting delivery if it has a fault or `skip`, which may be NULL, means it. */
+bool delivery_reject_unsent(Delivery *delivery, Skip *skip);
+
 /* Moves the outcome of one more try from the parcel to the note. */
 void delivery_add_try(Delivery *delivery);
 

@@ -26,6 +26,7 @@ struct Lanes {
     Window *window;
     GSList *threads;
     unsigned running;
+    ReplyTimes reply_times;
     GArray *idle_sessions;
     unsigned warm; /* this connection's share of warm_sessions */
 };
@@ -75,9 +76,12 @@ static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
 
     const Destination *destination = ((const Delivery *)run->pdata[0])->copy.destination;
     IdleSession used = {destination, borrow_session(lanes, destination)};
+    int64_t start = g_get_monotonic_time();
     destination->transport->deliver(used.session, (Parcel *const *)parcels->pdata, parcels->len);
     LOCKED(lanes);
     g_array_append_val(lanes->idle_sessions, used);
+    if (((const Parcel *)parcels->pdata[0])->outcome.transmitted)
+        reply_times_add(&lanes->reply_times, g_get_monotonic_time() - start);
 }
 
 static void *run_lane(void *pointer)
@@ -137,6 +141,12 @@ bool lanes_are_running(Lanes *lanes)
     g_mutex_unlock(&lanes->lock);
     g_slist_free_full(finished, join);
     return running;
+}
+
+ReplyTimes lanes_reply_times(Lanes *lanes)
+{
+    LOCKED(lanes);
+    return lanes->reply_times;
 }
 
 void lanes_cancel(Lanes *lanes)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queue/window.h"
+#include "spool/notice.h"
 
 typedef struct Lanes Lanes;
 
@@ -17,6 +18,8 @@ bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;
 /* Starts one more beside those that are running, if the process can afford it. */
 void lanes_add(Lanes *lanes);
 bool lanes_are_running(Lanes *lanes);
+
+ReplyTimes lanes_reply_times(Lanes *lanes);
 
 /* Has the transports give up what is in flight. */
 void lanes_cancel(Lanes *lanes);

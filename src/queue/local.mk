@@ -1,8 +1,11 @@
 libsmm_a_SOURCES += \
 	%D%/clerk.c %D%/clerk.h \
 	%D%/connection.c %D%/connection.h \
+	%D%/control.h \
 	%D%/delivery.c %D%/delivery.h \
+	%D%/duty.c %D%/duty.h \
 	%D%/feed.c %D%/feed.h \
+	%D%/herald.c %D%/herald.h \
 	%D%/lanes.c %D%/lanes.h \
 	%D%/queue.c %D%/queue.h \
 	%D%/setback.c %D%/setback.h \

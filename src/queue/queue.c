@@ -98,14 +98,19 @@ static bool has_backlog(const Queue *queue)
 static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, QueueState *state,
                        GError **error)
 {
-    if (!queue->shift && orders->send && has_backlog(queue)) {
+    state->skipped = orders->skip && !queue->shift && !has_backlog(queue);
+    if (!queue->shift && (orders->send || orders->skip) && has_backlog(queue)) {
+        queue->shift_skips = orders->skip != NULL;
         Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals,
                      queue->listener};
-        queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace);
+        queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace,
+                                 orders->skip);
     }
     if (!queue->shift)
         return true;
-    if (!orders->send)
+    if (orders->skip && !queue->shift_skips)
+        window_locate(shift_window(queue->shift), orders->skip);
+    if (queue->shift_skips ? !orders->skip : !orders->send || orders->skip)
         shift_halt(queue->shift);
     if (!shift_step(queue->shift, shift, error))
         return false;
@@ -117,7 +122,8 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
     }
     if (shift->over)
         g_clear_pointer(&queue->shift, shift_free);
-    state->busy = queue->shift || shift->interrupted;
+    state->skipped = shift->over && !shift->interrupted && queue->shift_skips;
+    state->busy = queue->shift || shift->interrupted || (orders->skip && shift->over);
     state->due_at = state->busy ? shift->due_at : NEVER;
     return true;
 }

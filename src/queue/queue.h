@@ -13,6 +13,7 @@ typedef struct {
     Lanes *lanes;
     Bell *bell;
     Shift *shift;
+    bool shift_skips;
     Pace pace;
     Totals totals;
     Listener listener;
@@ -40,6 +41,7 @@ typedef struct {
     const Settings *settings; /* the same for as long as `shift` is not NULL */
     bool take_in;
     bool send;
+    Skip *skip; /* comes before sending; the same until `skipped` */
 } Orders;
 
 typedef enum {
@@ -55,6 +57,7 @@ typedef struct {
     Activity activity;
     bool has_backlog;
     bool answered;
+    bool skipped;
     Outcome failure; /* that just ended a shift; the caller clears it */
 } QueueState;
 

@@ -12,6 +12,7 @@ int64_t setback_suffer(Setback *setback, const char *cause, const int64_t *steps
     wait += (int64_t)((double)wait * g_random_double_range(0, MOST_JITTER));
     setback->failures++;
     setback->retry_at = g_get_monotonic_time() + wait;
+    setback->retry_date = g_get_real_time() + wait;
     return wait;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     bool needs_a_person;
     unsigned failures;
     int64_t retry_at;
+    int64_t retry_date; /* the same on the real-time clock, to be shown */
 } Setback;
 
 /* Waits for the next of the `steps`, the last one repeating, but no less than `at_least`; and up to

@@ -20,18 +20,21 @@ struct Shift {
     int64_t paced_at;
     int64_t paced_effort;
     int64_t time_filing; /* since then; lanes may have waited for it */
+    bool skipping;
     bool swift;
     bool slow;
 };
 
-Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell, Pace *pace)
+Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell, Pace *pace,
+                 Skip *skip)
 {
     Shift *shift = g_new(Shift, 1);
     *shift = (Shift){
         .spool = desk->spool,
         .view = desk->view,
         .lanes = lanes,
-        .window = window_new(desk->spool, settings, bell, pace),
+        .skipping = skip != NULL,
+        .window = window_new(desk->spool, settings, bell, pace, skip),
         .clerk = clerk_new(desk),
         .paced_at = g_get_monotonic_time(),
     };
@@ -99,7 +102,7 @@ static void hide_answered(Shift *shift)
 
 static bool finish(Shift *shift, const WindowState *window, ShiftState *state, GError **error)
 {
-    Job *waiting = window->failure ? window->first_job : NULL;
+    Job *waiting = window->failure || shift->skipping ? window->first_job : NULL;
     if (!ledger_sync(shift->spool->ledger, error) ||
         !clerk_checkpoint(shift->clerk, waiting, error))
         return false;

@@ -6,7 +6,8 @@
 
 typedef struct Shift Shift;
 
-Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell, Pace *pace);
+Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell, Pace *pace,
+                 Skip *skip);
 
 /* No lane may be running. */
 void shift_free(Shift *shift);

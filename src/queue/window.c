@@ -37,6 +37,7 @@ struct Window {
     FileId last_started;
 
     Pace *pace;
+    Skip *skip;
     int64_t send_interval;
     Trial trial;
     bool halted;
@@ -50,7 +51,7 @@ struct Window {
     uint64_t answered_bytes;
 };
 
-Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace)
+Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace, Skip *skip)
 {
     Window *window = g_new(Window, 1);
     *window = (Window){
@@ -60,6 +61,7 @@ Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pac
         .feed = {.spool = spool, .settings = settings},
         .fresh = g_ptr_array_new(),
         .pace = pace,
+        .skip = skip,
         .send_interval = settings->send_interval,
         .unsynced_since = NEVER,
     };
@@ -174,10 +176,7 @@ static void admit(Window *window, Delivery *delivery)
         await_sync(window, delivery);
     } else if (note->outcome.verdict == VERDICT_PENDING) {
         return;
-    } else if (delivery->copy.part->fault) {
-        outcome_clear(&note->outcome);
-        outcome_set(&note->outcome, VERDICT_REJECTED, "%s", delivery->copy.part->fault);
-        note->time = g_get_real_time();
+    } else if (delivery_reject_unsent(delivery, window->skip)) {
         journal(window, delivery);
     } else {
         open_delivery(window, delivery);
@@ -384,8 +383,8 @@ WindowState window_state(Window *window)
     if (window->dry)
         wake_lanes(window);
     window->dry = false;
-    bool has_work = open_after(window, NULL) && !window->halted;
     bool wants_lane = window->in_flight > 0 && window->waiting_lanes == 0 && choose(window);
+    bool has_work = open_after(window, NULL) && !window->halted && !window->skip;
     const Delivery *first = g_queue_peek_head(&window->in_file_order);
     return (WindowState){
         .has_work = has_work,
@@ -407,6 +406,13 @@ WindowState window_state(Window *window)
 const GList *window_contents(const Window *window)
 {
     return window->in_file_order.head;
+}
+
+void window_locate(Window *window, Skip *skip)
+{
+    LOCKED(window);
+    if (window->open.head)
+        skip_locate(skip, window->open.head->data);
 }
 
 void window_halt(Window *window)

@@ -15,8 +15,8 @@ typedef struct {
 } Pace;
 
 /* `bell` is rung when window_state() is worth another look. `pace` is the window's until it is
- * freed. */
-Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace);
+ * freed. With a `skip`, it only sets aside: it has no work for lanes. */
+Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace, Skip *skip);
 void window_free(Window *window);
 
 /* For lanes. */
@@ -51,6 +51,9 @@ WindowState window_state(Window *window);
 
 /* The deliveries that it holds, in file order; only while no lane is running. */
 const GList *window_contents(const Window *window);
+
+/* Has `skip` mean the message that is first now, even if that gets its answer meanwhile. */
+void window_locate(Window *window, Skip *skip);
 
 /* Lets nothing more be taken. */
 void window_halt(Window *window);

@@ -73,7 +73,7 @@ bool folder_open_place(Folder *folder, Place place, GError **error)
     int parent = parent_of(folder, place);
     const char *name = folder_name_of(parent, place);
     AUTO_CLOSE int fd = fs_open_folder(parent, name);
-    if (fd < 0 && errno == ENOENT) {
+    if (fd < 0 && errno == ENOENT && !folder->read_only) {
         fd = fs_create_folder(parent, name, folder->group);
         folder->has_new_places = true;
         if (fd < 0)

@@ -25,6 +25,7 @@ typedef struct {
     const char *names[PLACE_COUNT];
     bool requests_are_local;
     bool has_new_places;
+    bool read_only; /* the caller's to set: nothing is then created, or opened to be written */
 } Folder;
 
 /* Opens only the folder itself. On failure, the error's code is an errno. */

@@ -181,7 +181,7 @@ static bool replay(Journal *journal, JournalVisitor *visit, void *context, GErro
 
 Journal *journal_open(const Folder *folder, JournalVisitor *visit, void *context, GError **error)
 {
-    int fd = fs_open(folder->places[PLACE_STATE], NAME, O_RDWR);
+    int fd = fs_open(folder->places[PLACE_STATE], NAME, folder->read_only ? O_RDONLY : O_RDWR);
     if (fd < 0 && errno == ENOENT)
         return journal_new(fd);
     g_autoptr(Journal) journal = fd < 0 ? NULL : journal_new(fd);

@@ -273,7 +273,14 @@ static void append_state(Ledger *ledger)
 
 void ledger_save(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history)
 {
+    ledger_checkpoint(ledger, jobs, count, history, (Totals){0});
+}
+
+void ledger_checkpoint(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history,
+                       Totals filed)
+{
     LOCKED(ledger);
+    totals_add(&ledger->state.totals, filed);
     for (size_t i = 0; i < count; i++) {
         bool is_new = !entry_of(ledger, jobs[i]);
         uint64_t offset =

@@ -34,6 +34,10 @@ Tally ledger_tally(Ledger *ledger);
 /* Adds or updates jobs, all or none, together with the history's mark unless that is NULL. New
  * jobs are not handed out for sending until ledger_release(). */
 void ledger_save(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history);
+
+/* The same, and with them what was filed since the last time. */
+void ledger_checkpoint(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history,
+                       Totals filed);
 void ledger_release(Ledger *ledger, const Job *job);
 
 /* Puts the job ahead of those that have not started. */

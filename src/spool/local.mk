@@ -13,6 +13,7 @@ libsmm_a_SOURCES += \
 	%D%/lock.c %D%/lock.h \
 	%D%/marker.c %D%/marker.h \
 	%D%/names.c %D%/names.h \
+	%D%/notice.c %D%/notice.h \
 	%D%/output.c %D%/output.h \
 	%D%/porter.c %D%/porter.h \
 	%D%/readiness.c %D%/readiness.h \
@@ -27,6 +28,7 @@ libsmm_a_SOURCES += \
 	%D%/takeover_begin.c \
 	%D%/takeover_java.c %D%/takeover_java.h \
 	%D%/takeover_work.c %D%/takeover_work.h \
-	%D%/view.c %D%/view.h
+	%D%/view.c %D%/view.h \
+	%D%/wishes.c %D%/wishes.h
 
 tests_unit_tests_SOURCES += tests/unit/test_names.c

@@ -5,6 +5,7 @@
 #include "util/fs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -23,6 +24,8 @@ bool lock_acquire(Lock *lock, Folder *folder, GError **error)
         return explain(error);
     if (!takeover_begin(folder, fd, error))
         return false;
+    /* Unlike flock, this kind of lock can be seen without taking it. */
+    fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
     lock->fd = g_steal_fd(&fd);
     lock->is_held = true;
     return true;
@@ -41,6 +44,13 @@ void lock_release(Lock *lock)
     if (lock->is_held)
         fs_close(&lock->fd);
     lock->is_held = false;
+}
+
+bool lock_is_taken(const Folder *folder)
+{
+    AUTO_CLOSE int fd = fs_open(folder->fd, LOCK_NAME, O_RDONLY);
+    struct flock holder = {.l_type = F_RDLCK};
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
 }
 
 bool lock_is_held(const Lock *lock, const Folder *folder)

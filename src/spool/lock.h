@@ -20,5 +20,8 @@ bool lock_acquire(Lock *lock, Folder *folder, GError **error) MUST_CHECK;
 bool lock_requests(Folder *folder, GError **error) MUST_CHECK;
 void lock_release(Lock *lock);
 
+/* Whether any process holds it. Asking disturbs no one. */
+bool lock_is_taken(const Folder *folder);
+
 /* False also if someone removed the file, since another process could then lock a new one. */
 bool lock_is_held(const Lock *lock, const Folder *folder);

@@ -36,6 +36,13 @@ void note_clear(Note *note)
     g_clear_pointer(&note->sent, string_free);
 }
 
+void totals_add(Totals *totals, Totals more)
+{
+    totals->accepted += more.accepted;
+    totals->rejected += more.rejected;
+    totals->last_accepted_at = MAX(totals->last_accepted_at, more.last_accepted_at);
+}
+
 static void put_number(GString *out, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
@@ -233,6 +240,9 @@ Record state_encode(const State *state, GString *buffer)
     put_number(buffer, state->history.length);
     put_number(buffer, state->unexplained);
     put_number(buffer, state->handovers);
+    put_number(buffer, state->totals.accepted);
+    put_number(buffer, state->totals.rejected);
+    put_number(buffer, (uint64_t)state->totals.last_accepted_at);
     return (Record){RECORD_STATE, span_of_string(buffer)};
 }
 
@@ -244,5 +254,8 @@ bool state_decode(Record record, State *state)
     state->history.length = get_number(&in);
     state->unexplained = get_number(&in);
     state->handovers = get_number(&in);
+    state->totals.accepted = get_number(&in);
+    state->totals.rejected = get_number(&in);
+    state->totals.last_accepted_at = (int64_t)get_number(&in);
     return !in.malformed;
 }

@@ -92,7 +92,16 @@ typedef struct {
 } HistoryMark;
 
 typedef struct {
+    uint64_t accepted;
+    uint64_t rejected;
+    int64_t last_accepted_at; /* or 0 */
+} Totals;
+
+void totals_add(Totals *totals, Totals more);
+
+typedef struct {
     HistoryMark history;
+    Totals totals;        /* of all that was ever filed */
     uint64_t unexplained; /* rejections in a row of messages that only ever failed */
     uint64_t handovers;
 } State;

@@ -84,6 +84,8 @@ static bool append(int folder, gid_t group, const char *heading, GString *lines)
         return false;
     if (size == 0 && heading && !g_str_has_prefix(lines->str, "=="))
         g_string_prepend(lines, heading);
+    /* A command may add a line while a daemon does. */
+    fcntl(fd, F_SETFL, O_APPEND);
     if (fs_write_at(fd, span_of_string(lines), (uint64_t)size))
         return true;
     G_GNUC_UNUSED int ignored = ftruncate(fd, size);

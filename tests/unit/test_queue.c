@@ -119,7 +119,7 @@ static void set_up(Verdict verdict, size_t batch_size)
 
 static void work(bool send)
 {
-    Orders orders = {&rig.settings, true, send};
+    Orders orders = {&rig.settings, true, send, NULL};
     queue_look(&rig.queue, true);
     for (QueueState state;; bell_wait(&rig.bell, state.due_at)) {
         ck_assert(queue_step(&rig.queue, &orders, &state, NULL));

@@ -1,0 +1,18 @@
+/* What a person can do to a connection, from a command or the web page, with or without a daemon.
+ * Each blocks on the disk, logs who did what, and returns a sentence saying what happened, or NULL
+ * with `error` set. `folder` is a real path; `by` is such as "smm pause (user ann)". */
+#pragma once
+
+#include "util/error.h"
+
+char *control_pause(const char *folder, const char *by, GError **error);
+char *control_resume(const char *folder, const char *by, GError **error);
+
+/* Only makes the wish. Without a daemon, the caller should then serve the folder once. */
+char *control_retry(const char *folder, const char *by, GError **error);
+
+/* Waits until it is done. */
+char *control_skip(const char *folder, bool whole_file, const char *by, GError **error);
+
+/* Queues the rejected file of that name in request/ again, overwriting nothing. */
+char *control_resend(const char *folder, const char *name, const char *by, GError **error);

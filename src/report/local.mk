@@ -1,0 +1,1 @@
+libsmm_a_SOURCES += %D%/board.h %D%/facts.h
