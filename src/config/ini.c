@@ -200,7 +200,7 @@ Ini *ini_load(const char *path, GError **error)
         fail_errno(error, "%s cannot be parsed", path);
         return NULL;
     }
-    Ini *ini = g_new(Ini, 1);
+    Ini *ini = g_new0(Ini, 1);
     ini->roots = split_paths(iniparser_getstring(values, "smm:roots", ""), path);
     iniparser_freedict(values);
     return ini;

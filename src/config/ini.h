@@ -1,10 +1,20 @@
-/* smm.ini: the settings that belong to no connection. */
+/* smm.ini: the settings that belong to no connection. Paths are absolute, and a text that is not
+ * given is NULL. Lists end with NULL, and may be empty. */
 #pragma once
 
 #include "util/error.h"
 
 typedef struct {
-    char **roots; /* absolute paths, ending with NULL; none if `[smm] roots` is absent */
+    char *listen; /* as typed; NULL for no web page */
+    char *token_file;
+    char *certificate;
+    char *key;
+    char **hosts; /* further names to accept in a Host header */
+} WebSettings;
+
+typedef struct {
+    char **roots;
+    WebSettings web;
 } Ini;
 
 /* Errors name the file, and the line where there is one. Call from one thread at a time. */
