@@ -1,0 +1,69 @@
+/* Traces messages through the history and the queue of connections. It writes nothing, takes no
+ * lock, and blocks on the disk. Texts are valid UTF-8 and never NULL, but come from outside. */
+#pragma once
+
+#include "report/period.h"
+
+typedef enum {
+    FATE_WAITING,
+    FATE_ACCEPTED, /* with a warning, if there is a reason */
+    FATE_REJECTED,
+} Fate;
+
+/* "waiting", "accepted" or "rejected". */
+const char *fate_name(Fate fate);
+
+/* Counted references, never changed. */
+typedef struct {
+    const char *connection; /* its path, interned */
+    char *bookmark;         /* for trace_reopen(); NULL while it is waiting */
+    int64_t time;           /* of the outcome; or while it is waiting, of its file */
+    char *file;
+    uint64_t ordinal;
+    char *control_id;
+    char *patient; /* the ordering key */
+    char *destination;
+    Fate fate;
+    char *reason;
+    unsigned tries;
+
+    /* For trace_read(). */
+    struct Whereabouts *whereabouts;
+} Hit;
+
+Hit *hit_ref(Hit *hit);
+void hit_unref(Hit *hit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hit, hit_unref)
+
+typedef struct {
+    const char *text; /* a whole control id, patient identifier or file name; "" finds all */
+    Period period;
+    unsigned limit; /* 1 or more: only so many are kept */
+} Query;
+
+typedef struct {
+    GPtrArray *hits; /* what waits, then the newest first */
+    bool has_more;   /* than the limit */
+    char *trouble;   /* the first thing that could not be read, or NULL */
+} Trail;
+
+/* `connections` are paths, and end with NULL. Never returns NULL. */
+Trail *trace_search(const char *const *connections, const Query *query);
+void trail_free(Trail *trail);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trail, trail_free)
+
+/* A bookmark is short, holds only digits, '-' and '.', and may come from anyone. */
+Hit *trace_reopen(const char *connection, const char *bookmark, GError **error);
+
+/* Both in UTF-8, with segments that end in CR, and cut off after a megabyte. */
+typedef struct {
+    char *message; /* or NULL, and then `no_message` says why */
+    char *reply;   /* the same */
+    const char *no_message;
+    const char *no_reply;
+} Transcript;
+
+/* Never NULL. Gives only what still bears the hit's control id. */
+Transcript *trace_read(const Hit *hit);
+void transcript_free(Transcript *transcript);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)
