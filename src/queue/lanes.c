@@ -52,6 +52,11 @@ void lanes_free(Lanes *lanes)
     g_free(lanes);
 }
 
+static void read_ahead(void *lanes)
+{
+    window_read_ahead(((Lanes *)lanes)->window);
+}
+
 static Session *borrow_session(Lanes *lanes, const Destination *destination)
 {
     g_mutex_lock(&lanes->lock);
@@ -64,7 +69,7 @@ static Session *borrow_session(Lanes *lanes, const Destination *destination)
         }
     }
     g_mutex_unlock(&lanes->lock);
-    SessionOptions options = {destination, lanes->log, &lanes->cancelled};
+    SessionOptions options = {destination, lanes->log, &lanes->cancelled, read_ahead, lanes};
     return session ? session : destination->transport->open(&options);
 }
 

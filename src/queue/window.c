@@ -340,6 +340,13 @@ bool window_take(Window *window, GPtrArray *run, bool *wants_company)
     }
 }
 
+void window_read_ahead(Window *window)
+{
+    LOCKED(window);
+    if (window->feed.job && window->open.length <= window->in_flight)
+        read_on(window);
+}
+
 static void settle(Window *window, Delivery *delivery)
 {
     delivery_add_try(delivery);

@@ -25,6 +25,9 @@ void window_free(Window *window);
  * `*wants_company` says that there is work for one more lane. */
 bool window_take(Window *window, GPtrArray *run, bool *wants_company);
 
+/* Has the next message of the file ready, so that the next take need not read it. */
+void window_read_ahead(Window *window);
+
 /* Journals the outcomes in their parcels. */
 void window_settle(Window *window, GPtrArray *run);
 

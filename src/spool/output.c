@@ -9,6 +9,7 @@
 enum {
     BUFFER_SIZE = 128 * 1024,
     WRITEBACK_STEP = 1024 * 1024,
+    CACHED_AT_MOST = 3 * WRITEBACK_STEP,
 };
 
 static bool report(const Output *output, const Spool *spool, GError **error)
@@ -68,6 +69,10 @@ static void write_through(Output *output, Span bytes)
         fs_start_writeback(output->fd, output->written_back,
                            output->written - output->written_back);
         output->written_back = output->written;
+        /* smm never reads these again, and the kernel can use the same memory for what follows. */
+        if (output->written > CACHED_AT_MOST)
+            posix_fadvise(output->fd, 0, (off_t)(output->written - CACHED_AT_MOST),
+                          POSIX_FADV_DONTNEED);
     }
 }
 

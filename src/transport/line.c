@@ -95,6 +95,12 @@ bool line_is_cancelled(const Line *line)
     return line->options.cancelled && atomic_load(line->options.cancelled);
 }
 
+void line_use_wait(const Line *line)
+{
+    if (line->options.meanwhile)
+        line->options.meanwhile(line->options.data);
+}
+
 /* curl_easy_perform() would look for a cancellation only once a second, and polls once more. */
 static CURLcode run(Line *line)
 {
@@ -109,6 +115,7 @@ static CURLcode run(Line *line)
         const CURLMsg *done = curl_multi_info_read(line->multi, &count);
         if (done)
             return done->data.result;
+        line_use_wait(line);
         if (curl_multi_poll(line->multi, NULL, 0, LINE_CANCEL_CHECK_INTERVAL / MILLISECOND, NULL) !=
             CURLM_OK)
             return CURLE_FAILED_INIT;

@@ -73,6 +73,7 @@ static CURLcode await(MllpSocket *socket, short event, int64_t deadline)
     if (line_is_cancelled(&socket->line))
         return CURLE_ABORTED_BY_CALLBACK;
     int milliseconds = (int)(MIN(left, LINE_CANCEL_CHECK_INTERVAL) / MILLISECOND) + 1;
+    line_use_wait(&socket->line);
     poll(&(struct pollfd){.fd = socket->fd, .events = event}, 1, milliseconds);
     return CURLE_OK;
 }

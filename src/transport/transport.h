@@ -100,6 +100,10 @@ typedef struct {
     const Destination *destination;
     Log *log;
     const atomic_bool *cancelled; /* once set, give up within a second, as "try later" */
+
+    /* If not NULL, called before a wait for the destination: time that would otherwise be idle. */
+    void (*meanwhile)(void *data);
+    void *data;
 } SessionOptions;
 
 /* One line to one destination, used by one thread at a time. Each transport's starts with this. */
