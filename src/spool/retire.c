@@ -128,10 +128,12 @@ static Fate remove_request(Spool *spool, Held *held, const Job *job, bool leftov
         return explain_errno(spool, held, job, error);
 
     /* What was renamed need not be what was opened. */
-    fs_close(&fd);
-    fd = fs_open(stage, done.text, O_RDONLY);
     Stamp moved;
-    if (fd < 0 || !stamp_fd(fd, &moved))
+    if (!stamp_at(stage, done.text, &moved) || !stamp_same_file(&stamp, &moved)) {
+        fs_close(&fd);
+        fd = fs_open(stage, done.text, O_RDONLY);
+    }
+    if (fd < 0)
         return retire_give_back(spool, done.text, job->name, error) ? FATE_STAY : FATE_FAILED;
     unchanged = stamp_same_file(&stamp, &moved) && stamp.modified == moved.modified &&
                 stamp.size == moved.size;

@@ -8,6 +8,7 @@
 #define LINGER (100 * MILLISECOND)
 
 enum {
+    WORTH_WAKING = 48,
     MOST_WAITING = 1024,
 };
 
@@ -44,7 +45,8 @@ static void hand_over(int *fd)
     if (shredder.running &&
         shredder.count < MIN(descriptors_in(SHARE_FOR_REMOVED_FILES), MOST_WAITING)) {
         shredder.waiting[shredder.count++] = g_steal_fd(fd);
-        g_cond_signal(&shredder.fed);
+        if (shredder.count == WORTH_WAKING)
+            g_cond_signal(&shredder.fed);
     }
 }
 
