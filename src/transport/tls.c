@@ -36,19 +36,20 @@ static bool check_readable(const char *path, GError **error)
     return S_ISREG(stamp.mode) || fail(error, "%s is not a file", path);
 }
 
-static void *can_start(void *unused G_GNUC_UNUSED)
+/* Returns `yes`, or NULL. */
+static void *can_start(void *yes)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     bool made = context != NULL;
     SSL_CTX_free(context);
-    return GINT_TO_POINTER(made);
+    return made ? yes : NULL;
 }
 
 static bool check_trust(const char *path, GError **error)
 {
     static GOnce once = G_ONCE_INIT;
     g_autoptr(X509_STORE) store = X509_STORE_new();
-    if (!store || !g_once(&once, can_start, NULL))
+    if (!store || !g_once(&once, can_start, &once))
         return fail(error, "OpenSSL cannot start; check this machine's openssl.cnf");
     if (!check_readable(path, error))
         return false;
