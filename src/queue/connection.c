@@ -108,7 +108,7 @@ static void suffer_disk_error(Connection *connection, const GError *error)
 {
     Setback *disk = &connection->disk;
     if (g_strcmp0(disk->cause, error->message) != 0)
-        log_line(connection->log, "problem: %s; sending pauses until the disk works again",
+        log_line(connection->log, "problem: %s; sending pauses until that works again",
                  error->message);
     disk->needs_a_person = error->code == 0 || error->code == EACCES || error->code == EPERM;
     setback_suffer(disk, error->message, disk_retry_steps, G_N_ELEMENTS(disk_retry_steps), 0);

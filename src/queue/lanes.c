@@ -3,9 +3,11 @@
 #include "util/descriptors.h"
 #include "util/locked.h"
 
+#include <errno.h>
+
 enum {
     /* Over all connections. Each holds about 100 KB and three descriptors. */
-    MOST_WARM_SESSIONS = 32,
+    MOST_WARM_SESSIONS = 12,
 
     /* Over all connections, beyond the first of each. */
     MOST_MORE_LANES = 2048,
@@ -108,10 +110,10 @@ static void *run_lane(void *pointer)
     return NULL;
 }
 
-static bool add_lane(Lanes *lanes, GError **error)
+static bool add_lane(Lanes *lanes)
 {
     LOCKED(lanes);
-    GThread *thread = g_thread_try_new("lane", run_lane, lanes, error);
+    GThread *thread = g_thread_try_new("lane", run_lane, lanes, NULL);
     if (!thread)
         return false;
     lanes->threads = g_slist_prepend(lanes->threads, thread);
@@ -123,14 +125,15 @@ bool lanes_start(Lanes *lanes, Window *window, GError **error)
 {
     lanes->window = window;
     atomic_store(&lanes->cancelled, false);
-    return add_lane(lanes, error);
+    return add_lane(lanes) ||
+           fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
 }
 
 void lanes_add(Lanes *lanes)
 {
     if (more_lanes <
         MIN(descriptors_in(SHARE_FOR_MORE_LANES) / DESCRIPTORS_FOR_A_LANE, MOST_MORE_LANES))
-        add_lane(lanes, NULL);
+        add_lane(lanes);
 }
 
 static void join(void *thread)
