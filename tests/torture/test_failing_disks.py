@@ -31,7 +31,7 @@ def vital_failures(daemon):
 
 def has_recovered(folder):
     """The last pause, if any, is over. In an outage the marker cannot tell."""
-    *pauses, since = folder.log.split("sending pauses until the disk works again")
+    *pauses, since = folder.log.split("sending pauses until that works again")
     return not pauses or "the disk works again" in since
 
 
