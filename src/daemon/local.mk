@@ -5,6 +5,7 @@ libsmm_a_SOURCES += \
 	%D%/process.c %D%/process.h \
 	%D%/root.c %D%/root.h \
 	%D%/search.c %D%/search.h \
+	%D%/service_manager.c %D%/service_manager.h \
 	%D%/supervisor.c %D%/supervisor.h \
 	%D%/thread_probe.c %D%/thread_probe.h \
 	%D%/timer.h \

@@ -3,6 +3,7 @@
 #include "daemon/supervisor.h"
 
 #include "daemon/process.h"
+#include "daemon/service_manager.h"
 #include "daemon/timer.h"
 #include "daemon/tree.h"
 #include "transport/transport.h"
@@ -21,6 +22,7 @@ typedef struct {
     Services services;
     Bulletin bulletin;
     Tree *tree;
+    ServiceManager *manager;
     bool stopping;
 
     struct event *admission_timer;
@@ -47,6 +49,7 @@ static void wake(void *data)
 static void stop(Supervisor *supervisor)
 {
     supervisor->stopping = true;
+    service_manager_tell_stopping(supervisor->manager);
     tree_stop(supervisor->tree);
     timer_set(supervisor->deadline_timer, g_get_monotonic_time() + STOP_DEADLINE);
     wake(supervisor);
@@ -63,6 +66,7 @@ static void finish_starting(Supervisor *supervisor)
         return;
     }
     supervisor->bulletin.starting = false;
+    service_manager_tell_ready(supervisor->manager);
     tree_tell_standings(supervisor->tree);
     if (census.connections == 0 && census.roots_found > 0)
         bulletin_complain_of_no_connection(&supervisor->bulletin);
@@ -172,6 +176,7 @@ static Supervisor *supervisor_new(struct event_base *base, Bulletin bulletin)
 {
     Supervisor *supervisor = g_new0(Supervisor, 1);
     supervisor->bulletin = bulletin;
+    supervisor->manager = service_manager_new(base);
     supervisor->admission_timer = evtimer_new(base, on_turn, supervisor);
     supervisor->scan_timer = evtimer_new(base, on_scan, supervisor);
     supervisor->deadline_timer = evtimer_new(base, on_deadline, supervisor);
@@ -197,6 +202,7 @@ static void supervisor_free(Supervisor *supervisor)
     pool_free(supervisor->services.pool);
     for (size_t i = 0; i < G_N_ELEMENTS(signal_numbers); i++)
         event_free(supervisor->signals[i]);
+    service_manager_free(supervisor->manager);
     event_free(supervisor->admission_timer);
     event_free(supervisor->scan_timer);
     event_free(supervisor->deadline_timer);
