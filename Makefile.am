@@ -17,6 +17,9 @@ TESTS =
 CLEANFILES = $(EXTRA_PROGRAMS)
 EXTRA_DIST = DEVELOPERS.md contrib doc
 
+man1_MANS = doc/smm.1
+doc_DATA = README $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
+
 include src/util/local.mk
 include src/format/local.mk
 include src/transport/local.mk
@@ -30,6 +33,7 @@ include src/report/local.mk
 include src/alert/local.mk
 include src/web/local.mk
 include src/cli/local.mk
+include contrib/local.mk
 include tests/local.mk
 include tests/bench/local.mk
 include tests/torture/local.mk
