@@ -1,5 +1,6 @@
 #include "config/fields.h"
 
+#include "config/closures.h"
 #include "config/inputs.h"
 #include "config/values.h"
 #include "format/charset.h"
@@ -178,6 +179,44 @@ bool field_schedule(UNUSED Sketch *sketch, Span value, void *field, GError **err
         return false;
     g_clear_pointer(schedule, g_array_unref);
     *schedule = steps;
+    return true;
+}
+
+bool field_closures(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    GArray **closures = field;
+    g_clear_pointer(closures, g_array_unref);
+    *closures = closures_parse(value, error);
+    return *closures != NULL;
+}
+
+/* Less than a day is refused, since 0 may be meant as for ever, and 6m as six months. */
+bool field_keep(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    int64_t keep = 0;
+    if (!word_is(value, "for ever") && (!value_duration(value, &keep, NULL) || keep < DAY))
+        return fail(error, "must be \"for ever\", or from 1d to 36500d; write months and years "
+                           "in days, such as 90d");
+    *(int64_t *)field = keep;
+    return true;
+}
+
+static const char *trace_level(size_t index)
+{
+    static const char *const names[] = {[TRACE_OFF] = "off",
+                                        [TRACE_LOW] = "low",
+                                        [TRACE_MEDIUM] = "medium",
+                                        [TRACE_HIGH] = "high",
+                                        NULL};
+    return names[index];
+}
+
+bool field_trace(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    size_t index;
+    if (!value_choice(value, trace_level, &index, error))
+        return false;
+    *(TraceLevel *)field = (TraceLevel)index;
     return true;
 }
 

@@ -27,6 +27,9 @@ FieldParser field_rate;           /* int64_t */
 FieldParser field_concurrency;    /* unsigned */
 FieldParser field_message_size;   /* size_t */
 FieldParser field_schedule;       /* GArray * */
+FieldParser field_closures;       /* GArray * */
+FieldParser field_keep;           /* int64_t */
+FieldParser field_trace;          /* TraceLevel */
 FieldParser field_transport;      /* const Transport * */
 FieldParser field_format;         /* const Format *; NULL on failure */
 

@@ -63,6 +63,9 @@ static const Key rows[] = {
      "30s, 1m, 2m, 4m, 8m, 16m, 30m, 1h, 2h, 4h, 8h, 12h, 1d"},
     {"Enable Time Start", field_time_of_day, KEY_FIRST_WINS | FOLDER(hours.start)},
     {"Enable Time End", field_time_of_day, KEY_FIRST_WINS | FOLDER(hours.end)},
+    {"Blocked Times", field_closures, FOLDER(hours.blocked)},
+    {"Keep", field_keep, FOLDER(keep), "for ever"},
+    {"Trace", field_trace, FOLDER(trace), "off"},
 
     /* These belong to the test tool that came with the Java SMM. */
     {"Bad User Id"},
@@ -80,9 +83,6 @@ static const Key rows[] = {
 
     {"Routes", field_unsupported, .flags = KEY_LIST},
     {"Batch Size", .parse = field_unsupported_unless_one},
-    UNSUPPORTED("Blocked Times"),
-    UNSUPPORTED("Keep"),
-    UNSUPPORTED("Trace"),
     UNSUPPORTED("Source"),
     UNSUPPORTED("Listen"),
     UNSUPPORTED("Server Certificate"),

@@ -1,6 +1,7 @@
 libsmm_a_SOURCES += \
 	%D%/blocks.c %D%/blocks.h \
 	%D%/certificates.c %D%/certificates.h \
+	%D%/closures.c %D%/closures.h \
 	%D%/fields.c %D%/fields.h \
 	%D%/findings.c %D%/findings.h \
 	%D%/hours.c %D%/hours.h \

@@ -29,6 +29,24 @@ static void check_hours(Settings *settings, const Block *first)
                      "be sent; remove both to send at all hours");
 }
 
+static void check_blocked_times(Settings *settings, const Block *first)
+{
+    int64_t steady_for;
+    if (settings->hours.blocked && settings->faults->len == 0 &&
+        !hours_include(settings->hours, g_get_real_time(), &steady_for) && steady_for == NEVER)
+        findings_add(settings->faults, block_get(first, "Blocked Times")->line,
+                     "Blocked Times leaves no time for sending; to stop for a while, use "
+                     "'smm pause'");
+}
+
+static void check_trace(Settings *settings, const Block *first)
+{
+    if (settings->trace == TRACE_HIGH)
+        findings_add(settings->warnings, block_get(first, "Trace")->line,
+                     "Trace is high, so " TRACE_NAME " holds patient data; when you are done, "
+                     "remove the line and the trace files");
+}
+
 /* `sketchs` has the first block's already. */
 static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
 {
@@ -47,6 +65,8 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
         sketch_read(sketchs->pdata[sketchs->len - 1], blocks, i);
     }
     check_hours(settings, blocks->pdata[0]);
+    check_blocked_times(settings, blocks->pdata[0]);
+    check_trace(settings, blocks->pdata[0]);
     certificates_read(sketchs);
     /* After a fault, a transport would only complain of the gap that it left. */
     if (settings->faults->len == 0)
@@ -81,7 +101,7 @@ Settings *settings_load(const char *folder)
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .unknown_keys = g_ptr_array_new_with_free_func(g_free),
         .settle_time = SETTLE_TIME_UNSET,
-        .hours = {HOURS_UNSET, HOURS_UNSET},
+        .hours = {HOURS_UNSET, HOURS_UNSET, NULL},
         .destinations = g_ptr_array_new_full(1, (GDestroyNotify)destination_free),
         .identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_free),
         .inputs = inputs_new(),
@@ -120,6 +140,7 @@ void settings_free(Settings *settings)
     g_free(settings->shown_url);
     g_free(settings->charset);
     g_array_unref(settings->retry_schedule);
+    g_clear_pointer(&settings->hours.blocked, g_array_unref);
     g_ptr_array_unref(settings->destinations);
     g_ptr_array_unref(settings->identities);
     g_ptr_array_unref(settings->inputs);

@@ -10,6 +10,15 @@
 /* `settle_time` when the key is absent: the default then depends on the file. */
 #define SETTLE_TIME_UNSET (-1)
 
+#define TRACE_NAME "smm.trace.txt"
+
+typedef enum {
+    TRACE_OFF,
+    TRACE_LOW,
+    TRACE_MEDIUM,
+    TRACE_HIGH,
+} TraceLevel;
+
 /* Never changed once loaded, so threads can share it. */
 typedef struct {
     /* Sentences that start with "smm.config.txt:LINE: " and hold no secret. Nothing may be sent
@@ -32,6 +41,8 @@ typedef struct {
     unsigned concurrency;
     int64_t send_interval; /* from `Rate Limit`; 0 for none */
     Hours hours;
+    int64_t keep; /* 0 for ever */
+    TraceLevel trace;
 
     GPtrArray *destinations; /* of Destination; at least one unless there is a fault */
 

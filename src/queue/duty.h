@@ -9,6 +9,7 @@ typedef struct {
     bool off;
     int64_t changes_at; /* on the monotonic clock, or 0 */
     bool was_paused;
+    int64_t opens_at; /* what the log has said, on the real-time clock, or 0 */
 } Duty;
 
 /* Logs a change. Returns whether it has just come on duty. `settings` may be NULL. */

@@ -22,6 +22,7 @@ typedef struct {
 struct Lanes {
     Log *log;
     Bell *bell;
+    Trace *trace; /* or NULL */
     atomic_bool cancelled;
 
     GMutex lock;
@@ -49,6 +50,7 @@ Lanes *lanes_new(Log *log, Bell *bell)
 void lanes_free(Lanes *lanes)
 {
     lanes_close_sessions(lanes);
+    lanes_set_trace(lanes, NULL);
     g_array_unref(lanes->idle_sessions);
     g_mutex_clear(&lanes->lock);
     g_free(lanes);
@@ -57,6 +59,12 @@ void lanes_free(Lanes *lanes)
 static void read_ahead(void *lanes)
 {
     window_read_ahead(((Lanes *)lanes)->window);
+}
+
+void lanes_set_trace(Lanes *lanes, Trace *trace)
+{
+    g_clear_pointer(&lanes->trace, trace_free);
+    lanes->trace = trace;
 }
 
 static Session *borrow_session(Lanes *lanes, const Destination *destination)
@@ -85,10 +93,13 @@ static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
     IdleSession used = {destination, borrow_session(lanes, destination)};
     int64_t start = g_get_monotonic_time();
     destination->transport->deliver(used.session, (Parcel *const *)parcels->pdata, parcels->len);
+    int64_t duration = g_get_monotonic_time() - start;
+    for (unsigned i = 0; lanes->trace && i < run->len; i++)
+        trace_add(lanes->trace, run->pdata[i], duration);
     LOCKED(lanes);
     g_array_append_val(lanes->idle_sessions, used);
     if (((const Parcel *)parcels->pdata[0])->outcome.transmitted)
-        reply_times_add(&lanes->reply_times, g_get_monotonic_time() - start);
+        reply_times_add(&lanes->reply_times, duration);
 }
 
 static void *run_lane(void *pointer)
@@ -101,6 +112,9 @@ static void *run_lane(void *pointer)
             lanes_add(lanes);
         deliver(lanes, run, parcels);
         window_settle(lanes->window, run);
+        /* Only now: until an outcome is noted, a crash sends its message again. */
+        if (lanes->trace)
+            trace_flush(lanes->trace);
     }
     LOCKED(lanes);
     if (--lanes->running == 0)

@@ -1,6 +1,7 @@
 /* The threads that send, and the sessions that they leave warm for the next. */
 #pragma once
 
+#include "queue/trace.h"
 #include "queue/window.h"
 #include "spool/notice.h"
 
@@ -11,6 +12,9 @@ Lanes *lanes_new(Log *log, Bell *bell);
 
 /* No lane may be running. */
 void lanes_free(Lanes *lanes);
+
+/* Takes over the trace, which may be NULL. No lane may be running. */
+void lanes_set_trace(Lanes *lanes, Trace *trace);
 
 /* Starts a lane, which starts more as it needs them. None may be running. */
 bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;

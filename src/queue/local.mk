@@ -1,4 +1,5 @@
 libsmm_a_SOURCES += \
+	%D%/censor.c %D%/censor.h \
 	%D%/clerk.c %D%/clerk.h \
 	%D%/connection.c %D%/connection.h \
 	%D%/control.h \
@@ -11,6 +12,7 @@ libsmm_a_SOURCES += \
 	%D%/setback.c %D%/setback.h \
 	%D%/settings_watch.c %D%/settings_watch.h \
 	%D%/shift.c %D%/shift.h \
+	%D%/trace.c %D%/trace.h \
 	%D%/trial.c %D%/trial.h \
 	%D%/window.c %D%/window.h
 

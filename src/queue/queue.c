@@ -50,6 +50,7 @@ static void drop_syncs(Spool *spool)
 void queue_close(Queue *queue)
 {
     Spool *spool = &queue->spool;
+    pruner_stop(&queue->pruner, spool);
     if (spool_place(spool, PLACE_REQUEST) >= 0)
         view_close(&queue->view, spool);
     if (spool->ledger && queue->recovered) {
@@ -103,6 +104,8 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
         queue->shift_skips = orders->skip != NULL;
         Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals,
                      queue->listener};
+        lanes_set_trace(queue->lanes,
+                        trace_new(orders->settings, &queue->spool.folder, queue->spool.log));
         queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace,
                                  orders->skip);
     }
@@ -181,6 +184,17 @@ static bool tend_journal(Spool *spool, bool in_a_lull, GError **error)
            ledger_rewrite(spool->ledger, &spool->folder, error);
 }
 
+/* A config with a fault may not say what was meant, and a removal cannot be undone. */
+static void prune(Queue *queue, const Orders *orders, QueueState *state)
+{
+    const Settings *settings = orders->settings;
+    bool may = orders->take_in && settings->keep > 0 && settings->faults->len == 0;
+    if (pruner_step(&queue->pruner, &queue->spool, may ? settings->keep : 0)) {
+        state->busy = true;
+        state->due_at = 0;
+    }
+}
+
 static bool step(Queue *queue, const Orders *orders, QueueState *state, GError **error)
 {
     bool take = orders->take_in && orders->settings->format;
@@ -204,6 +218,7 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
         state->due_at = MIN(state->due_at, scanner_due_at(&queue->scanner));
     }
     state->activity = activity_of(queue, &shift, state);
+    prune(queue, orders, state);
 
     return tend_journal(&queue->spool, state->busy && !state->has_backlog, error);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "queue/shift.h"
+#include "spool/pruner.h"
 #include "spool/scanner.h"
 
 /* Lives as long as the connection, but holds descriptors only from open to close. */
@@ -10,6 +11,7 @@ typedef struct {
     Spool spool;
     Scanner scanner;
     View view;
+    Pruner pruner;
     Lanes *lanes;
     Bell *bell;
     Shift *shift;

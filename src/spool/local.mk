@@ -3,6 +3,7 @@ libsmm_a_SOURCES += \
 	%D%/arrivals.c %D%/arrivals.h \
 	%D%/backlog.c %D%/backlog.h \
 	%D%/backup.c %D%/backup.h \
+	%D%/calendar.c %D%/calendar.h \
 	%D%/folder.c %D%/folder.h \
 	%D%/held.c %D%/held.h \
 	%D%/history.c %D%/history.h \
@@ -13,9 +14,11 @@ libsmm_a_SOURCES += \
 	%D%/lock.c %D%/lock.h \
 	%D%/marker.c %D%/marker.h \
 	%D%/names.c %D%/names.h \
+	%D%/needs.c %D%/needs.h \
 	%D%/notice.c %D%/notice.h \
 	%D%/output.c %D%/output.h \
 	%D%/porter.c %D%/porter.h \
+	%D%/pruner.c %D%/pruner.h \
 	%D%/readiness.c %D%/readiness.h \
 	%D%/records.c %D%/records.h \
 	%D%/recovery.c %D%/recovery.h \

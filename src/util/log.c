@@ -8,24 +8,27 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define OLD_LOG_NAME "smm.log.old.txt"
-
-enum {
-    FILE_LIMIT = 1024 * 1024,
-    UNWRITTEN_LIMIT = 256 * 1024,
-    LINE_LIMIT = 2000,
-};
+static const LogFile connection_log = {LOG_NAME, "smm.log.old.txt", (size_t)1024 * 1024,
+                                       (size_t)256 * 1024};
 
 struct Log {
+    const LogFile *file;
     GMutex lock;
     char *heading;
     bool heading_due;
     GString *unwritten; /* NULL when empty: most logs are idle */
+    size_t dropped;
 };
 
 Log *log_new(void)
 {
+    return log_new_for(&connection_log);
+}
+
+Log *log_new_for(const LogFile *file)
+{
     Log *log = g_new0(Log, 1);
+    log->file = file;
     g_mutex_init(&log->lock);
     return log;
 }
@@ -59,25 +62,28 @@ void log_line(Log *log, const char *format, ...)
     LOCKED(log);
     if (!log->unwritten)
         log->unwritten = g_string_new(NULL);
-    if (log->unwritten->len > UNWRITTEN_LIMIT)
+    if (log->unwritten->len > log->file->unwritten_limit) {
+        log->dropped++;
         return;
+    }
     if (log->heading_due)
         g_string_append(log->unwritten, log->heading);
     log->heading_due = false;
     g_string_append(log->unwritten, clock_text(g_get_real_time()).text);
     g_string_append_c(log->unwritten, ' ');
-    text_append_printable(log->unwritten, (Span){text, strnlen(text, LINE_LIMIT)});
+    text_append_printable(log->unwritten, (Span){text, strnlen(text, LOG_LINE_LIMIT)});
     g_string_append_c(log->unwritten, '\n');
 }
 
-static bool append(int folder, gid_t group, const char *heading, GString *lines)
+static bool append(const LogFile *file, int folder, gid_t group, const char *heading,
+                   GString *lines)
 {
-    AUTO_CLOSE int fd = fs_open_or_create(folder, LOG_NAME, group);
+    AUTO_CLOSE int fd = fs_open_or_create(folder, file->name, group);
     off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
-    if (size > 0 && (size_t)size + lines->len > FILE_LIMIT) {
+    if (size > 0 && (size_t)size + lines->len > file->limit) {
         fs_close(&fd);
-        if (renameat(folder, LOG_NAME, folder, OLD_LOG_NAME) == 0)
-            fd = fs_create(folder, LOG_NAME, group);
+        if (renameat(folder, file->name, folder, file->old_name) == 0)
+            fd = fs_create(folder, file->name, group);
         size = 0;
     }
     if (fd < 0 || size < 0)
@@ -98,11 +104,22 @@ bool log_flush(Log *log, int folder, gid_t group)
     g_mutex_lock(&log->lock);
     g_autoptr(GString) lines = g_steal_pointer(&log->unwritten);
     g_autofree char *heading = lines ? g_strdup(log->heading) : NULL;
+    size_t dropped = log->dropped;
+    log->dropped = 0;
     g_mutex_unlock(&log->lock);
-    if (!lines || append(folder, group, heading, lines))
+    if (!lines)
+        return true;
+    size_t length = lines->len;
+    if (dropped > 0)
+        g_string_append_printf(lines, "%s lines left out, as the disk did not keep up: %zu\n",
+                               clock_text(g_get_real_time()).text, dropped);
+    size_t remark = lines->len - length;
+    if (append(log->file, folder, group, heading, lines))
         return true;
 
+    g_string_truncate(lines, lines->len - remark);
     g_mutex_lock(&log->lock);
+    log->dropped += dropped;
     string_append_span(lines, span_of_string(log->unwritten));
     g_clear_pointer(&log->unwritten, string_free);
     log->unwritten = g_steal_pointer(&lines);

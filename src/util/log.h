@@ -1,5 +1,5 @@
-/* A connection's smm.log.txt. Any thread may write. No text can forge a line, but keeping secrets
- * and patient data out is the caller's duty. */
+/* A connection's smm.log.txt, or a file like it. Any thread may write. No text can forge a line,
+ * but keeping secrets and patient data out is the caller's duty. */
 #pragma once
 
 #include <glib.h>
@@ -8,9 +8,21 @@
 
 #define LOG_NAME "smm.log.txt"
 
+enum {
+    LOG_LINE_LIMIT = 2000, /* in bytes; the rest is cut off */
+};
+
+typedef struct {
+    const char *name;
+    const char *old_name; /* what it is renamed to at its limit */
+    size_t limit;
+    size_t unwritten_limit; /* further lines are dropped, and a line says how many */
+} LogFile;
+
 typedef struct Log Log;
 
 Log *log_new(void);
+Log *log_new_for(const LogFile *file);
 void log_free(Log *log);
 
 /* Written before the next line, and at the top of each new file. */
