@@ -2,6 +2,7 @@
  * clean copy that holds only what it reads well. */
 #include "config/ini.h"
 
+#include "config/ini_keys.h"
 #include "config/inputs.h"
 #include "config/plain_text.h"
 #include "config/words.h"
@@ -15,29 +16,14 @@ enum {
     LONGEST_LINE = 1000, /* iniparser gives up at 1023 bytes */
 };
 
-static const struct {
-    const char *section;
-    const char *name;
-} keys[] = {
-    {"smm", "roots"},
-};
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(dictionary, iniparser_freedict)
 
 typedef struct {
     GString *clean;
     const char *section;
     unsigned line;
-    unsigned line_of_key[G_N_ELEMENTS(keys)];
+    unsigned line_of_key[INI_KEY_COUNT];
 } Vetting;
-
-static const char *section_at(size_t index)
-{
-    return index < G_N_ELEMENTS(keys) ? keys[index].section : NULL;
-}
-
-static const char *name_at(size_t index)
-{
-    return index < G_N_ELEMENTS(keys) ? keys[index].name : NULL;
-}
 
 static bool find(WordList words, const char *noun, Span typed, size_t *index, GError **error)
 {
@@ -59,9 +45,10 @@ static bool vet_section(Vetting *vetting, const char *line, GError **error)
     size_t index;
     if (!end || !is_blank_or_comment(end + 1))
         return fail(error, "a section's name stands in [brackets], on a line of its own");
-    if (!find(section_at, "section", (Span){line + 1, (size_t)(end - line - 1)}, &index, error))
+    if (!find(ini_key_section, "section", (Span){line + 1, (size_t)(end - line - 1)}, &index,
+              error))
         return false;
-    vetting->section = keys[index].section;
+    vetting->section = ini_key_section(index);
     g_string_append_printf(vetting->clean, "[%s]\n", vetting->section);
     return true;
 }
@@ -88,7 +75,7 @@ static bool vet_value(Span *value, GError **error)
     if (mark && !is_clearly_comment(mark))
         return fail(error,
                     "%c would start a comment here; put quotes around the whole value, or the "
-                    "comment on its own line, and separate folders with commas",
+                    "comment on its own line, and separate values with commas",
                     *mark);
     if (mark)
         *value = plain_text_trim((Span){text, (size_t)(mark - text)});
@@ -104,11 +91,11 @@ static bool vet_key(Vetting *vetting, const char *line, GError **error)
     size_t index;
     if (line[length] != '=')
         return fail(error, "expected \"key = value\" on one line, with = and not a colon");
-    if (!find(name_at, "key", (Span){line, length}, &index, error))
+    if (!find(ini_key_name, "key", (Span){line, length}, &index, error))
         return false;
-    const char *name = keys[index].name;
-    if (g_strcmp0(vetting->section, keys[index].section) != 0)
-        return fail(error, "%s belongs under a line [%s]", name, keys[index].section);
+    const char *name = ini_key_name(index);
+    if (g_strcmp0(vetting->section, ini_key_section(index)) != 0)
+        return fail(error, "%s belongs under a line [%s]", name, ini_key_section(index));
     if (vetting->line_of_key[index])
         return fail(error, "%s is already set on line %u; give it once, with commas between values",
                     name, vetting->line_of_key[index]);
@@ -151,40 +138,47 @@ static dictionary *parse(const GString *clean)
     return iniparser_load(fd_path(fd).text);
 }
 
-static char **split_paths(const char *list, const char *ini_path)
+static char *folder_of(const char *path)
 {
-    g_autofree char *relative = g_path_get_dirname(ini_path);
+    g_autofree char *relative = g_path_get_dirname(path);
     g_autofree char *here = g_get_current_dir();
-    g_autofree char *folder = inputs_full_path(here, relative);
-    g_auto(GStrv) parts = g_strsplit(list, ",", -1);
-    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    for (char **part = parts; *part; part++) {
-        g_autofree char *name = span_dup(plain_text_trim(span_of(*part)));
-        g_autofree char *path = inputs_full_path(folder, name);
-        /* Only the kernel knows where .. leads after a symlink. */
-        g_autofree char *tidy = strstr(path, "..") ? realpath(path, NULL) : NULL;
-        if (!tidy)
-            tidy = g_canonicalize_filename(path, NULL);
-        if (*name)
-            g_strv_builder_add(paths, tidy);
-    }
-    return g_strv_builder_end(paths);
+    return inputs_full_path(here, relative);
 }
 
-static Secret *read_file(const char *path, GError **error)
+static Secret *read_file(const char *path, const char *folder, bool *exposed, GError **error)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0) {
         fail_errno(error, "cannot be opened");
         return NULL;
     }
+    *exposed = trust_is_exposed(folder, fd);
     g_autoptr(GBytes) bytes = plain_text_read(fd, error);
     return bytes ? plain_text_decode(bytes, error) : NULL;
 }
 
+static bool fill(Ini *ini, const Vetting *vetting, const char *path, GError **error)
+{
+    g_autoptr(dictionary) values = parse(vetting->clean);
+    if (!values)
+        return fail_errno(error, "%s cannot be parsed", path);
+    for (size_t key = 0; key < INI_KEY_COUNT; key++) {
+        g_autofree char *name = g_strconcat(ini_key_section(key), ":", ini_key_name(key), NULL);
+        const char *text = iniparser_getstring(values, name, "");
+        if (!ini_key_set(ini, key, text, ini->alerts.folder, error)) {
+            g_prefix_error(error, "%s:%u: %s ", path, vetting->line_of_key[key], ini_key_name(key));
+            return false;
+        }
+    }
+    return true;
+}
+
 Ini *ini_load(const char *path, GError **error)
 {
-    g_autoptr(Secret) text = read_file(path, error);
+    g_autoptr(Ini) ini = g_new0(Ini, 1);
+    ini->alerts.folder = folder_of(path);
+    bool exposed = false;
+    g_autoptr(Secret) text = read_file(path, ini->alerts.folder, &exposed, error);
     if (!text) {
         g_prefix_error(error, "%s ", path);
         return NULL;
@@ -195,20 +189,21 @@ Ini *ini_load(const char *path, GError **error)
         g_prefix_error(error, "%s:%u: ", path, vetting.line);
         return NULL;
     }
-    dictionary *values = parse(clean);
-    if (!values) {
-        fail_errno(error, "%s cannot be parsed", path);
+    if (!fill(ini, &vetting, path, error))
+        return NULL;
+    if (!ini_keys_agree(ini, exposed, error)) {
+        g_prefix_error(error, "%s: ", path);
         return NULL;
     }
-    Ini *ini = g_new0(Ini, 1);
-    ini->roots = split_paths(iniparser_getstring(values, "smm:roots", ""), path);
-    iniparser_freedict(values);
-    return ini;
+    return g_steal_pointer(&ini);
 }
 
 void ini_free(Ini *ini)
 {
-    if (ini)
-        g_strfreev(ini->roots);
+    if (!ini)
+        return;
+    for (size_t key = 0; key < INI_KEY_COUNT; key++)
+        ini_key_clear(ini, key);
+    g_free(ini->alerts.folder);
     g_free(ini);
 }

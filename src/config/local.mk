@@ -6,6 +6,7 @@ libsmm_a_SOURCES += \
 	%D%/findings.c %D%/findings.h \
 	%D%/hours.c %D%/hours.h \
 	%D%/ini.c %D%/ini.h \
+	%D%/ini_keys.c %D%/ini_keys.h \
 	%D%/inputs.c %D%/inputs.h \
 	%D%/keys.c %D%/keys.h \
 	%D%/members.c %D%/members.h \
