@@ -9,8 +9,10 @@
 
 int command_check(int argc, char **argv);
 int command_demo(int argc, char **argv);
+int command_find(int argc, char **argv);
 int command_init(int argc, char **argv);
 int command_preview(int argc, char **argv);
+int command_rejects(int argc, char **argv);
 int command_run(int argc, char **argv);
 
 /* Takes the options out of a command's arguments, leaving its name and its operands. Answers

@@ -20,6 +20,8 @@ static const Command commands[] = {
     {"check", command_check, "[ROOT...]", "Find the faults of every connection under the roots."},
     {"run", command_run, "[ROOT...]", "Send the files of every connection under the roots."},
     {"preview", command_preview, "FOLDER FILE", "Print what a connection would send for a file."},
+    {"find", command_find, "TEXT [ROOT...]", "Say what became of a message."},
+    {"rejects", command_rejects, "[ROOT...]", "Count rejections and warnings by their cause."},
     {"demo", command_demo, "", "Send sample files to a built-in practice registry."},
 };
 

@@ -174,6 +174,18 @@ static bool write_rejected(Clerk *clerk, const Delivery *delivery, GError **erro
                                            output_sink(&clerk->outputs[OUTPUT_REJECTED]), error);
 }
 
+static void write_history(Clerk *clerk, const Delivery *delivery)
+{
+    const Note *note = &delivery->note;
+    const Message *message = delivery->copy.part;
+    HistoryEntry entry = {.job = clerk->job, .copy = &delivery->copy, .note = note};
+    if (note->outcome.transmitted && (note->sent || !message->oversize))
+        entry.sent = extent_just_written(&clerk->outputs[OUTPUT_SENT],
+                                         note->sent ? note->sent : message->text);
+    entry.reply = extent_just_written(&clerk->outputs[OUTPUT_RESPONSE], note->outcome.response);
+    history_add(&clerk->history, &entry);
+}
+
 static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error)
 {
     const Outcome *outcome = &delivery->note.outcome;
@@ -185,8 +197,7 @@ static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error
         return false;
 
     const Job *job = clerk->job;
-    history_add(&clerk->history, job, delivery->copy.part, delivery->copy.destination->label,
-                &delivery->note);
+    write_history(clerk, delivery);
     const Listener *listener = &clerk->desk.listener;
     if (job->origin && listener->hear)
         listener->hear(listener->source, span_of_string(job->origin), &delivery->note);

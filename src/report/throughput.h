@@ -4,6 +4,8 @@
 
 #include "util/clock.h"
 
+#include <glib.h>
+
 #define THROUGHPUT_REACH (7 * 24 * 3600 * SECOND)
 
 typedef struct Throughput Throughput;

@@ -16,7 +16,7 @@ const char *fate_name(Fate fate);
 /* Counted references, never changed. */
 typedef struct {
     const char *connection; /* its path, interned */
-    char *bookmark;         /* for trace_reopen(); NULL while it is waiting */
+    char *bookmark;         /* for trace_reopen(); NULL until it is in the history */
     int64_t time;           /* of the outcome; or while it is waiting, of its file */
     char *file;
     uint64_t ordinal;
@@ -61,9 +61,10 @@ typedef struct {
     char *reply;   /* the same */
     const char *no_message;
     const char *no_reply;
+    bool is_original; /* the message is as it was dropped, as it is not in sent/ */
 } Transcript;
 
-/* Never NULL. Gives only what still bears the hit's control id. */
+/* Never NULL. Gives only what is proven to be the hit's own. */
 Transcript *trace_read(const Hit *hit);
 void transcript_free(Transcript *transcript);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transcript, transcript_free)

@@ -1,10 +1,14 @@
 #include "spool/history.h"
 
+#include "transport/acknowledgement.h"
 #include "util/fs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
+
+#define LONGEST_SENT_ID 1024
 
 static HistoryMark today(void)
 {
@@ -66,24 +70,70 @@ static void add_number(GString *line, const char *key, uint64_t value)
     string_append_span(line, (Span){digits + start, sizeof digits - start});
 }
 
-void history_add(History *history, const Job *job, const Message *message, const char *destination,
-                 const Note *note)
+Extent extent_just_written(const Output *output, const GString *text)
 {
+    if (!text || text->len == 0)
+        return (Extent){0};
+    return (Extent){output_length(output) - text->len, text->len,
+                    (uint32_t)crc32_z(0, (const Bytef *)text->str, text->len)};
+}
+
+static void add_extent(GString *line, const char *key, Extent extent)
+{
+    if (extent.length == 0)
+        return;
+    add_number(line, key, extent.offset);
+    add_number(line, ",", extent.length);
+    add_number(line, ",", extent.checksum);
+    g_string_append_c(line, ']');
+}
+
+/* The file may have been given a number, and rules may have changed the control id. */
+static void add_other_names(GString *line, const HistoryEntry *entry)
+{
+    if (!g_str_equal(entry->job->name, entry->job->output_name))
+        add_text(line, ",\"request\":", entry->job->name);
+    if (!entry->note->sent)
+        return;
+    Span sent_id = acknowledgement_sent_field(span_of_string(entry->note->sent), 10);
+    if (sent_id.length <= LONGEST_SENT_ID && !span_is(sent_id, entry->copy->part->control_id)) {
+        g_string_append(line, ",\"sent_id\":");
+        text_append_json(line, sent_id);
+    }
+}
+
+static void add_whereabouts(GString *line, const HistoryEntry *entry)
+{
+    const Copy *copy = entry->copy;
+    const Message *kept = entry->sent.length && copy->outgoing ? copy->outgoing : copy->part;
+    if (kept->charset)
+        add_text(line, ",\"charset\":", kept->charset);
+    add_number(line, ",\"backup\":", copy->part->start);
+    add_extent(line, ",\"sent\":[", entry->sent);
+    add_extent(line, ",\"response\":[", entry->reply);
+}
+
+void history_add(History *history, const HistoryEntry *entry)
+{
+    const Note *note = entry->note;
+    const Message *message = entry->copy->part;
     if (note->time / SECOND != history->second) {
         history->second = note->time / SECOND;
         history->time = clock_text(note->time);
     }
     GString *line = g_string_truncate(history->line, 0);
     add_text(line, "{\"time\":", history->time.text);
-    add_text(line, ",\"file\":", job->output_name);
+    add_text(line, ",\"file\":", entry->job->output_name);
     add_number(line, ",\"ordinal\":", note->ordinal);
     add_text(line, ",\"control_id\":", message->control_id);
     add_text(line, ",\"ordering_key\":", message->ordering_key);
-    add_text(line, ",\"destination\":", destination);
+    add_text(line, ",\"destination\":", entry->copy->destination->label);
     add_text(line,
              ",\"verdict\":", note->outcome.verdict == VERDICT_ACCEPTED ? "accepted" : "rejected");
     add_text(line, ",\"reason\":", note->outcome.reason);
     add_number(line, ",\"tries\":", note->tries);
+    add_other_names(line, entry);
+    add_whereabouts(line, entry);
     g_string_append(line, "}\n");
     sink_write(output_sink(&history->output), span_of_string(line));
 }

@@ -1,7 +1,9 @@
-/* history/: a file for each day, with a line of JSON for each outcome. */
+/* history/: a file for each day, with a line of JSON for each outcome. report/chronicle.h
+ * searches the bytes, so it relies on the time coming first and on there being no spaces. */
 #pragma once
 
 #include "spool/output.h"
+#include "transform/plan.h"
 #include "util/clock.h"
 
 /* Starts zeroed. */
@@ -19,8 +21,26 @@ bool history_is_current(const History *history);
 bool history_open(History *history, Spool *spool, GError **error) MUST_CHECK;
 void history_clear(History *history);
 
-void history_add(History *history, const Job *job, const Message *message, const char *destination,
-                 const Note *note);
+/* A stretch of an output. The checksum tells it from what may stand there once scripts have
+ * collected the file. */
+typedef struct {
+    uint64_t offset;
+    uint64_t length; /* 0 if there is none */
+    uint32_t checksum;
+} Extent;
+
+/* That of `text`, if it was the last thing written to `output`. `text` may be NULL. */
+Extent extent_just_written(const Output *output, const GString *text);
+
+typedef struct {
+    const Job *job;
+    const Copy *copy;
+    const Note *note;
+    Extent sent;
+    Extent reply;
+} HistoryEntry;
+
+void history_add(History *history, const HistoryEntry *entry);
 
 /* Where the open file ends. */
 HistoryMark history_mark(const History *history);

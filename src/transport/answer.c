@@ -2,6 +2,7 @@
 
 #include "transport/ack_type.h"
 #include "transport/ack_type_row.h"
+#include "transport/field_names.h"
 #include "util/buffer.h"
 
 #define MAX_REASON_BYTES 2000
@@ -151,6 +152,14 @@ static void append_unescaped(GString *out, Span text, Hl7Delimiters delimiters)
     }
 }
 
+/* A semicolon would pass for the start of the next remark. */
+static void append_words(GString *reason, Span words, Hl7Delimiters delimiters)
+{
+    size_t start = reason->len;
+    append_unescaped(reason, words, delimiters);
+    g_strdelimit(reason->str + start, ";", ',');
+}
+
 /* Adds "PID-7: words", given a location such as PID^1^7, which may be empty. */
 static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters delimiters)
 {
@@ -171,7 +180,8 @@ static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters
         }
         g_string_append(reason, ": ");
     }
-    append_unescaped(reason, words, delimiters);
+    if (!standard_error_explain(reason, words, field_name(segment, field_number(field))))
+        append_words(reason, words, delimiters);
 }
 
 static Span first_given(Span preferred, Span otherwise)
@@ -203,9 +213,15 @@ static void add_older_remarks(GString *reason, const Answer *answer)
         if (hl7_segment_is(segment, "MSA")) {
             add_remark(reason, span_of(NULL), hl7_field(segment, delimiters, 3), delimiters);
         } else if (hl7_segment_is(segment, "ERR")) {
-            Span error = hl7_field(segment, delimiters, 1);
-            Span code = hl7_component(error, delimiters, 4);
-            add_remark(reason, error, hl7_subcomponent(code, delimiters, 2), delimiters);
+            Span errors = hl7_field(segment, delimiters, 1);
+            for (unsigned number = 1; number <= MOST_OLDER_ERRORS; number++) {
+                Span error = hl7_repeat(errors, delimiters, number);
+                Span code = hl7_component(error, delimiters, 4);
+                add_remark(reason, error,
+                           first_given(hl7_subcomponent(code, delimiters, 2),
+                                       hl7_subcomponent(code, delimiters, 1)),
+                           delimiters);
+            }
         }
     }
 }
@@ -244,6 +260,7 @@ static void reject_by_phrase(Span text, Span phrase, Outcome *outcome)
 
     g_autoptr(GString) reason = g_string_new("the reply says: ");
     string_append_span(reason, line);
+    g_strdelimit(reason->str, ";", ',');
     conclude(outcome, VERDICT_REJECTED, reason);
 }
 

@@ -21,5 +21,9 @@ bool answer_next(Span *rest, Answer *answer);
 /* The first component of a field of one of its segments. */
 Span answer_code(const Answer *answer, Span segment, unsigned field);
 
-/* Sets the verdict and the reason from an answer that has an MSA. */
+/* Before HL7 2.5, ERR-1 repeats. No more than so many are read. */
+#define MOST_OLDER_ERRORS 20
+
+/* Sets the verdict and the reason from an answer that has an MSA. The reason has "; " between its
+ * remarks, and nowhere else. */
 void answer_judge(const Answer *answer, const AckType *type, Outcome *outcome);

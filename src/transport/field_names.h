@@ -3,11 +3,12 @@
 
 #include "util/text.h"
 
+/* The number in a part of an error's location; 0 if it is none. */
+unsigned field_number(Span digits);
+
 /* Such as "birth date" for PID and 7; with field 0, the segment. NULL for an uncommon one. */
 const char *field_name(Span segment, unsigned field);
 
-/* Such as "is missing" for 101: what is wrong with a field. NULL for any other kind of code. */
-const char *error_code_predicate(Span code);
-
-/* Such as "a required field is missing" for 101. NULL if the table does not have it. */
-const char *error_code_meaning(Span code);
+/* If `error` is only a code of the table, or the table's text for one, appends what it means for
+ * the field of that name, which may be NULL: "birth date is missing". */
+bool standard_error_explain(GString *out, Span error, const char *name);

@@ -5,6 +5,7 @@ libsmm_a_SOURCES += \
 	%D%/courier.c %D%/courier.h \
 	%D%/envelope.c %D%/envelope.h \
 	%D%/exchange.c %D%/exchange.h \
+	%D%/field_names.c %D%/field_names.h \
 	%D%/http.c %D%/http.h \
 	%D%/http_trouble.c %D%/http_trouble.h \
 	%D%/identity.c %D%/identity.h \

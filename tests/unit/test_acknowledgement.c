@@ -36,7 +36,7 @@ TEST(each_answer_has_its_verdict_and_reason)
         {ACK("AA", ID) "QAK|1|AR\r", VERDICT_ACCEPTED, NULL},
         {HEADER("RSP^K11") "MSA|AA|" ID "\rQAK|1|AR\r", VERDICT_REJECTED, no_reason},
         {ACK("AE", ID) ERR("W", "Fine") ERR("E", "A \\T\\ B"), VERDICT_REJECTED, "PID-7: A & B"},
-        {ACK("AE", ID "|No") ERR("F", ""), VERDICT_REJECTED, "PID-7: Data type error"},
+        {ACK("AE", ID "|No") ERR("F", ""), VERDICT_REJECTED, "PID-7: birth date is not valid"},
         {ACK("AE", ID "|No"), VERDICT_REJECTED, "No"},
         {ACK("AE", ID) "ERR|RXA^1^3^102&Bad date\r", VERDICT_REJECTED, "RXA-3: Bad date"},
         {ACK("CE", ID) "ERR||RXA^2||W||||Late\r", VERDICT_REJECTED, "RXA: Late"},

@@ -1,0 +1,57 @@
+#include "cli/find_scope.h"
+
+#include "cli/commands.h"
+#include "cli/roots.h"
+#include "cli/walk.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sysexits.h>
+
+int scope_resolve(Scope *scope, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    if (!period_parse(&scope->period, scope->since, scope->until, &error))
+        return command_misused(argv[0], "%s", error->message);
+    g_auto(GStrv) roots = NULL;
+    int status = roots_gather(argv, scope->ini_path, &roots);
+    if (status != EX_OK)
+        return status;
+
+    g_autoptr(Inventory) inventory = walk_roots((const char *const *)roots);
+    for (unsigned i = 0; i < inventory->troubles->len; i++)
+        scope_complain(scope, inventory->troubles->pdata[i]);
+    if (inventory->connections->len == 0) {
+        log_to_stderr("no connection found: name a folder with an smm.config.txt, or one above it");
+        return EX_CONFIG;
+    }
+    g_ptr_array_add(inventory->connections, NULL);
+    scope->connections = (char **)g_ptr_array_steal(inventory->connections, NULL);
+    return EX_OK;
+}
+
+void scope_complain(Scope *scope, const char *trouble)
+{
+    if (!trouble)
+        return;
+    log_to_stderr("%s; the answer may be incomplete", trouble);
+    scope->is_incomplete = true;
+}
+
+int scope_finish(Scope *scope, const GString *out, int status)
+{
+    if (fputs(out->str, stdout) < 0 || fflush(stdout) != 0) {
+        if (errno != EPIPE)
+            log_to_stderr("cannot write the answer: %s", g_strerror(errno));
+        return EX_IOERR;
+    }
+    return scope->is_incomplete ? EX_IOERR : status;
+}
+
+void scope_clear(Scope *scope)
+{
+    g_free(scope->since);
+    g_free(scope->until);
+    g_free(scope->ini_path);
+    g_strfreev(scope->connections);
+}

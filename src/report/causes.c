@@ -1,0 +1,158 @@
+#include "report/causes.h"
+
+#include "format/hl7.h"
+#include "report/gist.h"
+#include "report/hit.h"
+#include "transport/field_names.h"
+
+/* Bounds the memory, should a registry never say the same thing twice. */
+#define MOST_CAUSES 10000
+#define OTHER_CAUSES "other causes, too many to list"
+
+typedef struct {
+    Cause cause;
+    uint64_t last_message; /* that was counted, as one may have the same fault twice */
+} Group;
+
+typedef struct {
+    Causes *causes;
+    GHashTable *groups[FATE_REJECTED + 1]; /* by their words */
+    const char *connection;
+    Folder folder;
+} Census;
+
+static void cause_free(Cause *cause)
+{
+    hit_unref(cause->example);
+    g_free(cause->words);
+    g_free(cause);
+}
+
+static void count(Census *census, Hit *hit, const char *words)
+{
+    Causes *causes = census->causes;
+    GHashTable *groups = census->groups[hit->fate];
+    if (causes->causes->len >= MOST_CAUSES && !g_hash_table_contains(groups, words))
+        words = OTHER_CAUSES;
+    Group *group = g_hash_table_lookup(groups, words);
+    if (!group) {
+        group = g_new(Group, 1);
+        *group = (Group){{hit->fate, g_strdup(words), 0, hit_ref(hit)}, 0};
+        g_hash_table_insert(groups, group->cause.words, group);
+        g_ptr_array_add(causes->causes, group);
+    } else if (hit->time > group->cause.example->time) {
+        hit_unref(group->cause.example);
+        group->cause.example = hit_ref(hit);
+    }
+    uint64_t message = causes->rejected + causes->warned;
+    group->cause.messages += group->last_message != message;
+    group->last_message = message;
+}
+
+/* Takes "PID-7: " or "PID: " off the front of a remark, and returns it without the colon. */
+static Span take_location(const char **remark)
+{
+    Span location = {*remark, 0};
+    if (!hl7_starts_with_name(span_of(*remark)))
+        return location;
+    const char *end = *remark + HL7_NAME_LENGTH;
+    if (*end == '-')
+        end += 1 + strspn(end + 1, "0123456789");
+    if (g_str_has_prefix(end, ": ")) {
+        location.length = (size_t)(end - *remark);
+        *remark = end + strlen(": ");
+    }
+    return location;
+}
+
+static const char *name_of(Span location)
+{
+    size_t skipped = MIN(location.length, HL7_NAME_LENGTH + 1);
+    return field_name((Span){location.data, HL7_NAME_LENGTH},
+                      field_number((Span){location.data + skipped, location.length - skipped}));
+}
+
+static void count_remark(Census *census, Hit *hit, const char *remark, GHashTable *personal)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    Span location = take_location(&remark);
+    if (location.length > 0) {
+        string_append_span(words, location);
+        const char *name = name_of(location);
+        if (name && !strcasestr(remark, name))
+            g_string_append_printf(words, " (%s)", name);
+        g_string_append(words, ": ");
+    }
+    gist_append(words, span_of(remark), personal);
+    count(census, hit, words->str);
+}
+
+static void count_remarks(Census *census, Hit *hit)
+{
+    bool is_original = false;
+    g_autofree char *message = hit_read_message(hit, &census->folder, &is_original);
+    g_autoptr(GHashTable) personal = gist_personal_words(message);
+    g_auto(GStrv) remarks = g_strsplit(hit->reason, "; ", -1);
+    for (char **remark = remarks; *remark; remark++)
+        count_remark(census, hit, *remark, personal);
+}
+
+static bool count_line(void *context, const HistoryLine *line)
+{
+    Census *census = context;
+    g_autoptr(Hit) hit = hit_from_line(census->connection, line);
+    if (!hit)
+        return true;
+    ++*(hit->fate == FATE_REJECTED ? &census->causes->rejected : &census->causes->warned);
+    if (hit->whereabouts->reply.length > 0 || !hit->whereabouts->is_known) {
+        count_remarks(census, hit);
+    } else {
+        g_autoptr(GString) words = g_string_new(NULL);
+        gist_append_own(words, span_of(hit->reason));
+        count(census, hit, words->str);
+    }
+    return true;
+}
+
+static bool is_not_empty(Span before G_GNUC_UNUSED, Span after)
+{
+    return after.data[0] != '"';
+}
+
+static int compare_causes(const void *a, const void *b)
+{
+    const Cause *first = *(Cause *const *)a, *second = *(Cause *const *)b;
+    if (first->fate != second->fate)
+        return first->fate == FATE_REJECTED ? -1 : 1;
+    if (first->messages != second->messages)
+        return first->messages > second->messages ? -1 : 1;
+    return strcmp(first->words, second->words);
+}
+
+Causes *causes_count(const char *const *connections, Period period)
+{
+    Causes *causes = g_new0(Causes, 1);
+    causes->causes = g_ptr_array_new_with_free_func((GDestroyNotify)cause_free);
+    g_autoptr(GHashTable) warnings = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) rejections = g_hash_table_new(g_str_hash, g_str_equal);
+    Census census = {.causes = causes,
+                     .groups = {[FATE_ACCEPTED] = warnings, [FATE_REJECTED] = rejections}};
+    Sieve sieve = {span_of("\"reason\":\""), is_not_empty, count_line, &census, period};
+    for (; *connections; connections++) {
+        census.connection = *connections;
+        g_autoptr(GError) error = NULL;
+        if (!chronicle_open(&census.folder, *connections, &error) ||
+            !chronicle_sift(&census.folder, &sieve, &error))
+            chronicle_note_trouble(&causes->trouble, *connections, &error);
+        folder_close(&census.folder);
+    }
+    g_ptr_array_sort(causes->causes, compare_causes);
+    return causes;
+}
+
+void causes_free(Causes *causes)
+{
+    g_ptr_array_unref(causes->causes);
+    g_free(causes->trouble);
+    g_free(causes);
+}

@@ -1,0 +1,179 @@
+#include "report/gist.h"
+
+#include "format/hl7.h"
+
+static const char vocabulary[] =
+    " a accepted ack action address adjustment administered administering administration after"
+    " age already amount an and application are assigning at authority be been before birth"
+    " blank born by cannot cdc character child city class client code coding completion contact"
+    " control could count country county cpt cvx data date death default deleted detail dob does"
+    " dose duplicate eligibility empty entered err error ethnic ethnicity event exist exists"
+    " expiration expired facility failed family field filler financial first for format found"
+    " from funding future gender given group guardian has header historical hl7 home id"
+    " identifier ignored iis illogical immunization in in1 inactive incorrect indicator"
+    " information informational internal invalid inventory is key kin language last legal length"
+    " location loinc long lot maiden manufacturer match message middle missing mother mother's"
+    " mr mrn msa msh multiple must mvx name ndc next nk1 no not npi nte null number observation"
+    " obx of on or orc order ordering organization party patient patient's pd1 person phone pid"
+    " postal primary processing profile protection provider pv1 qbp qpd query race rcp reason"
+    " receiving record refusal registry rejected relationship required responsible route rsp rxa"
+    " rxr segment sending sequence sex site source ssn state status street system table the this"
+    " time to too type unable unit units unknown unrecognized unsupported user vaccination"
+    " vaccine valid value version vfc vis vxu warning was will with zip";
+
+static const struct {
+    const char *segment;
+    unsigned field;
+} personal_fields[] = {
+    {"PID", 3},  {"PID", 5}, {"PID", 6},  {"PID", 9},  {"PID", 11}, {"PID", 13},
+    {"PID", 23}, {"NK1", 2}, {"NK1", 4},  {"QPD", 3},  {"QPD", 4},  {"QPD", 5},
+    {"QPD", 8},  {"QRD", 8}, {"ORC", 10}, {"ORC", 12}, {"RXA", 10},
+};
+
+typedef struct {
+    GHashTable *personal;
+    bool has_small_word; /* so capitals mean something */
+    bool starts_sentence;
+    gunichar closing_quote; /* 0 outside quotes */
+} Reading;
+
+static void *index_vocabulary(void *unused G_GNUC_UNUSED)
+{
+    GHashTable *words = g_hash_table_new(g_str_hash, g_str_equal);
+    g_auto(GStrv) list = g_strsplit(vocabulary + 1, " ", -1);
+    for (char **word = list; *word; word++)
+        g_hash_table_add(words, (char *)g_intern_string(*word));
+    return words;
+}
+
+static bool is_common(const char *folded)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_hash_table_contains(g_once(&once, index_vocabulary, NULL), folded);
+}
+
+static bool is_in_word(const char *at, const char *end)
+{
+    return at < end &&
+           (g_unichar_isalnum(g_utf8_get_char(at)) || g_unichar_ismark(g_utf8_get_char(at)));
+}
+
+/* Takes a word, such as O'Neil-Smith, or else what stands before the next one. */
+static Span take(Span *rest, bool word)
+{
+    const char *at = rest->data, *end = at + rest->length;
+    while (at < end &&
+           (is_in_word(at, end) == word ||
+            (word && at > rest->data && strchr("-'.@", *at) && is_in_word(at + 1, end))))
+        at = g_utf8_next_char(at);
+    Span taken = {rest->data, (size_t)(at - rest->data)};
+    *rest = (Span){at, (size_t)(end - at)};
+    return taken;
+}
+
+static char *fold(Span word)
+{
+    return g_utf8_strdown(word.data, (gssize)word.length);
+}
+
+static void add_words(GHashTable *words, Span text)
+{
+    for (take(&text, false); text.length > 0; take(&text, false))
+        g_hash_table_add(words, fold(take(&text, true)));
+}
+
+GHashTable *gist_personal_words(const char *message)
+{
+    GHashTable *words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Span rest = span_of(message);
+    Hl7Delimiters delimiters = hl7_delimiters(rest);
+    for (Span segment; hl7_next_segment(&rest, &segment);)
+        for (size_t i = 0; i < G_N_ELEMENTS(personal_fields); i++)
+            if (hl7_segment_is(segment, personal_fields[i].segment))
+                add_words(words, hl7_field(segment, delimiters, personal_fields[i].field));
+    return words;
+}
+
+/* Such as pid-7, rxa-5.1 or hl70357. */
+static bool is_reference(const char *folded)
+{
+    g_autofree char *start = g_strndup(folded, HL7_NAME_LENGTH);
+    const char *rest = folded + strlen(start);
+    return is_common(start) && rest[strspn(rest, "0123456789-.")] == '\0' &&
+           strlen(rest) <= strlen("-10.1") &&
+           (*rest == '-' || *rest == '.' || g_str_equal(start, "hl7"));
+}
+
+static bool is_value(const Reading *reading, Span word)
+{
+    g_autofree char *folded = fold(word);
+    bool stands_out = !reading->starts_sentence && !g_unichar_islower(g_utf8_get_char(word.data));
+    if (word.length == 1 && (stands_out || reading->closing_quote))
+        return true;
+    if (is_common(folded) || is_reference(folded))
+        return false;
+    return reading->closing_quote || strpbrk(folded, "0123456789@") ||
+           g_hash_table_contains(reading->personal, folded) ||
+           (stands_out && reading->has_small_word);
+}
+
+static gunichar closing_of(gunichar opening)
+{
+    static const gunichar pairs[][2] = {{'"', '"'}, {'\'', '\''},     {'[', ']'},
+                                        {'{', '}'}, {0x2018, 0x2019}, {0x201C, 0x201D}};
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        if (pairs[i][0] == opening)
+            return pairs[i][1];
+    return 0;
+}
+
+static void read_gap(Reading *reading, Span gap)
+{
+    for (const char *at = gap.data; at < gap.data + gap.length; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (!reading->closing_quote)
+            reading->closing_quote = closing_of(character);
+        else if (character == reading->closing_quote)
+            reading->closing_quote = 0;
+        reading->starts_sentence |= character == '.';
+    }
+}
+
+static bool has_small_word(Span text)
+{
+    for (take(&text, false); text.length > 0; take(&text, false))
+        if (g_ascii_islower(*take(&text, true).data))
+            return true;
+    return false;
+}
+
+void gist_append(GString *out, Span remark, GHashTable *personal)
+{
+    Reading reading = {personal, has_small_word(remark), true, 0};
+    for (bool follows_value = false; remark.length > 0;) {
+        Span gap = take(&remark, false);
+        gunichar quote_before = reading.closing_quote;
+        read_gap(&reading, gap);
+        Span word = take(&remark, true);
+        /* A title or an initial ends no sentence. */
+        reading.starts_sentence &= !follows_value;
+        bool value = word.length > 0 && is_value(&reading, word);
+        /* Values in a row make one gap, so that the number of a child's names does not matter. */
+        if (!(value && follows_value && quote_before == reading.closing_quote)) {
+            string_append_span(out, gap);
+            string_append_span(out, value ? span_of(GIST_GAP) : word);
+        }
+        follows_value = value;
+        reading.starts_sentence = false;
+    }
+}
+
+void gist_append_own(GString *out, Span remark)
+{
+    while (remark.length > 0) {
+        string_append_span(out, take(&remark, false));
+        Span word = take(&remark, true);
+        string_append_span(out, word.length > 0 && g_ascii_isdigit(*word.data) ? span_of(GIST_GAP)
+                                                                               : word);
+    }
+}

@@ -1,0 +1,17 @@
+/* A remark without the values that differ from one message to the next. */
+#pragma once
+
+#include "util/text.h"
+
+/* Stands for what was left out. */
+#define GIST_GAP "…"
+
+/* The words of the names and addresses in an HL7 message, which may be NULL, as a set. */
+GHashTable *gist_personal_words(const char *message);
+
+/* For a registry's words. Leaves out numbers and codes, what is quoted, the `personal` words, and
+ * what is capitalized like a name; but not the words that errors are commonly made of. */
+void gist_append(GString *out, Span remark, GHashTable *personal);
+
+/* For smm's own words, which hold no content of a message. Leaves out plain numbers. */
+void gist_append_own(GString *out, Span remark);
