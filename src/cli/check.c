@@ -2,9 +2,9 @@
 #include "cli/check_connection.h"
 #include "cli/commands.h"
 #include "cli/roots.h"
-#include "cli/walk.h"
 #include "config/settings.h"
 #include "daemon/process.h"
+#include "report/walk.h"
 #include "util/locked.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/roots.h"
-#include "cli/walk.h"
+#include "report/walk.h"
 
 #include <errno.h>
 #include <stdio.h>

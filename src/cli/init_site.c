@@ -1,8 +1,8 @@
 #include "cli/init_site.h"
 
-#include "cli/walk.h"
 #include "config/plain_text.h"
 #include "config/settings.h"
+#include "report/walk.h"
 #include "util/fs.h"
 
 #include <errno.h>

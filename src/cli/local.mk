@@ -1,6 +1,6 @@
 bin_PROGRAMS += smm
 smm_SOURCES = %D%/commands.h %D%/main.c %D%/run.c
-smm_SOURCES += %D%/roots.c %D%/roots.h %D%/walk.c %D%/walk.h
+smm_SOURCES += %D%/roots.c %D%/roots.h
 smm_SOURCES += %D%/check.c %D%/check_connection.c %D%/check_connection.h %D%/check_folder.c \
 	%D%/check_folder.h
 smm_SOURCES += %D%/find.c %D%/find_scope.c %D%/find_scope.h %D%/rejects.c

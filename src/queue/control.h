@@ -16,3 +16,6 @@ char *control_skip(const char *folder, bool whole_file, const char *by, GError *
 
 /* Queues the rejected file of that name in request/ again, overwriting nothing. */
 char *control_resend(const char *folder, const char *name, const char *by, GError **error);
+
+/* Whether this is the name of a rejected file. */
+bool control_can_resend(const char *name);

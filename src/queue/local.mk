@@ -2,7 +2,8 @@ libsmm_a_SOURCES += \
 	%D%/censor.c %D%/censor.h \
 	%D%/clerk.c %D%/clerk.h \
 	%D%/connection.c %D%/connection.h \
-	%D%/control.h \
+	%D%/control.c %D%/control.h \
+	%D%/control_user.c %D%/control_user.h \
 	%D%/delivery.c %D%/delivery.h \
 	%D%/duty.c %D%/duty.h \
 	%D%/feed.c %D%/feed.h \

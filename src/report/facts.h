@@ -55,6 +55,9 @@ typedef struct {
 
 /* Blocks on the disk; never NULL. `earlier`, which may be NULL, spares counting files again. */
 Facts *facts_read(const char *path, const Facts *earlier);
+
+/* For a folder of which only this is known. Touches no disk. */
+Facts *facts_unreadable(const char *path, const char *problem);
 Facts *facts_ref(Facts *facts);
 void facts_unref(Facts *facts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Facts, facts_unref)

@@ -1,7 +1,7 @@
-libsmm_a_SOURCES += %D%/board.h %D%/facts.h
 libsmm_a_SOURCES += %D%/metrics.c %D%/metrics.h
-libsmm_a_SOURCES += %D%/metrics.h
 libsmm_a_SOURCES += %D%/blame.c %D%/blame.h %D%/causes.c %D%/causes.h %D%/chronicle.c \
 	%D%/chronicle.h %D%/gist.c %D%/gist.h %D%/hit.c %D%/hit.h %D%/period.c %D%/period.h \
 	%D%/throughput.c %D%/throughput.h %D%/trace.c %D%/trace.h %D%/transcript.c %D%/unfiled.c \
 	%D%/unfiled.h
+libsmm_a_SOURCES += %D%/board.c %D%/board.h %D%/facts.c %D%/facts.h %D%/facts_census.c \
+	%D%/facts_census.h %D%/facts_json.c %D%/walk.c %D%/walk.h

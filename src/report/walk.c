@@ -1,4 +1,4 @@
-#include "cli/walk.h"
+#include "report/walk.h"
 
 #include "daemon/root.h"
 #include "daemon/tree.h"
@@ -23,6 +23,7 @@ static void note_subfolders(Walk *walk, const GPtrArray *paths)
 static void note_trouble(Walk *walk, const char *path, const char *what, const char *why)
 {
     g_ptr_array_add(walk->inventory->troubles, g_strdup_printf("%s: %s: %s", path, what, why));
+    g_ptr_array_add(walk->inventory->troubled, g_strdup(path));
 }
 
 static void enter_root(Walk *walk, const char *root)
@@ -59,21 +60,29 @@ static int compare_paths(const void *a, const void *b)
 
 Inventory *walk_roots(const char *const *roots)
 {
+    return walk_roots_with_gate(roots, NULL, NULL);
+}
+
+Inventory *walk_roots_with_gate(const char *const *roots, WalkGate *may_enter, void *context)
+{
     Inventory *inventory = g_new(Inventory, 1);
     inventory->connections = g_ptr_array_new_with_free_func(g_free);
     inventory->near_misses = g_ptr_array_new_with_free_func(g_free);
     inventory->troubles = g_ptr_array_new_with_free_func(g_free);
+    inventory->troubled = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Walk walk = {inventory, seen, g_ptr_array_new()};
     for (; *roots; roots++)
-        enter_root(&walk, *roots);
+        if (!may_enter || may_enter(context, *roots))
+            enter_root(&walk, *roots);
 
     /* Level by level, so that a folder's depth counts from the nearest root. */
     for (unsigned depth = 1; walk.next->len > 0; depth++) {
         g_autoptr(GPtrArray) level = walk.next;
         walk.next = g_ptr_array_new();
         for (unsigned i = 0; i < level->len; i++)
-            enter_folder(&walk, level->pdata[i], depth);
+            if (!may_enter || may_enter(context, level->pdata[i]))
+                enter_folder(&walk, level->pdata[i], depth);
     }
     g_ptr_array_unref(walk.next);
     g_ptr_array_sort(inventory->connections, compare_paths);
@@ -85,5 +94,6 @@ void inventory_free(Inventory *inventory)
     g_ptr_array_unref(inventory->connections);
     g_ptr_array_unref(inventory->near_misses);
     g_ptr_array_unref(inventory->troubles);
+    g_ptr_array_unref(inventory->troubled);
     g_free(inventory);
 }
