@@ -10,7 +10,8 @@ static bool is_about_folder_itself(const WatchEvent *event)
 static bool is_written_by_smm(const char *name)
 {
     return g_str_has_prefix(name, "smm-") || g_str_has_prefix(name, "smm.log") ||
-           g_str_equal(name, "smm.lock") || g_str_equal(name, ".smm");
+           g_str_has_prefix(name, "smm.trace") || g_str_equal(name, "smm.lock") ||
+           g_str_equal(name, ".smm");
 }
 
 static unsigned hints_beside_config(const WatchEvent *event)
