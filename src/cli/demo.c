@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/demo_folder.h"
 #include "cli/demo_show.h"
+#include "cli/demo_web.h"
 #include "daemon/supervisor.h"
 #include "util/log.h"
 
@@ -118,9 +119,12 @@ static int give_up(const GError *error)
 int command_demo(int argc, char **argv)
 {
     g_autofree char *keep = NULL;
+    gboolean web = false;
     const GOptionEntry options[] = {
         {"keep", 0, 0, G_OPTION_ARG_FILENAME, &keep,
          "Work in DIR, which must be new or empty, and leave the files there", "DIR"},
+        {"web", 0, 0, G_OPTION_ARG_NONE, &web, "Keep running, and show it all on the web page",
+         NULL},
         {0},
     };
     if (!command_parse(&argc, &argv, options, NULL))
@@ -132,13 +136,14 @@ int command_demo(int argc, char **argv)
     g_autofree char *folder = demo_folder_make(keep, &error);
     if (!folder)
         return give_up(error);
-    if (!perform(folder, &error)) {
+    if (!(web ? demo_web_perform : perform)(folder, &error)) {
         give_up(error);
         log_to_stderr("the demo's files, with any smm.log.txt, are left in %s", folder);
         return EXIT_FAILURE;
     }
     if (keep)
         return EXIT_SUCCESS;
-    puts("To look through the files yourself, run: smm demo --keep DIR");
+    if (!web)
+        puts("To look through the files yourself, run: smm demo --keep DIR");
     return demo_folder_remove(folder, &error) ? EXIT_SUCCESS : give_up(error);
 }

@@ -29,26 +29,33 @@ char *demo_folder_make(const char *path, GError **error)
     return make_empty(path, error) ? g_strdup(path) : NULL;
 }
 
-static bool write_file(const char *folder, const char *name, const char *text, GError **error)
+bool demo_folder_write(const char *folder, const char *name, const char *text, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0640, error);
 }
 
-bool demo_folder_fill(const char *folder, PracticeAccess access, GError **error)
+bool demo_folder_configure(const char *folder, PracticeAccess access, const char *lines,
+                           GError **error)
 {
     g_autofree char *config = g_strdup_printf(
         "# Written by smm demo. This registry ran only as long as the demo did.\n"
-        "Label: Practice registry\nType: SOAP\nURL: %s\nUser Id: %s\nPassword: %s\n"
+        "%sType: SOAP\nURL: %s\nUser Id: %s\nPassword: %s\n"
         "Facility Id: MAPLE-CLINIC\nCA File: " CERTIFICATE_NAME "\nSettle Time: 0s\n",
-        access.url, access.user_id, access.password);
+        lines, access.url, access.user_id, access.password);
     g_autofree char *request = g_build_filename(folder, "request", NULL);
-    if (!write_file(folder, CERTIFICATE_NAME, access.certificate, error) ||
-        !write_file(folder, SETTINGS_NAME, config, error) || !make_empty(request, error))
-        return false;
+    return make_empty(request, error) &&
+           demo_folder_write(folder, CERTIFICATE_NAME, access.certificate, error) &&
+           demo_folder_write(folder, SETTINGS_NAME, config, error);
+}
 
-    for (size_t i = 0; i < demo_sample_count; i++) {
-        if (!write_file(request, demo_samples[i].name, demo_samples[i].text, error))
+bool demo_folder_fill(const char *folder, PracticeAccess access, GError **error)
+{
+    if (!demo_folder_configure(folder, access, "Label: Practice registry\n", error))
+        return false;
+    g_autofree char *request = g_build_filename(folder, "request", NULL);
+    for (size_t i = 0; demo_samples[i].name; i++) {
+        if (!demo_folder_write(request, demo_samples[i].name, demo_samples[i].text, error))
             return false;
     }
     return true;

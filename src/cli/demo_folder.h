@@ -7,7 +7,14 @@
  */
 char *demo_folder_make(const char *path, GError **error);
 
-/* Writes the config, and puts the sample files into request/. */
+MUST_CHECK bool demo_folder_write(const char *folder, const char *name, const char *text,
+                                  GError **error);
+
+/* Makes a connection to the registry. Its config starts with `lines`. */
+MUST_CHECK bool demo_folder_configure(const char *folder, PracticeAccess access, const char *lines,
+                                      GError **error);
+
+/* Does that, and puts the sample files into request/. */
 MUST_CHECK bool demo_folder_fill(const char *folder, PracticeAccess access, GError **error);
 
 /* The names in a folder within it, such as "request" or ".", in order and without dot files. */

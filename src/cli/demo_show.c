@@ -107,7 +107,7 @@ static bool show_file(const char *folder, const char *name, Tally *tally, GError
 
 bool demo_show_outcomes(const char *folder, Tally *tally, GError **error)
 {
-    for (size_t i = 0; i < demo_sample_count; i++) {
+    for (size_t i = 0; demo_samples[i].name; i++) {
         if (!show_file(folder, demo_samples[i].name, tally, error))
             return false;
     }

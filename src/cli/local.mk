@@ -1,5 +1,5 @@
 bin_PROGRAMS += smm
-smm_SOURCES = %D%/commands.h %D%/main.c %D%/run.c
+smm_SOURCES = %D%/commands.h %D%/main.c %D%/run.c %D%/run_web.c %D%/run_web.h
 smm_SOURCES += %D%/roots.c %D%/roots.h
 smm_SOURCES += %D%/check.c %D%/check_connection.c %D%/check_connection.h %D%/check_folder.c \
 	%D%/check_folder.h

@@ -1,11 +1,16 @@
 #include "cli/roots.h"
 
 #include "cli/commands.h"
-#include "config/ini.h"
 
 #include <sysexits.h>
 
 int roots_gather(char **argv, const char *ini_path, char ***roots)
+{
+    g_autoptr(Ini) ini = NULL;
+    return roots_gather_with_ini(argv, ini_path, roots, &ini);
+}
+
+int roots_gather_with_ini(char **argv, const char *ini_path, char ***roots, Ini **loaded)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Ini) ini = ini_path ? ini_load(ini_path, &error) : NULL;
@@ -24,5 +29,6 @@ int roots_gather(char **argv, const char *ini_path, char ***roots)
     if (ini)
         g_strv_builder_addv(builder, (const char **)ini->roots);
     *roots = g_strv_builder_end(builder);
+    *loaded = g_steal_pointer(&ini);
     return EX_OK;
 }

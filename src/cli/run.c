@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/roots.h"
+#include "cli/run_web.h"
 #include "daemon/supervisor.h"
 #include "util/log.h"
 
@@ -39,8 +40,15 @@ static void print_sentence_if_room(const char *sentence)
         print_sentence(sentence);
 }
 
-static int serve(char **roots, ServeMode mode)
+static int serve(char **roots, const Ini *ini, ServeMode mode)
 {
+    WebServer *web = NULL;
+    if (ini && mode == SERVE_FOR_EVER) {
+        int status = run_web_start(&ini->web, (const char *const *)roots, &web);
+        if (status != EX_OK)
+            return status;
+    }
+
     /* cron mails whatever is printed, and may start a daemon every minute. */
     bool chatty = mode == SERVE_FOR_EVER && isatty(STDERR_FILENO);
     if (chatty) {
@@ -52,7 +60,7 @@ static int serve(char **roots, ServeMode mode)
                                      mode == SERVE_ONCE ? print_sentence : print_sentence_if_room);
     if (chatty && summary.ending == ENDING_LOCKED_OUT)
         log_to_stderr("another smm is already serving these folders");
-    if (summary.stuck)
+    if (!web_stop(web) || summary.stuck)
         _exit(exit_statuses[summary.ending]);
     return exit_statuses[summary.ending];
 }
@@ -71,8 +79,9 @@ int command_run(int argc, char **argv)
         return EX_USAGE;
 
     g_auto(GStrv) roots = NULL;
-    int status = roots_gather(argv, ini_path, &roots);
+    g_autoptr(Ini) ini = NULL;
+    int status = roots_gather_with_ini(argv, ini_path, &roots, &ini);
     if (status != EX_OK)
         return status;
-    return serve(roots, once ? SERVE_ONCE : SERVE_FOR_EVER);
+    return serve(roots, ini, once ? SERVE_ONCE : SERVE_FOR_EVER);
 }

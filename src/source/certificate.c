@@ -58,9 +58,45 @@ Certificate *certificate_new(const char *name, const char *address, GError **err
     return g_steal_pointer(&made);
 }
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
+
+static bool load_chain(Certificate *certificate, const char *path, GError **error)
+{
+    g_autoptr(BIO) file = BIO_new_file(path, "re");
+    if (!file)
+        return fail_errno(error, "cannot read the certificate %s", path);
+    certificate->x509 = PEM_read_bio_X509(file, NULL, NULL, NULL);
+    certificate->chain = sk_X509_new_null();
+    for (X509 *next; (next = PEM_read_bio_X509(file, NULL, NULL, NULL));)
+        sk_X509_push(certificate->chain, next);
+    return certificate->x509 || fail(error, "%s holds no certificate in PEM form", path);
+}
+
+static bool load_key(Certificate *certificate, const char *path, GError **error)
+{
+    g_autoptr(BIO) file = BIO_new_file(path, "re");
+    if (!file)
+        return fail_errno(error, "cannot read the key %s", path);
+    /* Without a passphrase to try, OpenSSL would ask on the terminal. */
+    certificate->key = PEM_read_bio_PrivateKey(file, NULL, NULL, (char[]){""});
+    if (!certificate->key)
+        return fail(error, "%s holds no private key in PEM form without a passphrase", path);
+    return X509_check_private_key(certificate->x509, certificate->key) ||
+           fail(error, "the key in %s does not belong to the certificate", path);
+}
+
+Certificate *certificate_load(const char *path, const char *key_path, GError **error)
+{
+    g_autoptr(Certificate) loaded = g_new0(Certificate, 1);
+    bool complete = load_chain(loaded, path, error) && load_key(loaded, key_path, error);
+    ERR_clear_error();
+    return complete ? g_steal_pointer(&loaded) : NULL;
+}
+
 void certificate_free(Certificate *certificate)
 {
     X509_free(certificate->x509);
+    sk_X509_pop_free(certificate->chain, X509_free);
     EVP_PKEY_free(certificate->key);
     g_free(certificate->pem);
     g_free(certificate);

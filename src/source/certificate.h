@@ -1,4 +1,4 @@
-/* A self-signed certificate made on the spot. Its key exists only in memory. */
+/* A server's certificate, with its key. */
 #pragma once
 
 #include "util/error.h"
@@ -8,10 +8,14 @@
 typedef struct {
     X509 *x509;
     EVP_PKEY *key;
-    char *pem; /* the public part, for a client's `CA File` */
+    STACK_OF(X509) * chain; /* of one that was loaded */
+    char *pem;              /* of one that was made: the public part, for a client's `CA File` */
 } Certificate;
 
-/* Good for a server at the numeric `address`, for a day. */
+/* From PEM files, which may be the same one. Intermediate certificates follow the server's. */
+Certificate *certificate_load(const char *path, const char *key_path, GError **error);
+
+/* Self-signed, for a server at the numeric `address`, for a day. Its key exists only in memory. */
 Certificate *certificate_new(const char *name, const char *address, GError **error);
 void certificate_free(Certificate *certificate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Certificate, certificate_free)

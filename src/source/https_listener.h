@@ -1,8 +1,8 @@
-/* Takes POST requests over TLS, on an event loop that the caller runs. Every call belongs on that
+/* Takes HTTP requests over TLS, on an event loop that the caller runs. Every call belongs on that
  * loop's thread, and SIGPIPE must be ignored. */
 #pragma once
 
-#include "util/error.h"
+#include "source/certificate.h"
 #include "util/text.h"
 
 #include <event2/event.h>
@@ -19,6 +19,8 @@ typedef struct {
     size_t max_body_size;     /* more gets 413 */
     size_t max_header_size;   /* more gets 400 */
     int64_t idle_time;        /* a connection that is silent for this long is closed */
+    int64_t request_time;     /* to begin a request, and again to finish it (408); 0 for no limit */
+    uint16_t other_methods;   /* than POST, such as EVHTTP_REQ_GET; the rest get 501 */
     unsigned max_connections; /* later ones wait in the kernel's queue */
 } HttpsLimits;
 
@@ -26,9 +28,8 @@ typedef struct {
 typedef void (*HttpsHandler)(HttpsExchange *exchange, Span body, void *owner);
 
 typedef struct {
-    const char *address; /* numeric, with a port unless the kernel is to choose one */
-    X509 *certificate;
-    EVP_PKEY *key;
+    const char *address;            /* numeric, with a port unless the kernel is to choose one */
+    const Certificate *certificate; /* NULL for plain HTTP, which only loopback may have */
     HttpsLimits limits;
     HttpsHandler handle;
     void *owner;

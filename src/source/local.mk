@@ -11,14 +11,16 @@ tests_unit_tests_SOURCES += tests/unit/test_source.c
 libsmm_a_SOURCES += \
 	src/cli/demo.c \
 	src/cli/demo_folder.c src/cli/demo_folder.h \
-	src/cli/demo_samples.h \
+	src/cli/demo_samples.h src/util/embedded.h \
+	src/cli/demo_web.c src/cli/demo_web.h \
 	src/cli/demo_show.c src/cli/demo_show.h
 nodist_libsmm_a_SOURCES = src/cli/demo_samples.c
 CLEANFILES += src/cli/demo_samples.c
 
 demo_samples = samples/1-monday.hl7 samples/2-tuesday.hl7 samples/3-query.hl7
-EXTRA_DIST += $(demo_samples) samples/smm.config.txt samples/smm.ini src/cli/demo_embed.sh
+EXTRA_DIST += $(demo_samples) samples/smm.config.txt samples/smm.ini src/util/embed.sh
 
-src/cli/demo_samples.c: src/cli/demo_embed.sh $(demo_samples)
+src/cli/demo_samples.c: src/util/embed.sh $(demo_samples)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	(cd $(srcdir) && $(SHELL) src/cli/demo_embed.sh $(demo_samples)) >$@.tmp && mv $@.tmp $@
+	(cd $(srcdir) && $(SHELL) src/util/embed.sh cli/demo_samples.h demo_samples $(demo_samples)) \
+		>$@.tmp && mv $@.tmp $@

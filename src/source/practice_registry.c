@@ -80,8 +80,7 @@ static bool listen_on_loopback(PracticeRegistry *registry, GError **error)
 
     HttpsOptions options = {
         .address = LOOPBACK,
-        .certificate = registry->certificate->x509,
-        .key = registry->certificate->key,
+        .certificate = registry->certificate,
         .limits = limits,
         .handle = on_request,
         .owner = registry,

@@ -80,9 +80,7 @@ static Server server_start(int64_t idle_time)
                           .max_header_size = 1000,
                           .idle_time = idle_time,
                           .max_connections = 1};
-    HttpsOptions options = {
-        "127.0.0.1", server.certificate->x509, server.certificate->key, limits, reply_later,
-        server.loop};
+    HttpsOptions options = {"127.0.0.1", server.certificate, limits, reply_later, server.loop};
     server.listener = https_listener_new(server.loop, &options, NULL);
     ck_assert_ptr_nonnull(server.listener);
     server.thread = g_thread_new("server", serve, server.loop);

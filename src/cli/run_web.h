@@ -1,0 +1,7 @@
+/* The web page of `smm run`. */
+#pragma once
+
+#include "web/server.h"
+
+/* Sets `*server`, unless the settings ask for none. Returns 0, or else the exit status. */
+int run_web_start(const WebSettings *settings, const char *const *roots, WebServer **server);

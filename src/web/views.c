@@ -1,0 +1,236 @@
+/* What the page and monitors look at. Nothing here writes. */
+#include "report/blame.h"
+#include "report/causes.h"
+#include "report/metrics.h"
+#include "report/throughput.h"
+#include "util/fs.h"
+#include "util/log.h"
+#include "web/api.h"
+#include "web/json.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define FRESHNESS (2 * SECOND)
+
+/* Anyone may ask for /healthz, so it must be cheap however often they do. */
+#define HEALTH_FRESHNESS (5 * SECOND)
+
+enum {
+    MOST_LISTED = 200,
+    LOG_TAIL_SIZE = 16 * 1024,
+};
+
+static const char *const health_names[] = {
+    [HEALTH_WELL] = "well",
+    [HEALTH_NEEDS_A_LOOK] = "look",
+    [HEALTH_BROKEN] = "broken",
+};
+
+static void put_summary(GString *out, const char *key, const Facts *facts)
+{
+    json_put_open(out, key, '{');
+    json_put_text(out, "path", facts->path);
+    json_put_text(out, "label", facts->label);
+    json_put_text(out, "health", health_names[facts->health]);
+    json_put_text(out, "status", facts->status_name);
+    json_put_text(out, "problem", facts->problem ? facts->problem : facts->certificate_warning);
+    json_put_flag(out, "paused", facts->paused);
+    json_put_flag(out, "lowDisk", facts->low_disk);
+    json_put_count(out, "waiting", facts->waiting);
+    json_put_count(out, "accepted", facts->accepted);
+    json_put_count(out, "rejected", facts->rejected);
+    json_put_count(out, "heldFiles", facts->held->len);
+    json_put_count(out, "rejectedFiles", facts->rejected_files->len);
+    json_put_time(out, "oldest", facts->oldest_waiting_at);
+    json_put_time(out, "lastSuccess", facts->last_success_at);
+    json_put_time(out, "nextRetry", facts->next_retry_at);
+    json_put_close(out, '}');
+}
+
+static void show_overview(Call *call)
+{
+    g_autoptr(GPtrArray) all = board_read(call->desk->board, FRESHNESS);
+    json_put_open(call->out, "connections", '[');
+    for (unsigned i = 0; i < all->len; i++)
+        put_summary(call->out, NULL, all->pdata[i]);
+    json_put_close(call->out, ']');
+}
+
+static void put_files(GString *out, const Facts *facts)
+{
+    json_put_open(out, "held", '[');
+    for (unsigned i = 0; i < MIN(facts->held->len, MOST_LISTED); i++) {
+        const HeldFact *held = &g_array_index(facts->held, HeldFact, i);
+        json_put_open(out, NULL, '{');
+        json_put_text(out, "name", held->name);
+        json_put_text(out, "reason", held->reason);
+        json_put_close(out, '}');
+    }
+    json_put_close(out, ']');
+    json_put_open(out, "rejected", '[');
+    for (unsigned i = 0; i < MIN(facts->rejected_files->len, MOST_LISTED); i++)
+        json_put_text(out, NULL, facts->rejected_files->pdata[i]);
+    json_put_close(out, ']');
+}
+
+static void put_log(GString *out, const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, LOG_NAME, NULL);
+    g_autofree char *tail = g_malloc0(LOG_TAIL_SIZE + 1);
+    AUTO_CLOSE int fd = fs_open(AT_FDCWD, path, O_RDONLY);
+    off_t start = fd < 0 ? 0 : lseek(fd, 0, SEEK_END) - LOG_TAIL_SIZE;
+    if (fd >= 0)
+        fs_read_at(fd, tail, LOG_TAIL_SIZE, (uint64_t)MAX(start, 0));
+    json_put_text(out, "log", start > 0 ? strchr(tail, '\n') : tail);
+}
+
+static void show_connection(Call *call)
+{
+    const char *given = call_parameter(call, "minutes");
+    gint64 minutes = 1;
+    if (*given && !g_ascii_string_to_signed(given, 10, 1, THROUGHPUT_REACH / MINUTE / CHART_BARS,
+                                            &minutes, NULL)) {
+        call_say(call, HTTP_BADREQUEST, "A chart's bars cannot be that many minutes wide.");
+        return;
+    }
+    const Facts *facts = call->facts;
+    put_summary(call->out, "connection", facts);
+    json_put_text(call->out, "url", facts->url);
+    json_put_count(call->out, "freeBytes", facts->free_bytes);
+    put_files(call->out, facts);
+    put_log(call->out, facts->path);
+    charts_put_backlog(call->desk->charts, facts, call->out);
+    charts_put_throughput(call->desk->charts, facts->path, minutes * MINUTE, call->out);
+}
+
+static void put_hit(GString *out, const char *key, const Hit *hit)
+{
+    json_put_open(out, key, '{');
+    json_put_text(out, "path", hit->connection);
+    json_put_text(out, "bookmark", hit->bookmark);
+    json_put_time(out, "time", hit->time);
+    json_put_text(out, "file", hit->file);
+    json_put_text(out, "controlId", hit->control_id);
+    json_put_text(out, "patient", hit->patient);
+    json_put_text(out, "destination", hit->destination);
+    json_put_text(out, "fate", fate_name(hit->fate));
+    json_put_text(out, "reason", hit->reason);
+    json_put_count(out, "tries", hit->tries);
+    json_put_close(out, '}');
+}
+
+static bool read_period(Call *call, Period *period)
+{
+    g_autoptr(GError) error = NULL;
+    if (!period_parse(period, call_parameter(call, "since"), call_parameter(call, "until"), &error))
+        call_say(call, HTTP_BADREQUEST, error->message);
+    return !error;
+}
+
+static void show_causes(Call *call)
+{
+    Period period;
+    if (!read_period(call, &period))
+        return;
+    g_autoptr(Causes) causes = causes_count((const char *[]){call->facts->path, NULL}, period);
+    json_put_text(call->out, "trouble", causes->trouble);
+    json_put_open(call->out, "causes", '[');
+    for (unsigned i = 0; i < MIN(causes->causes->len, MOST_LISTED); i++) {
+        const Cause *cause = causes->causes->pdata[i];
+        json_put_open(call->out, NULL, '{');
+        json_put_text(call->out, "words", cause->words);
+        json_put_count(call->out, "messages", cause->messages);
+        put_hit(call->out, "example", cause->example);
+        json_put_close(call->out, '}');
+    }
+    json_put_close(call->out, ']');
+}
+
+/* In the connection named by "path", or else in all. */
+static void show_search(Call *call)
+{
+    g_autofree char *text = span_dup(span_trim(span_of(call_parameter(call, "text"))));
+    Query query = {.text = text, .limit = MOST_LISTED};
+    if (!read_period(call, &query.period))
+        return;
+    g_autoptr(GPtrArray) all = board_read(call->desk->board, FRESHNESS);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (unsigned i = 0; i < all->len; i++) {
+        const Facts *facts = all->pdata[i];
+        if (!*call_parameter(call, "path") || call_names(call, "path", facts->path))
+            g_ptr_array_add(paths, facts->path);
+    }
+    g_ptr_array_add(paths, NULL);
+
+    g_autoptr(Trail) trail = trace_search((const char *const *)paths->pdata, &query);
+    json_put_text(call->out, "trouble", trail->trouble);
+    json_put_flag(call->out, "more", trail->has_more);
+    json_put_open(call->out, "hits", '[');
+    for (unsigned i = 0; i < trail->hits->len; i++)
+        put_hit(call->out, NULL, trail->hits->pdata[i]);
+    json_put_close(call->out, ']');
+}
+
+static void put_blames(GString *out, const char *reply)
+{
+    g_autoptr(GArray) blames = blame_find(span_of(reply));
+    json_put_open(out, "blames", '[');
+    for (unsigned i = 0; i < blames->len; i++) {
+        const Blame *blame = &g_array_index(blames, Blame, i);
+        json_put_open(out, NULL, '{');
+        json_put_text(out, "segment", blame->segment);
+        json_put_count(out, "occurrence", blame->occurrence);
+        json_put_count(out, "field", blame->field);
+        json_put_flag(out, "isError", blame->is_error);
+        json_put_close(out, '}');
+    }
+    json_put_close(out, ']');
+}
+
+static void show_message(Call *call)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Hit) hit = trace_reopen(call->facts->path, call_parameter(call, "bookmark"), &error);
+    if (!hit) {
+        call_say(call, HTTP_NOTFOUND, error->message);
+        return;
+    }
+    g_autoptr(Transcript) transcript = trace_read(hit);
+    put_hit(call->out, "hit", hit);
+    json_put_text(call->out, "label", call->facts->label);
+    json_put_text(call->out, "message", transcript->message);
+    json_put_flag(call->out, "isOriginal", transcript->is_original);
+    json_put_text(call->out, "noMessage", transcript->no_message);
+    json_put_text(call->out, "reply", transcript->reply);
+    json_put_text(call->out, "noReply", transcript->no_reply);
+    put_blames(call->out, transcript->reply);
+}
+
+static void show_metrics(Call *call)
+{
+    g_autoptr(GPtrArray) all = board_read(call->desk->board, FRESHNESS);
+    call->content_type = METRICS_CONTENT_TYPE;
+    metrics_append(g_string_truncate(call->out, 0), all);
+}
+
+static void show_health(Call *call)
+{
+    g_autoptr(GPtrArray) all = board_read(call->desk->board, HEALTH_FRESHNESS);
+    const Facts *worst = all->len > 0 ? all->pdata[0] : NULL;
+    if (worst && worst->health == HEALTH_BROKEN)
+        call_say(call, HTTP_SERVUNAVAIL, "not ok");
+    else
+        call_say(call, HTTP_OK, "ok");
+}
+
+const Route view_routes[] = {
+    {"/api/overview", 0, show_overview},
+    {"/api/connection", ROUTE_CONNECTION, show_connection},
+    {"/api/causes", ROUTE_CONNECTION, show_causes},
+    {"/api/message", ROUTE_CONNECTION, show_message},
+    {"/api/search", ROUTE_POST, show_search},
+    {"/metrics", 0, show_metrics},
+    {"/healthz", ROUTE_OPEN, show_health},
+    {0},
+};

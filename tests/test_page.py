@@ -1,0 +1,104 @@
+"""One walk through the web page in Chromium, with markup in every text that comes from outside."""
+
+import os
+import shutil
+
+import pytest
+from harness.messages import vxu
+from harness.waiting import wait_until
+from harness.web import MARKUP, busy_site
+
+webdriver = pytest.importorskip("selenium.webdriver", reason="needs python3-selenium")
+
+
+@pytest.fixture
+def browser(tmp_path):
+    driver = shutil.which("chromedriver")
+    if not driver:
+        pytest.skip("needs chromium and chromium-driver")
+    options = webdriver.ChromeOptions()
+    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+                 "--disable-background-networking", "--disable-component-update", "--disable-sync",
+                 f"--user-data-dir={tmp_path / 'profile'}", "--window-size=1280,900"]:
+        options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    with webdriver.Chrome(options=options, service=webdriver.chrome.service.Service(driver)) as one:
+        yield Page(one)
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def texts(self, selector):
+        return self.driver.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)",
+            selector)
+
+    def shows(self, selector, text):
+        wait_until(lambda: any(text in each for each in self.texts(selector)), deadline=30)
+        assert self.texts("main img") == []
+
+    def press(self, text):
+        self.shows("a, button", text)
+        self.driver.find_element("xpath", f"(//a | //button)[. = '{text}']").click()
+
+    def type(self, text):
+        field = self.driver.find_element("css selector", "main input")
+        field.clear()
+        field.send_keys(text)
+
+    def fits(self):
+        return self.driver.execute_script("return document.body.scrollWidth <= innerWidth")
+
+
+def test_a_walk_through_the_page(browser, scratch, authority):
+    with busy_site(scratch, authority) as site:
+        browser.driver.get(site.url)
+        browser.shows("h1", "Sign in")
+        browser.type("not-the-token\n")
+        browser.shows("[role=alert]", "not the token")
+        browser.type(site.token + "\n")
+        browser.shows("td", "Retrying")
+        browser.press("Sign out")
+        browser.shows("h1", "Sign in")
+        browser.driver.get(f"{site.url}#token={site.token}")
+        browser.shows("td a", MARKUP)
+        assert browser.driver.current_url == site.url
+
+        browser.type("clinic")
+        site.clinic.drop("later.hl7", vxu("LATER"))
+        wait_until(lambda: browser.texts("td[data-heading=Accepted]") == ["2"])
+
+        browser.driver.set_window_size(400, 800)
+        browser.press(MARKUP)
+        for text in [f"{MARKUP}.txt", f"{MARKUP}.rejected.hl7", "PID-7"]:
+            browser.shows("td", text)
+        browser.shows(".log", MARKUP)
+        assert len(browser.texts("svg.chart")) == 2 and browser.fits()
+        browser.press("Pause")
+        site.clinic.wait_for_marker("smm-is-disabled")
+        browser.shows("button", "Resume")
+
+        browser.press("Search")
+        browser.shows("h1", "Search")
+        browser.type("BAD\n")
+        browser.press("BAD")
+        browser.shows(".field", MARKUP)
+        [marked] = browser.texts("mark")
+        assert marked.startswith("PID-7 error") and browser.fits()
+
+        browser.press("Connections")
+        browser.press("Test registry")
+        browser.press("Skip…")
+        browser.press("Cancel")
+        browser.press("Skip…")
+        assert "web page" not in site.offline.log
+        browser.press("Skip the message")
+        wait_until(lambda: len(site.offline.history) == 1)
+
+        [complaint] = browser.driver.get_log("browser")
+        assert "401" in complaint["message"]
+    browser.shows("#warning", "smm does not answer")
