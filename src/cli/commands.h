@@ -11,9 +11,15 @@ int command_check(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_find(int argc, char **argv);
 int command_init(int argc, char **argv);
+int command_pause(int argc, char **argv);
 int command_preview(int argc, char **argv);
 int command_rejects(int argc, char **argv);
+int command_resend(int argc, char **argv);
+int command_resume(int argc, char **argv);
+int command_retry(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_skip(int argc, char **argv);
+int command_status(int argc, char **argv);
 
 /* Takes the options out of a command's arguments, leaving its name and its operands. Answers
  * --help and exits. On a mistake it says so and returns false: exit with EX_USAGE. `details` ends

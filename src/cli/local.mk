@@ -1,6 +1,8 @@
 bin_PROGRAMS += smm
 smm_SOURCES = %D%/commands.h %D%/main.c %D%/run.c %D%/run_web.c %D%/run_web.h
 smm_SOURCES += %D%/roots.c %D%/roots.h
+smm_SOURCES += %D%/control.c %D%/progress.c %D%/progress.h %D%/status.c %D%/status_table.c \
+	%D%/status_table.h
 smm_SOURCES += %D%/check.c %D%/check_connection.c %D%/check_connection.h %D%/check_folder.c \
 	%D%/check_folder.h
 smm_SOURCES += %D%/find.c %D%/find_scope.c %D%/find_scope.h %D%/rejects.c

@@ -1,6 +1,7 @@
 #include "config.h"
 
 #include "cli/commands.h"
+#include "config/words.h"
 #include "daemon/supervisor.h"
 #include "util/log.h"
 
@@ -19,6 +20,12 @@ static const Command commands[] = {
     {"init", command_init, "FOLDER", "Make a connection folder."},
     {"check", command_check, "[ROOT...]", "Find the faults of every connection under the roots."},
     {"run", command_run, "[ROOT...]", "Send the files of every connection under the roots."},
+    {"status", command_status, "[ROOT...]", "Show how every connection under the roots stands."},
+    {"retry", command_retry, "FOLDER", "Try to send now."},
+    {"pause", command_pause, "FOLDER", "Stop sending for one connection."},
+    {"resume", command_resume, "FOLDER", "End a pause."},
+    {"skip", command_skip, "FOLDER", "Set the first waiting message aside as rejected."},
+    {"resend", command_resend, "FILE", "Queue a rejected file again."},
     {"preview", command_preview, "FOLDER FILE", "Print what a connection would send for a file."},
     {"find", command_find, "TEXT [ROOT...]", "Say what became of a message."},
     {"rejects", command_rejects, "[ROOT...]", "Count rejections and warnings by their cause."},
@@ -31,6 +38,22 @@ static const Command *find_command(const char *name)
         if (g_str_equal(commands[i].name, name))
             return &commands[i];
     return NULL;
+}
+
+static const char *command_name(size_t index)
+{
+    return index < G_N_ELEMENTS(commands) ? commands[index].name : NULL;
+}
+
+static int refuse_command(const char *typed)
+{
+    const char *nearest = typed[0] == '-' ? NULL : words_nearest(command_name, span_of(typed));
+    if (nearest)
+        log_to_stderr("'%s' is not a command; the nearest is '%s'; see 'smm --help'", typed,
+                      nearest);
+    else
+        log_to_stderr("'%s' is not a command; see 'smm --help'", typed);
+    return EX_USAGE;
 }
 
 static void print_usage(FILE *out)
@@ -108,10 +131,8 @@ int main(int argc, char **argv)
     }
 
     const Command *command = find_command(argv[1]);
-    if (!command) {
-        log_to_stderr("'%s' is not a command; see 'smm --help'", argv[1]);
-        return EX_USAGE;
-    }
+    if (!command)
+        return refuse_command(argv[1]);
     supervisor_init();
     return command->run(argc - 1, argv + 1);
 }

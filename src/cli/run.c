@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "cli/roots.h"
 #include "cli/run_web.h"
 #include "daemon/supervisor.h"
@@ -28,16 +29,11 @@ static const int exit_statuses[] = {
     [ENDING_SETUP_PROBLEM] = EX_CONFIG,
 };
 
-static void print_sentence(const char *sentence)
-{
-    log_to_stderr("%s", sentence);
-}
-
 /* The supervisor must never wait, not even for a pipe that nobody reads. */
 static void print_sentence_if_room(const char *sentence)
 {
     if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) != 0)
-        print_sentence(sentence);
+        log_to_stderr("%s", sentence);
 }
 
 static int serve(char **roots, const Ini *ini, ServeMode mode)
@@ -56,8 +52,10 @@ static int serve(char **roots, const Ini *ini, ServeMode mode)
         log_to_stderr("starting on %s; press Ctrl-C to stop", names);
     }
 
+    ProgressBar *bar = mode == SERVE_ONCE ? progress_start((const char *const *)roots) : NULL;
     Summary summary = supervisor_run((const char *const *)roots, mode,
-                                     mode == SERVE_ONCE ? print_sentence : print_sentence_if_room);
+                                     mode == SERVE_ONCE ? progress_say : print_sentence_if_room);
+    progress_stop(bar);
     if (chatty && summary.ending == ENDING_LOCKED_OUT)
         log_to_stderr("another smm is already serving these folders");
     if (!web_stop(web) || summary.stuck)
