@@ -86,8 +86,10 @@ def test_bad_requests_get_a_refusal_and_disturb_nothing(site):
             with site.connect() as quitter:
                 quitter.sendall(request)
         with site.connect() as eager:
-            eager.sendall(head + b"\r\n" + head + b"Connection: close\r\n\r\n")
-            assert read_all(eager).count(b"\r\n\r\nok\n") == 2
+            passed = f"GET /metrics HTTP/1.1\r\nHost: [::1]\r\nAuthorization: Bearer {site.token}"
+            eager.sendall(passed.encode() + b"\r\n\r\n" + (head + b"\r\n") * 2)
+            # Only a request with the token keeps its connection.
+            assert read_all(eager).count(b"HTTP/1.1 200 ") == 2
 
         slow.settimeout(0.5)
         answer = None

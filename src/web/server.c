@@ -33,6 +33,8 @@ static const char *const safety_headers[][2] = {
      "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
      "require-trusted-types-for 'script'"},
     {"Cache-Control", "no-store"},
+    /* Until it shows a pass, a client queues anew each time, and so cannot keep others out. */
+    {"Connection", "close"},
     {"Cross-Origin-Opener-Policy", "same-origin"},
     {"Cross-Origin-Resource-Policy", "same-origin"},
     {"Referrer-Policy", "same-origin"},
@@ -129,8 +131,10 @@ static bool insist_on_pass(WebServer *server, HttpsExchange *exchange, Pass leas
         return false;
     }
     Pass pass = guard_check(server->guard, header(exchange, "Authorization"));
-    if (pass >= least)
+    if (pass >= least) {
+        evhttp_remove_header(evhttp_request_get_output_headers(exchange), "Connection");
         return true;
+    }
     add_header(exchange, "WWW-Authenticate", "Bearer realm=\"smm\"");
     if (pass == PASS_GUESSED)
         refuse_slowly(server, exchange);

@@ -1,5 +1,5 @@
 // @ts-check
-import { svg } from "./dom.js";
+import { el, svg } from "./dom.js";
 import { count, moment } from "./words.js";
 
 const HEIGHT = 190, TOP = 10, BOTTOM = 160, LEFT = 56, RIGHT_MARGIN = 20;
@@ -64,3 +64,7 @@ export function backlogChart(readings, width) {
     svg("polyline", { points }));
   return node;
 }
+
+/** @param {Record<string, string>} series from a class to its name */
+export const legend = (series, unit = "") => el("p", { class: "legend" },
+  ...Object.entries(series).map(([kind, name]) => el("span", { class: kind }, name)), unit);

@@ -1,9 +1,11 @@
 // @ts-check
 import { get, post, sentenceOf } from "./api.js";
-import { backlogChart, throughputChart } from "./charts.js";
+import { backlogChart, legend, throughputChart } from "./charts.js";
 import { button, byId, card, el, fill, link, note, select, small, table, tile } from "./dom.js";
 import { messageLink } from "./search.js";
-import { ago, count, counted, duration, nameOf, stateBadge, troubleOf } from "./words.js";
+import {
+  ago, capitalized, count, counted, duration, nameOf, stateBadge, troubleOf,
+} from "./words.js";
 
 /** @typedef {import("./api.js").Summary} Summary */
 /** @typedef {(action: string, parameters?: Record<string, string>) => Promise<void>} Act */
@@ -34,7 +36,7 @@ const heading = (connection, url, act) => [
   el("div", {},
     el("div", { class: "row" }, el("h1", {}, nameOf(connection)), stateBadge(connection)),
     small([connection.path, url].filter(Boolean).join(" → "))),
-  el("div", { class: "row" },
+  el("div", { class: "row controls" },
     button("Retry now", () => act("retry"), { class: "primary" }),
     connection.paused ? button("Resume", () => act("resume")) : button("Pause", () => act("pause")),
     button("Skip…", () => confirmSkip(act), connection.waiting ? {} : { disabled: "" }),
@@ -45,7 +47,8 @@ const heading = (connection, url, act) => [
 const tiles = ({ waiting, oldest, accepted, rejected, lastSuccess, rejectedFiles, lowDisk }, data) => [
   tile("Waiting", count(waiting),
     oldest ? `the oldest for ${duration(data.now - oldest)}` : "nothing to send"),
-  tile("Accepted", count(accepted), lastSuccess ? `the last ${ago(lastSuccess, data.now)}` : ""),
+  tile("Accepted", count(accepted),
+    lastSuccess ? `last success ${ago(lastSuccess, data.now)}` : ""),
   tile("Rejected", count(rejected), `${counted(rejectedFiles, "file")} to correct`),
   tile("Free disk", `${count(Math.round(data.freeBytes / 1e8) / 10)} GB`,
     lowDisk ? "nearly full" : "enough room", lowDisk ? "look" : ""),
@@ -54,12 +57,12 @@ const tiles = ({ waiting, oldest, accepted, rejected, lastSuccess, rejectedFiles
 /** @param {{name: string, reason: string}[]} files */
 const heldTable = (files) => table(files, [
   { heading: "File", cell: (file) => [file.name] },
-  { heading: "Why it is held", cell: (file) => [file.reason] },
+  { heading: "Why it is held", cell: (file) => [capitalized(file.reason)] },
 ], "No file is held.");
 
 /** @param {string[]} names @param {Act} act */
 const rejectedTable = (names, act) => table(names, [
-  { heading: "Correct the file in the request folder first", cell: (name) => [name] },
+  { heading: "File (correct it before you resend it)", cell: (name) => [name] },
   { heading: "", figure: true, cell: (name) =>
     [button("Resend", () => act("resend", { name }), { "aria-label": `Resend ${name}` })] },
 ], "No rejected file is left.");
@@ -116,7 +119,8 @@ export function connectionView(path) {
     const { said, failed } = await post(action, { path, ...parameters })
       .catch((error) => ({ said: sentenceOf(error), failed: true }));
     acting = false;
-    fill(outcome, note(failed ? "broken" : "well", said.trim()));
+    fill(outcome,
+      note(failed ? "broken" : "well", capitalized(said.replaceAll(`${path}: `, "").trim())));
     outcome.scrollIntoView({ block: "nearest" });
     dispatchEvent(new Event("stale"));
   }
@@ -131,8 +135,11 @@ export function connectionView(path) {
     fill(trouble,
       note(connection.health === "broken" ? "broken" : "look", troubleOf(connection, data.now)));
     fill(summary, ...tiles(connection, data));
-    fill(throughput, throughputChart(data.throughput, throughput.clientWidth));
-    fill(backlog, backlogChart(data.backlog, backlog.clientWidth));
+    fill(throughput, throughputChart(data.throughput, throughput.clientWidth),
+      legend({ accepted: "Accepted", rejected: "Rejected" },
+        `per ${duration(data.throughput[1].time - data.throughput[0].time)}`));
+    fill(backlog, backlogChart(data.backlog, backlog.clientWidth),
+      legend({ waiting: "Messages waiting" }));
     fill(held, heldTable(data.held), firstOf(data.held.length, connection.heldFiles));
     fill(rejected, rejectedTable(data.rejected, act),
       firstOf(data.rejected.length, connection.rejectedFiles));
@@ -143,7 +150,7 @@ export function connectionView(path) {
   minutes.addEventListener("change", () => dispatchEvent(new Event("stale")));
   const nodes = [top, outcome, trouble, summary,
     el("div", { class: "pair" }, card("Throughput", throughput, minutes),
-      card("Backlog", backlog, small("messages waiting"))),
+      card("Backlog", backlog)),
     causes.node,
     el("div", { class: "pair" }, card("Rejected files", rejected), card("Held files", held)),
     card("Log, newest first", log, link({ view: "search", path }, "Recent messages"))];

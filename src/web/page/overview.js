@@ -31,7 +31,8 @@ const connectionTable = (rows, now) => table(rows, [
     cell: (row) => [link({ view: "connection", path: row.path }, nameOf(row)), small(row.path)] },
   { heading: "State", cell: (row) => [stateBadge(row), small(troubleOf(row, now))] },
   { heading: "Waiting", figure: true,
-    cell: (row) => [count(row.waiting), small(row.oldest ? duration(now - row.oldest) : "")] },
+    cell: (row) => [count(row.waiting),
+      small(row.oldest ? `for ${duration(now - row.oldest)}` : "")] },
   { heading: "Accepted", figure: true, cell: (row) => [count(row.accepted)] },
   { heading: "Rejected", figure: true, cell: (row) => [count(row.rejected)] },
   { heading: "Last success", figure: true, cell: (row) => [ago(row.lastSuccess, now)] },
@@ -66,7 +67,7 @@ export function overview() {
   which.addEventListener("change", draw);
   return {
     nodes: [el("h1", {}, "Overview"), summary,
-      card("Connections", list, el("div", { class: "row" }, filter, which))],
+      card("Connections", list, el("div", { class: "row controls" }, filter, which))],
     async refresh() {
       data = await get("overview");
       draw();

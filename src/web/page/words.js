@@ -13,6 +13,11 @@ export const count = (number) => numbers.format(number);
 /** @param {number} number @param {string} noun */
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+/** Leaves alone a first word that is a name, such as smm or smm.config.txt.
+ * @param {string} sentence */
+export const capitalized = (sentence) =>
+  sentence.replace(/^(?!smm)[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+
 /** @param {number} time */
 export const moment = (time) => moments.format(time);
 
@@ -26,7 +31,10 @@ export function duration(milliseconds) {
 }
 
 /** @param {number} time @param {number} now */
-export const ago = (time, now) => (time ? `${duration(now - time)} ago` : "Never");
+export function ago(time, now) {
+  if (!time) return "never";
+  return now - time < 5000 ? "just now" : `${duration(now - time)} ago`;
+}
 
 /** @param {Summary} connection */
 export const nameOf = ({ label, path }) => label || path.slice(path.lastIndexOf("/") + 1);
@@ -45,7 +53,7 @@ export function stateBadge({ health, status, paused }) {
 
 /** @param {Summary} connection @param {number} now */
 export const troubleOf = (connection, now) => [
-  connection.problem.replace(/\.$/, ""),
+  capitalized(connection.problem.replace(/\.$/, "")),
   connection.nextRetry > now && `Next try in ${duration(connection.nextRetry - now)}`,
   connection.heldFiles && counted(connection.heldFiles, "held file"),
   connection.rejectedFiles && counted(connection.rejectedFiles, "rejected file"),
