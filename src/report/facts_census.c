@@ -13,6 +13,7 @@
 #define LONGEST_REST (15 * SECOND)
 
 enum {
+    LISTED_AT_ONCE = 32 * 1024,
     LONGEST_HELD_LIST = 64 * 1024 * 1024,
     FURTHEST_OVERTAKING = 20000, /* more messages than a window holds */
 
@@ -291,10 +292,17 @@ static bool look_at_requests(Round *round, GError **error)
     const Folder *folder = &round->spool.folder;
     if (folder->places[PLACE_REQUEST] < 0)
         return true;
-    g_autoptr(DIR) entries = fs_list(folder->places[PLACE_REQUEST]);
-    for (const struct dirent *entry; entries && (entry = fs_next_entry(entries));)
-        look_at(round, entry->d_name);
-    return errno == 0 || fail_errno(error, "cannot list %s/", folder->names[PLACE_REQUEST]);
+    /* readdir() would add five system calls to each of a thousand connections. */
+    _Alignas(struct dirent64) char entries[LISTED_AT_ONCE];
+    ssize_t length;
+    while ((length = getdents64(folder->places[PLACE_REQUEST], entries, sizeof entries)) > 0) {
+        for (const char *next = entries; next < entries + length;) {
+            const struct dirent64 *entry = (const void *)next;
+            look_at(round, entry->d_name);
+            next += entry->d_reclen;
+        }
+    }
+    return length == 0 || fail_errno(error, "cannot list %s/", folder->names[PLACE_REQUEST]);
 }
 
 static bool open_if_there(Folder *folder, Place place, GError **error)
