@@ -295,17 +295,23 @@ static unsigned ask_for_all(Board *board, const GPtrArray *slots, int64_t since)
     return missing;
 }
 
-/* While no reading ends, more readers get past the folders that hang. */
+/* While no reading ends, more readers get past the folders that hang, until no more can be had. */
 static void refresh(Board *board, const GPtrArray *slots, int64_t since)
 {
     unsigned wanted = USUAL_READERS;
+    int64_t progress_at = g_get_monotonic_time();
     while (ask_for_all(board, slots, since) > 0) {
         uint64_t readings = board->readings;
+        unsigned readers = board->readers;
         add_readers(board, wanted);
-        if (board->readers == MOST_READERS && g_get_monotonic_time() - since > 10 * PATIENCE)
+        int64_t now = g_get_monotonic_time();
+        if (board->queue.length == 0 || board->readers > readers || wanted == USUAL_READERS)
+            progress_at = now;
+        if (now - progress_at > PATIENCE)
             return;
         await_change(board);
-        wanted = board->readings == readings ? 2 * board->readers : USUAL_READERS;
+        wanted =
+            board->readings == readings ? 2 * MAX(board->readers, USUAL_READERS) : USUAL_READERS;
     }
 }
 
