@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import resource
 import subprocess
 import types
 
@@ -163,6 +164,14 @@ def test_a_daemon_that_retries_and_dies(smm, folder, registry):
     assert smm.run("status", folder).status == BROKEN
     smm.once(folder)
     assert smm.run("status", folder).status == WELL
+
+
+def test_a_problem_with_the_disk_names_no_file(smm, folder):
+    folder.drop("Quillfeather.hl7", *vxus(500))
+    smm.once(folder, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)))
+    facts = facts_of(smm, folder)
+    assert "no room" in facts["problem"] and "Quillfeather" not in facts["problem"]
+    assert facts["waiting"] == 500 and "Quillfeather" in folder.log
 
 
 def test_answers_count_before_they_are_filed(smm, folder, registry):

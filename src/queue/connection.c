@@ -175,6 +175,18 @@ static Status status_of(const Connection *connection)
     return connection->settings.current ? by_activity[connection->state.activity] : STATUS_STARTING;
 }
 
+/* The disk's troubles name files, and a file may be named after a patient. */
+static const char *public_problem(const Connection *connection)
+{
+    const char *problem;
+    standing_of(connection, &problem);
+    if (connection->disk.cause)
+        return "the folder's files cannot be read or written; " LOG_NAME " says which and why";
+    if (problem && problem == connection->queue.scanner.no_room)
+        return "there is no room to back up a request; free some space on the disk";
+    return problem;
+}
+
 static void publish(Connection *connection, Status status)
 {
     const Setback *setback = connection->disk.cause ? &connection->disk : &connection->destination;
@@ -187,7 +199,7 @@ static void publish(Connection *connection, Status status)
         .next_retry_at = daemon && setback->retry_at ? setback->retry_date : 0,
         .reply_times = lanes_reply_times(connection->queue.lanes),
     };
-    standing_of(connection, &news.problem);
+    news.problem = public_problem(connection);
     herald_publish(&connection->herald, folder_of(connection), connection->log, &news);
 }
 
