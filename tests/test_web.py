@@ -159,7 +159,8 @@ def test_a_test_that_hangs_does_not_keep_the_daemon_from_stopping(smm, root, fol
 
     with socket.create_server(("127.0.0.1", 0)) as mute:
         folder.configure({"URL": f"https://127.0.0.1:{mute.getsockname()[1]}/", "Timeout": "1h"})
-        site = Site(root).start(smm)
+        # Leaving without waiting for threads is the point here.
+        site = Site(root).start(smm, environment={"TSAN_OPTIONS": "report_thread_leaks=0"})
         folder.wait_for_marker("smm-is-waiting")
         presser = threading.Thread(target=press_the_button)
         presser.start()

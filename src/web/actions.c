@@ -65,7 +65,7 @@ static void log_test(const Call *call, bool passed)
     if (!folder_open(&folder, call->facts->path, NULL))
         return;
     Log *log = log_new();
-    log_line(log, "Connection tested by %s: %s", call->by, passed ? "passed" : "failed");
+    log_line(log, "connection tested by %s: %s", call->by, passed ? "passed" : "failed");
     log_flush(log, folder.fd, folder.group);
     log_free(log);
     folder_close(&folder);

@@ -34,8 +34,8 @@ class Site:
         lines = "".join(f"{key} = {value}\n" for key, value in keys.items())
         self.ini.write_text(f"[smm]\nroots = {root}\n[web]\n{lines}")
 
-    def start(self, smm):
-        self.daemon = smm.daemon("--config", self.ini)
+    def start(self, smm, **options):
+        self.daemon = smm.daemon("--config", self.ini, **options)
         wait_until(lambda: not self.daemon.running or self.is_listening())
         assert self.daemon.running, self.daemon.wait().stderr
         self.token = self.token_file.read_text(encoding="utf-8-sig").strip()
