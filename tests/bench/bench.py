@@ -20,12 +20,13 @@ from dialects import DIALECTS
 from features import FEATURES
 from figures import Result, Round, print_table
 from movers import Mover
+from onlookers import ONLOOKERS
 from rig import Rig
 from session import PEER_TIMING
 from targets import TARGETS
 from width import WIDTH
 
-ROWS = TARGETS | FEATURES | WIDTH
+ROWS = TARGETS | FEATURES | ONLOOKERS | WIDTH
 FAILURES = (Failure, OSError, subprocess.CalledProcessError)
 
 
@@ -91,7 +92,7 @@ def main() -> int:
         signal.signal(number, lambda *_: sys.exit("bench: stopped"))
     build = arguments.build.resolve()
     peer = Mover("the peer", shlex.split(arguments.peer), is_peer=True) if arguments.peer else None
-    names = arguments.row or (WIDTH if arguments.width else TARGETS | FEATURES)
+    names = arguments.row or (WIDTH if arguments.width else TARGETS | FEATURES | ONLOOKERS)
     load = os.getloadavg()[0]
     with tempfile.TemporaryDirectory(prefix="bench-", dir=build) as scratch:
         rig = Rig(build, Path(scratch), DIALECTS[arguments.type], arguments.scale)

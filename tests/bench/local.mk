@@ -10,7 +10,7 @@ tests_bench_stopwatch_LDADD =
 
 EXTRA_DIST += %D%/bench.py %D%/checks.py %D%/connection.py %D%/dialects.py %D%/features.py \
 	%D%/figures.py %D%/messages.py %D%/movers.py %D%/rig.py %D%/samples.py %D%/session.py \
-	%D%/targets.py %D%/width.py
+	%D%/onlookers.py %D%/targets.py %D%/width.py
 
 # For the options: make bench BENCH_FLAGS=--help
 .PHONY: bench
