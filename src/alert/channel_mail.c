@@ -124,6 +124,23 @@ static curl_mime *body_of(CURL *curl, Dispatch dispatch)
     return mime;
 }
 
+static int on_progress(void *cancelled, G_GNUC_UNUSED curl_off_t to_receive,
+                       G_GNUC_UNUSED curl_off_t received, G_GNUC_UNUSED curl_off_t to_send,
+                       G_GNUC_UNUSED curl_off_t sent)
+{
+    return cancelled && atomic_load((const atomic_bool *)cancelled);
+}
+
+/* Taken off its line in mid-mail, libcurl would block to end the mail politely. Told by this
+ * callback, it hangs up. */
+static void cancel_by_callback(Line *line)
+{
+    curl_easy_setopt(line->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(line->curl, CURLOPT_XFERINFODATA, line->options.cancelled);
+    curl_easy_setopt(line->curl, CURLOPT_NOPROGRESS, 0L);
+    line->options.cancelled = NULL;
+}
+
 static bool explain(const Line *line, CURLcode code, GError **error)
 {
     long reply = line_number(line, CURLINFO_RESPONSE_CODE);
@@ -166,6 +183,7 @@ static bool submit(Line *line, Dispatch dispatch, GError **error)
     /* Or libcurl could wait minutes for the answer to its QUIT. */
     curl_easy_setopt(curl, CURLOPT_SERVER_RESPONSE_TIMEOUT,
                      (long)CLAMP(settings->timeout / G_USEC_PER_SEC, 1, 600));
+    cancel_by_callback(line);
     CURLcode code = line_transfer(line);
     return code == CURLE_OK || explain(line, code, error);
 }

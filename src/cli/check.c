@@ -1,4 +1,5 @@
 /* smm check: says what would keep each connection from working, and changes nothing. */
+#include "alert/alerts.h"
 #include "cli/check_connection.h"
 #include "cli/commands.h"
 #include "cli/roots.h"
@@ -17,11 +18,12 @@ static const char details[] =
     "Checks each config, and that this user may write where smm must. Nothing is written or\n"
     "locked, so smm may be running. --connect sends no message; a connection with a faulty\n"
     "config is not tried. The steps are: name, connect, certificate, credentials, reply.\n"
+    "--alerts checks connections too only if a root is named, or with --connect.\n"
     "\n"
     "Exit status:\n"
     "   0  all is well, or there are only warnings\n"
     "  64  a mistake in the command line\n"
-    "  78  a fault, an unknown key, a failed step, or no connection\n";
+    "  78  a fault, an unknown key, a failed step or alert, or no connection\n";
 
 typedef struct {
     const GPtrArray *paths;
@@ -101,18 +103,8 @@ static bool report_search(const Inventory *inventory)
     return inventory->troubles->len == 0 && inventory->connections->len > 0;
 }
 
-int command_check(int argc, char **argv)
+static int check_roots(char **argv, const char *ini_path, bool connect)
 {
-    gboolean connect = false;
-    g_autofree char *ini_path = NULL;
-    const GOptionEntry options[] = {
-        {"connect", 0, 0, G_OPTION_ARG_NONE, &connect, "Also try to reach each destination", NULL},
-        {"config", 0, 0, G_OPTION_ARG_FILENAME, &ini_path, "Also check this smm.ini and its roots",
-         "FILE"},
-        {0},
-    };
-    if (!command_parse(&argc, &argv, options, details))
-        return EX_USAGE;
     g_auto(GStrv) roots = NULL;
     int status = roots_gather(argv, ini_path, &roots);
     if (status != EX_OK)
@@ -124,4 +116,39 @@ int command_check(int argc, char **argv)
     if (failed > 0 && inventory->connections->len > 1)
         printf("%u of %u connections failed the check\n", failed, inventory->connections->len);
     return searched && failed == 0 ? EX_OK : EX_CONFIG;
+}
+
+static int check_alerts(const char *ini_path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Ini) ini = ini_load(ini_path, &error);
+    if (!ini) {
+        log_to_stderr("%s", error->message);
+        return EX_CONFIG;
+    }
+    g_autoptr(GString) report = g_string_new(NULL);
+    bool sent = alerts_test(&ini->alerts, report);
+    print(report->str);
+    return sent ? EX_OK : EX_CONFIG;
+}
+
+int command_check(int argc, char **argv)
+{
+    gboolean connect = false;
+    gboolean alerts = false;
+    g_autofree char *ini_path = NULL;
+    const GOptionEntry options[] = {
+        {"connect", 0, 0, G_OPTION_ARG_NONE, &connect, "Also try to reach each destination", NULL},
+        {"alerts", 0, 0, G_OPTION_ARG_NONE, &alerts, "Send a test alert through each channel",
+         NULL},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &ini_path, "Also check this smm.ini and its roots",
+         "FILE"},
+        {0},
+    };
+    if (!command_parse(&argc, &argv, options, details))
+        return EX_USAGE;
+    if (alerts && !ini_path)
+        return command_misused(argv[0], "--alerts needs --config, to name the smm.ini");
+    int status = !alerts || connect || argv[1] ? check_roots(argv, ini_path, connect) : EX_OK;
+    return alerts && check_alerts(ini_path) != EX_OK ? EX_CONFIG : status;
 }

@@ -1,3 +1,4 @@
+#include "alert/alerts.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/roots.h"
@@ -36,6 +37,19 @@ static void print_sentence_if_room(const char *sentence)
         log_to_stderr("%s", sentence);
 }
 
+/* `ini` may be NULL. */
+static Summary serve_with_alerts(const char *const *roots, const Ini *ini, ServeMode mode,
+                                 Notify notify)
+{
+    Alerts *alerts =
+        ini && mode == SERVE_FOR_EVER ? alerts_start(&ini->alerts, roots, notify) : NULL;
+    Summary summary = supervisor_run(roots, mode, notify);
+    summary.stuck |= !alerts_stop(alerts);
+    if (ini && mode == SERVE_ONCE)
+        alerts_look_once(&ini->alerts, roots, notify);
+    return summary;
+}
+
 static int serve(char **roots, const Ini *ini, ServeMode mode)
 {
     WebServer *web = NULL;
@@ -53,8 +67,8 @@ static int serve(char **roots, const Ini *ini, ServeMode mode)
     }
 
     ProgressBar *bar = mode == SERVE_ONCE ? progress_start((const char *const *)roots) : NULL;
-    Summary summary = supervisor_run((const char *const *)roots, mode,
-                                     mode == SERVE_ONCE ? progress_say : print_sentence_if_room);
+    Summary summary = serve_with_alerts((const char *const *)roots, ini, mode,
+                                        mode == SERVE_ONCE ? progress_say : print_sentence_if_room);
     progress_stop(bar);
     if (chatty && summary.ending == ENDING_LOCKED_OUT)
         log_to_stderr("another smm is already serving these folders");

@@ -93,6 +93,18 @@ TEST(rejections_add_up_and_end_after_a_quiet_time)
     expect(dossier, &facts, FIRST, "Rejections have stopped");
 }
 
+TEST(a_root_that_can_be_searched_again_has_recovered)
+{
+    Facts facts = idle();
+    g_autoptr(Dossier) dossier = dossier_new(facts.path);
+    facts.status = STATUS_SETUP_PROBLEM;
+    facts.free_bytes = facts.disk_bytes = 0;
+    expect(dossier, &facts, BOTH, "Set-up problem:");
+    ck_assert(!dossier->episodes[CONDITION_LOW_DISK].raised);
+    dossier_miss(dossier, BOTH);
+    ck_assert_uint_eq(dossier->episodes[CONDITION_SETUP_PROBLEM].recovery_owed, BOTH);
+}
+
 TEST(only_loopback_may_do_without_tls)
 {
     ck_assert(mail_stays_on_this_machine("smtp://LocalHost"));

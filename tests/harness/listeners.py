@@ -1,0 +1,83 @@
+"""Those who hear of alerts: a mail server and a webhook, both on loopback."""
+
+import asyncio
+import email
+import email.policy
+import json
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from aiosmtpd.smtp import SMTP, AuthResult
+
+MAIL_PASSWORD = "mail pa#ss;word"
+
+
+class MailServer:
+    """With an authority it insists on STARTTLS and a login; without, it offers neither."""
+
+    def __init__(self, authority=None):
+        self.mails, self.recipients = [], []
+        options = {}
+        if authority:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*authority.issue())
+            options = dict(tls_context=context, require_starttls=True, auth_required=True,
+                           authenticator=self._log_in)
+        self._loop = asyncio.new_event_loop()
+        self._server = self._loop.run_until_complete(self._loop.create_server(
+            lambda: SMTP(self, hostname="mail.test", loop=self._loop, **options), "127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self._thread = threading.Thread(target=self._loop.run_forever)
+        self._thread.start()
+
+    def _log_in(self, server, session, envelope, mechanism, login):
+        known = tuple(login) == (b"smm", MAIL_PASSWORD.encode())
+        return AuthResult(success=known, handled=False)
+
+    async def handle_DATA(self, server, session, envelope):
+        self.recipients = envelope.rcpt_tos
+        self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        return "250 OK"
+
+    def close(self):
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._server.close()
+        self._loop.run_until_complete(asyncio.sleep(0.01))
+        self._loop.close()
+
+
+class Webhook(ThreadingHTTPServer):
+    """Answers with `status`. `letters` has what it took, and `refused` counts the rest."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.letters, self.refused, self.status = [], 0, 200
+        self.url = f"http://127.0.0.1:{self.server_port}/hook/t0ken"
+        threading.Thread(target=self.serve_forever, args=[0.02]).start()
+
+    @property
+    def events(self):
+        return [(alert["condition"], alert["state"])
+                for letter in self.letters for alert in letter["alerts"]]
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        letter = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        status = self.server.status if self.headers["Content-Type"] == "application/json" else 415
+        self.send_response(status)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+        if status == 200:
+            self.server.letters.append(letter)
+        else:
+            self.server.refused += 1
+
+    def log_message(self, *arguments):
+        pass
