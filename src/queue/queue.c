@@ -4,6 +4,8 @@
 #include "spool/recovery.h"
 #include "spool/retire.h"
 
+#include <errno.h>
+
 /* How long .work is written at a stretch: beside the lanes, and when nothing is being sent. */
 #define VIEW_SLICE (50 * MILLISECOND)
 #define IDLE_VIEW_SLICE SECOND
@@ -87,7 +89,13 @@ static bool open_spool(Queue *queue, GError **error)
     drop_syncs(spool);
     spool->is_rooted = false;
     scanner_reset(&queue->scanner);
-    queue->recovered = spool_recover(spool, error);
+    g_autoptr(GError) trouble = NULL;
+    queue->recovered = spool_recover(spool, &trouble);
+    /* Read afresh, a damaged journal ends at the damage, and what follows is done again. */
+    if (trouble && trouble->code == EBADMSG)
+        queue_forget(queue);
+    if (trouble)
+        g_propagate_error(error, g_steal_pointer(&trouble));
     return queue->recovered;
 }
 

@@ -73,6 +73,11 @@ bool journal_is_sound(const Journal *journal)
     return !journal->failure;
 }
 
+void journal_distrust(Journal *journal, int cause)
+{
+    journal->failure = cause;
+}
+
 uint64_t journal_damage(const Journal *journal)
 {
     return journal->damage;
@@ -140,7 +145,8 @@ bool journal_read(Journal *journal, uint64_t offset, Record *record, GError **er
     if (!read_record(journal, offset, record, error))
         return false;
     record->type &= ~(unsigned)WITH_NEXT;
-    return record->fields.data || fail(error, SHOWN_NAME " was damaged while in use");
+    return record->fields.data ||
+           fail_with_code(error, EBADMSG, SHOWN_NAME " was damaged while in use");
 }
 
 static bool read_heading(Journal *journal, GError **error)
@@ -248,8 +254,10 @@ void journal_sync_run(JournalSync *sync)
 
 bool journal_sync_end(Journal *journal, JournalSync sync, GError **error)
 {
-    if (sync.failure) {
-        errno = journal->failure = sync.failure;
+    if (sync.failure)
+        journal->failure = sync.failure;
+    if (journal->failure) {
+        errno = journal->failure;
         return fail_errno(error, "cannot write " SHOWN_NAME);
     }
     if (sync.length > journal->tail_offset)

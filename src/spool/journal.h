@@ -29,6 +29,9 @@ bool journal_is_sound(const Journal *journal);
 /* How many bytes at its end were not whole records when it was opened. */
 uint64_t journal_damage(const Journal *journal);
 
+/* Makes it unsound: a sync of the whole disk failed, and may have lost its unsynced records. */
+void journal_distrust(Journal *journal, int cause);
+
 /* Whether it is still the file that the folder holds. */
 bool journal_is_in_place(const Journal *journal, const Folder *folder);
 
@@ -38,7 +41,7 @@ uint64_t journal_length(const Journal *journal);
  * fail: the record stays in memory until it is synced, and journal_sync_begin() tells of errors. */
 uint64_t journal_append(Journal *journal, Record record, bool with_next);
 
-/* The record is good until the next call. */
+/* The record is good until the next call. For a damaged one, the error's code is EBADMSG. */
 bool journal_read(Journal *journal, uint64_t offset, Record *record, GError **error) MUST_CHECK;
 
 /* A sync in three steps, so that others can append during the slow one. */

@@ -249,6 +249,12 @@ bool ledger_is_sound(Ledger *ledger)
     return journal_is_sound(ledger->journal);
 }
 
+void ledger_distrust(Ledger *ledger, int cause)
+{
+    LOCKED(ledger);
+    journal_distrust(ledger->journal, cause);
+}
+
 bool ledger_is_in_place(Ledger *ledger, const Folder *folder)
 {
     LOCKED(ledger);

@@ -20,6 +20,7 @@ bool ledger_rewrite(Ledger *ledger, const Folder *folder, GError **error) MUST_C
 /* Whether the journal failed, was left unfinished by another process, or is mostly dead weight. */
 bool ledger_wants_rewrite(Ledger *ledger);
 bool ledger_is_sound(Ledger *ledger);
+void ledger_distrust(Ledger *ledger, int cause);
 bool ledger_is_in_place(Ledger *ledger, const Folder *folder);
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "spool/spool.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 void spool_changed(Spool *spool, Place place)
@@ -21,6 +22,8 @@ bool spool_sync(Spool *spool, GError **error)
             sync_group_add(&spool->syncs, spool_place(spool, place));
     spool->changed_places = 0;
     bool synced = sync_group_commit(&spool->syncs, error);
+    if (!synced && spool->ledger)
+        ledger_distrust(spool->ledger, errno);
     if (rooting && synced) {
         spool->is_rooted = true;
         folder->has_new_places = false;
