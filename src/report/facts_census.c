@@ -3,6 +3,8 @@
 #include "queue/control.h"
 #include "report/facts.h"
 #include "spool/backup.h"
+#include "spool/held.h"
+#include "spool/readiness.h"
 #include "util/clock.h"
 #include "util/fs.h"
 
@@ -14,7 +16,6 @@
 
 enum {
     LISTED_AT_ONCE = 32 * 1024,
-    LONGEST_HELD_LIST = 64 * 1024 * 1024,
     FURTHEST_OVERTAKING = 20000, /* more messages than a window holds */
 
     /* Beyond either, a census may take only one part in TIME_SHARE of the time. */
@@ -37,9 +38,7 @@ typedef struct {
     const Census *earlier;
     Spool spool;
     bool served;
-    GHashTable *reasons; /* from the name of a held file; NULL until needed */
-    char *held_list;
-    int64_t held_list_written;
+    Held held;
     Job *oldest;
     int64_t time_counting;
 } Round;
@@ -189,39 +188,11 @@ static bool count_jobs(Round *round, GError **error)
     return ledger_visit(spool->ledger, PASS_ALL, count_job, round, error);
 }
 
-static void load_reasons(Round *round)
-{
-    round->reasons = g_hash_table_new(g_str_hash, g_str_equal);
-    AUTO_CLOSE int fd = fs_open(spool_place(&round->spool, PLACE_STATE), "held", O_RDONLY);
-    Stamp stamp;
-    if (fd < 0 || !stamp_fd(fd, &stamp) || stamp.size > LONGEST_HELD_LIST)
-        return;
-    round->held_list_written = stamp.modified;
-    char *text = round->held_list = g_malloc0(stamp.size + 2);
-    for (const char *end = text + MAX(fs_read_at(fd, text, stamp.size, 0), 0); text < end;) {
-        char *reason = strchr(text, '\0') + 1;
-        g_hash_table_insert(round->reasons, text, reason);
-        text = strchr(reason, '\0') + 1;
-    }
-}
-
 /* With nobody to keep the list up to date, it says nothing of a file that has changed since. */
 static const char *listed_reason(Round *round, const char *name, const Stamp *stamp)
 {
-    if (!round->reasons)
-        load_reasons(round);
-    return round->served || stamp->changed <= round->held_list_written
-               ? g_hash_table_lookup(round->reasons, name)
-               : NULL;
-}
-
-static const char *objection_to(const char *name, const Stamp *stamp)
-{
-    if (!S_ISREG(stamp->mode))
-        return "it is not a regular file; put the file itself here";
-    return name_is_temporary(name)
-               ? "its name says that it is unfinished; rename it once it is whole"
-               : NULL;
+    const char *reason = held_reason(&round->held, &round->spool, name);
+    return round->served || stamp->changed <= round->held.written ? reason : NULL;
 }
 
 static uint64_t count_taken(Spool *spool, const char *name, int fd, uint64_t messages)
@@ -242,7 +213,7 @@ static uint64_t count_taken(Spool *spool, const char *name, int fd, uint64_t mes
 /* For a file that has no job. Fails with the reason for which it would be held. */
 static bool count_request(Round *round, const char *name, const Stamp *stamp, GError **why)
 {
-    const char *objection = objection_to(name, stamp);
+    const char *objection = readiness_objection(name, stamp);
     if (objection)
         return fail(why, "%s", objection);
     Count count = {.key = stamp_digest(stamp)};
@@ -349,8 +320,7 @@ Census *census_take(Folder *folder, bool served, const Census *earlier)
 
     *folder = round.spool.folder;
     g_clear_pointer(&round.spool.ledger, ledger_free);
-    g_clear_pointer(&round.reasons, g_hash_table_unref);
+    held_clear(&round.held);
     g_clear_pointer(&round.oldest, job_unref);
-    g_free(round.held_list);
     return census;
 }

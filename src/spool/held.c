@@ -59,6 +59,7 @@ static void load(Held *held, const Spool *spool)
     Stamp stamp;
     if (fd < 0 || !stamp_fd(fd, &stamp) || stamp.size > LONGEST_LIST)
         return;
+    held->written = stamp.modified;
     g_autofree char *list = g_malloc0(stamp.size + 2);
     ssize_t length = fs_read_at(fd, list, stamp.size, 0);
     for (const char *name = list; name - list < length;) {
@@ -96,6 +97,13 @@ void held_add(Held *held, const Spool *spool, const char *name, const char *reas
     }
     file->round = held->round;
     file->digest = stamp && stamp_is_conclusive(stamp) ? stamp_digest(stamp) : 0;
+}
+
+const char *held_reason(Held *held, const Spool *spool, const char *name)
+{
+    load(held, spool);
+    const HeldFile *file = find(held, name);
+    return file ? file->reason : NULL;
 }
 
 bool held_again(Held *held, const char *name, const Stamp *stamp)

@@ -8,6 +8,7 @@ typedef struct {
     GMutex lock;
     GHashTable *files; /* NULL until loaded, and again when there are none */
     bool loaded;
+    int64_t written; /* the time of the list that was loaded, as in a Stamp */
     bool changed;
     unsigned round;
 } Held;
@@ -18,6 +19,9 @@ unsigned held_count(Held *held);
 /* With a `stamp`, the reason is known to stand for as long as the file does not change. */
 void held_add(Held *held, const Spool *spool, const char *name, const char *reason,
               const Stamp *stamp);
+
+/* For onlookers: the reason in the list on disk, or NULL. */
+const char *held_reason(Held *held, const Spool *spool, const char *name);
 
 /* Holds the file again if the reason for this very stamp is known. */
 bool held_again(Held *held, const char *name, const Stamp *stamp);

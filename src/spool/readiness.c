@@ -3,6 +3,8 @@
 #include "util/clock.h"
 #include "util/fs.h"
 
+#include <sys/stat.h>
+
 #define SETTLE_TIME (2 * SECOND)
 #define BLIND_SETTLE_TIME (60 * SECOND)
 
@@ -58,6 +60,19 @@ static Stillness stillness_of(Lookout *lookout, const Request *request, bool loc
         *seen = (Sighting){digest, seen->first_seen, now - age};
     }
     return (Stillness){now - seen->last_change, seen->last_change - seen->first_seen};
+}
+
+const char *readiness_objection(const char *name, const Stamp *stamp)
+{
+    if (S_ISLNK(stamp->mode))
+        return "it is a symlink; put the file itself here";
+    if (S_ISDIR(stamp->mode))
+        return "it is a folder; only the files directly in this one are sent";
+    if (!S_ISREG(stamp->mode))
+        return "it is not a regular file";
+    if (name_is_temporary(name))
+        return "its name says that it is unfinished; rename it once it is whole";
+    return NULL;
 }
 
 static Readiness held_for(const char *reason, bool lasts)

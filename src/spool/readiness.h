@@ -30,6 +30,9 @@ typedef struct {
     GHashTable *sightings;
 } Lookout;
 
+/* Why a file is held without even being opened, or NULL. */
+const char *readiness_objection(const char *name, const Stamp *stamp);
+
 Readiness readiness_of(Lookout *lookout, const Request *request, bool local,
                        const IntakeRules *rules);
 

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 /* A batch shares its syncs; but outcomes wait for theirs while it is being copied. */
 #define LONGEST_BATCH (50 * MILLISECOND)
@@ -53,19 +52,6 @@ void scanner_reset(Scanner *scanner)
 int64_t scanner_due_at(const Scanner *scanner)
 {
     return scanner->listing ? 0 : MAX(scanner->next_round_at, scanner->earliest_round_at);
-}
-
-static const char *objection_to(const char *name, const Stamp *stamp)
-{
-    if (S_ISLNK(stamp->mode))
-        return "it is a symlink; put the file itself here";
-    if (S_ISDIR(stamp->mode))
-        return "it is a folder; only the files directly in this one are sent";
-    if (!S_ISREG(stamp->mode))
-        return "it is not a regular file";
-    if (name_is_temporary(name))
-        return "its name says that it is unfinished; rename it once it is whole";
-    return NULL;
 }
 
 static bool hold_for_errno(Scanner *scanner, Spool *spool, const char *name, GError **error)
@@ -151,7 +137,7 @@ static bool examine(Scanner *scanner, Spool *spool, const char *name, const Inta
     Request request = {name, -1, {0}};
     if (!stamp_at(folder, name, &request.stamp))
         return hold_for_errno(scanner, spool, name, error);
-    const char *objection = objection_to(name, &request.stamp);
+    const char *objection = readiness_objection(name, &request.stamp);
     if (objection)
         held_add(&scanner->held, spool, name, objection, NULL);
     if (objection || held_again(&scanner->held, name, &request.stamp))

@@ -21,7 +21,7 @@ LASTING = ("disk-full", "disk-dead")
 PAST_THE_FIRST_RETRY = 1.2
 
 # smm can do without these calls, so their failure need not be a problem.
-DISPENSABLE = re.compile(r"^chmod | smm-| smm\.log| request/\.work| \.smm/held")
+DISPENSABLE = re.compile(r"^chmod | smm-| smm\.log| request/\.work| \.smm/(held|notice)")
 PROBLEM = re.compile(r"problem: .*(No space left on device|Input/output error)")
 
 
