@@ -45,7 +45,7 @@ def test_causes_in_plain_words(smm, folder, registry):
         "  RXA-5: vaccine code is unknown to the registry, 1 message\n"
         f"      last on {day}, control id 0\n"
         "\nAccepted with a warning: 1 message\n"
-        "  RXA-15 (lot number): not in stock, order more\\x7F, 1 message\n"
+        "  RXA-15 (lot number): not in stock; order more\\x7F, 1 message\n"
         f"      last on {day}, control id 3\n"
     )
     assert smm.run("rejects", folder, "--until", "2020-01-01").stdout.startswith("Rejected: 0")

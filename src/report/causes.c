@@ -3,6 +3,7 @@
 #include "format/hl7.h"
 #include "report/gist.h"
 #include "report/hit.h"
+#include "transport/answer.h"
 #include "transport/field_names.h"
 
 /* Bounds the memory, should a registry never say the same thing twice. */
@@ -92,7 +93,7 @@ static void count_remarks(Census *census, Hit *hit)
     bool is_original = false;
     g_autofree char *message = hit_read_message(hit, &census->folder, &is_original);
     g_autoptr(GHashTable) personal = gist_personal_words(message);
-    g_auto(GStrv) remarks = g_strsplit(hit->reason, "; ", -1);
+    g_auto(GStrv) remarks = g_strsplit(hit->reason, BETWEEN_REMARKS, -1);
     for (char **remark = remarks; *remark; remark++)
         count_remark(census, hit, *remark, personal);
 }

@@ -152,14 +152,6 @@ static void append_unescaped(GString *out, Span text, Hl7Delimiters delimiters)
     }
 }
 
-/* A semicolon would pass for the start of the next remark. */
-static void append_words(GString *reason, Span words, Hl7Delimiters delimiters)
-{
-    size_t start = reason->len;
-    append_unescaped(reason, words, delimiters);
-    g_strdelimit(reason->str + start, ";", ',');
-}
-
 /* Adds "PID-7: words", given a location such as PID^1^7, which may be empty. */
 static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters delimiters)
 {
@@ -168,7 +160,7 @@ static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters
     if (words.length == 0 || reason->len > MAX_REASON_BYTES)
         return;
     if (reason->len > 0)
-        g_string_append(reason, "; ");
+        g_string_append(reason, BETWEEN_REMARKS);
 
     Span segment = hl7_component(location, delimiters, 1);
     Span field = hl7_component(location, delimiters, 3);
@@ -181,7 +173,7 @@ static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters
         g_string_append(reason, ": ");
     }
     if (!standard_error_explain(reason, words, field_name(segment, field_number(field))))
-        append_words(reason, words, delimiters);
+        append_unescaped(reason, words, delimiters);
 }
 
 static Span first_given(Span preferred, Span otherwise)
@@ -260,7 +252,6 @@ static void reject_by_phrase(Span text, Span phrase, Outcome *outcome)
 
     g_autoptr(GString) reason = g_string_new("the reply says: ");
     string_append_span(reason, line);
-    g_strdelimit(reason->str, ";", ',');
     conclude(outcome, VERDICT_REJECTED, reason);
 }
 

@@ -24,6 +24,8 @@ Span answer_code(const Answer *answer, Span segment, unsigned field);
 /* Before HL7 2.5, ERR-1 repeats. No more than so many are read. */
 #define MOST_OLDER_ERRORS 20
 
-/* Sets the verdict and the reason from an answer that has an MSA. The reason has "; " between its
- * remarks, and nowhere else. */
+/* In a reason. A bar, since the registry's words come from fields and so hardly ever hold one. */
+#define BETWEEN_REMARKS " | "
+
+/* Sets the verdict and the reason from an answer that has an MSA. */
 void answer_judge(const Answer *answer, const AckType *type, Outcome *outcome);

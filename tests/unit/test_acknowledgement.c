@@ -30,7 +30,7 @@ TEST(each_answer_has_its_verdict_and_reason)
         {ACK("AA", ""), VERDICT_ACCEPTED, NULL},
         {ACK("AA", "é2345678901234567890"), VERDICT_ACCEPTED, NULL},
         {ACK("AA", ID) ERR("E", "Odd"), VERDICT_ACCEPTED, "PID-7: Odd"},
-        {ACK("AE", ID) ERR("", "One") ERR("W", "Two"), VERDICT_ACCEPTED, "PID-7: One; PID-7: Two"},
+        {ACK("AE", ID) ERR("", "One") ERR("W", "Two"), VERDICT_ACCEPTED, "PID-7: One | PID-7: Two"},
         {ACK("AR", "") ACK("CA", ID), VERDICT_ACCEPTED, NULL},
         {HEADER("RSP^K11") "MSA|AA|" ID "\rQAK|1|NF\r", VERDICT_ACCEPTED, NULL},
         {ACK("AA", ID) "QAK|1|AR\r", VERDICT_ACCEPTED, NULL},
