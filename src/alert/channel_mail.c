@@ -79,7 +79,7 @@ static CurlList *headers_of(Dispatch dispatch, const char *from)
     g_string_printf(lines,
                     "Date: %s\r\nFrom: smm <%s>\r\nTo: %s\r\nMessage-ID: <%s%s>\r\n"
                     "Auto-Submitted: auto-generated\r\nSubject: ",
-                    date, from, to, id, strchr(from, '@'));
+                    date, from, to, id, strchrnul(from, '@'));
     append_subject(lines, dispatch.letter->subject->str);
     return curl_slist_append(NULL, lines->str);
 }

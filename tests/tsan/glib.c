@@ -98,6 +98,7 @@ static pthread_mutex_t ref_strings = PTHREAD_MUTEX_INITIALIZER;
     }
 
 GUARDED(quarks, const char *, g_intern_string)
+GUARDED(quarks, const char *, g_intern_static_string)
 GUARDED(quarks, GQuark, g_quark_from_static_string)
 GUARDED(ref_strings, char *, g_ref_string_new_intern)
 
@@ -131,11 +132,11 @@ gpointer g_async_queue_pop(GAsyncQueue *queue)
 }
 
 /* OpenSSL orders a shared session's last use and its freeing by an atomic count, which cannot be
- * seen or wrapped from here. */
+ * seen or wrapped from here. Nor can the lock under which iconv unloads its modules. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 const char *__tsan_default_suppressions(void);
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 const char *__tsan_default_suppressions(void)
 {
-    return "called_from_lib:libcrypto.so\n";
+    return "called_from_lib:libcrypto.so\nrace:_dl_close_worker\n";
 }
