@@ -11,7 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from harness.certificates import DAY, key_bytes
 from harness.folder import PASSWORD, Folder
-from harness.listeners import MAIL_PASSWORD, MailServer, Webhook
+from harness.listeners import MailServer, Webhook
+from harness.mail_servers import MAIL_PASSWORD, MAIL_USER, Exim
 from harness.messages import FAMILY_NAME, vxu, vxus
 from harness.process import SETUP_PROBLEM, TRY_LATER
 from harness.replies import accept, rejecting, web_page
@@ -35,7 +36,7 @@ def mail_keys(mail, authority, scratch):
     (scratch / "mail-ca.pem").write_bytes(authority.pem)
     (scratch / "password").write_text(f"\ufeff{MAIL_PASSWORD}\r\n", encoding="utf-8")
     return dict(mail_to="it@example.org, nurse@example.org", mail_server=mail.address,
-                mail_user="smm", mail_password_file="password", mail_ca_file="mail-ca.pem")
+                mail_user=MAIL_USER, mail_password_file="password", mail_ca_file="mail-ca.pem")
 
 
 @pytest.fixture
@@ -176,6 +177,29 @@ def test_a_label_stays_text_in_a_mail_and_a_command(
     text, log = [part.get_content() for part in letter.iter_parts()]
     assert "Connection refused" in text and "a.hl7" not in text and "\nBcc" not in text
     assert log.replace("\r\n", "\n") == folder.log
+
+
+def test_a_real_mail_server_delivers_after_starttls_and_a_login(
+    smm, scratch, folder, authority, mail_keys, config
+):
+    (scratch / "wrong").write_text("not-the-password")
+    with contextlib.closing(Exim(authority, ["it", "nurse"])) as exim:
+        mail_keys |= dict(mail_server=exim.address)
+        one_has_left = dict(mail_to="it@example.org, left@example.org, nurse@example.org")
+        for keys, words in [
+            (dict(mail_password_file="wrong"), "refused the login"),
+            (dict(mail_user="", mail_password_file=""), "SMTP code 530"),
+            (one_has_left, "SMTP code 550"),
+        ]:
+            assert words in smm.run("check", "--alerts", config(**mail_keys | keys)).stdout
+
+        folder.configure({"URL": None, "Label": "Clínica"})
+        smm.once(config(attach_log="yes", **mail_keys | one_has_left))
+        for mailbox in ["it", "nurse"]:
+            [letter] = wait_until(lambda: exim.mails(mailbox))
+            assert "with esmtpsa" in letter["Received"] and not letter.defects
+            assert letter["Subject"].endswith("Set-up problem: Clínica")
+            assert [part.get_content() for part in letter.iter_attachments()] == [folder.log]
 
 
 def test_check_sends_a_test_through_each_channel(smm, scratch, mail, mail_keys, webhook, config):

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
-MAIL_PASSWORD = "mail pa#ss;word"
+from .mail_servers import MAIL_PASSWORD, MAIL_USER
 
 
 class MailServer:
@@ -32,7 +32,7 @@ class MailServer:
         self._thread.start()
 
     def _log_in(self, server, session, envelope, mechanism, login):
-        known = tuple(login) == (b"smm", MAIL_PASSWORD.encode())
+        known = tuple(login) == (MAIL_USER.encode(), MAIL_PASSWORD.encode())
         return AuthResult(success=known, handled=False)
 
     async def handle_DATA(self, server, session, envelope):
