@@ -163,6 +163,7 @@ static bool submit(Line *line, Dispatch dispatch, GError **error)
     if (!set_login(curl, settings, error))
         return false;
     const char *from = settings->mail_from ? settings->mail_from : settings->mail_to[0];
+    g_assert(from);
     g_autoptr(CurlList) recipients = NULL;
     for (char **address = settings->mail_to; *address; address++)
         recipients = curl_slist_append(recipients, *address);
