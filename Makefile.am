@@ -22,6 +22,8 @@ doc_DATA = README $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
 
 include src/util/local.mk
 include src/format/local.mk
+include src/tray/local.mk
+include src/listen/local.mk
 include src/transport/local.mk
 include src/transform/local.mk
 include src/config/local.mk

@@ -17,7 +17,7 @@ AC_ARG_ENABLE([werror],
 AC_SUBST([WERROR_CFLAGS])
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 libcurl >= 7.81 openssl >= 3.0 libxml-2.0 zlib
-  libevent >= 2.1 libevent_openssl libevent_pthreads jansson])
+  libevent >= 2.1 libevent_openssl libevent_pthreads jansson sqlite3 >= 3.35 libxslt libexslt])
 dnl Warnings in other people's headers are not ours to fix.
 DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g'`
 

@@ -1,12 +1,13 @@
 #include "config/keys.h"
 
-#include "config/fields.h"
+#include "config/receiving.h"
 #include "config/words.h"
 
 #include <pthread.h>
 
 #define DESTINATION(field) KEY_OF_DESTINATION, offsetof(Destination, field)
 #define FOLDER(field) KEY_OF_FOLDER, offsetof(Settings, field)
+#define SOURCE(field) KEY_NEEDS_SOURCE | FOLDER(receiving.field)
 #define SKETCH(field) KEY_OF_SKETCH, offsetof(Sketch, field)
 #define UNSUPPORTED(name)                                                                          \
     {                                                                                              \
@@ -67,6 +68,16 @@ static const Key rows[] = {
     {"Keep", field_keep, FOLDER(keep), "for ever"},
     {"Trace", field_trace, FOLDER(trace), "off"},
 
+    {"Source", field_source, FOLDER(receiving.source)},
+    {"Listen", field_text, SOURCE(access.address)},
+    {"Source User Id", field_text, SOURCE(access.user_id)},
+    {"Source Password", field_password, KEY_SECRET | SOURCE(access.password)},
+    {"Reply", field_reply, SOURCE(reply_from_destination)},
+    {"Source URL", field_text, KEY_SECRET | SOURCE(url)},
+    {"Schedule", field_timetable, KEY_NEEDS_SOURCE | FOLDER(timetable)},
+    {"Max Waiting", field_max_waiting, KEY_NEEDS_SOURCE | FOLDER(max_waiting)},
+    {"Duplicate Window", field_duration, FOLDER(duplicate_window)},
+
     /* These belong to the test tool that came with the Java SMM. */
     {"Bad User Id"},
     {"Bad Password"},
@@ -83,19 +94,10 @@ static const Key rows[] = {
 
     {"Routes", field_unsupported, .flags = KEY_LIST},
     {"Batch Size", .parse = field_unsupported_unless_one},
-    UNSUPPORTED("Source"),
-    UNSUPPORTED("Listen"),
     UNSUPPORTED("Server Certificate"),
     UNSUPPORTED("Server Key"),
     UNSUPPORTED("Client CA File"),
-    UNSUPPORTED("Source User Id"),
-    {"Source Password", field_unsupported, KEY_SECRET},
     UNSUPPORTED("Allow From"),
-    UNSUPPORTED("Source URL"),
-    UNSUPPORTED("Schedule"),
-    UNSUPPORTED("Duplicate Window"),
-    UNSUPPORTED("Max Waiting"),
-    UNSUPPORTED("Reply"),
     UNSUPPORTED("Ordering Key"),
     UNSUPPORTED("Schema"),
     UNSUPPORTED("Stylesheet"),

@@ -30,6 +30,7 @@ typedef enum {
     KEY_ALWAYS_CHECKED = 1 << 7, /* even in a block that is not used, as by the Java SMM */
     KEY_FIRST_WINS = 1 << 8,     /* a folder's key that the Java SMM lets later blocks repeat */
     KEY_FORGIVING = 1 << 9,      /* a wrong value is ignored, as by the Java SMM, with a warning */
+    KEY_NEEDS_SOURCE = 1 << 10,
 } KeyFlags;
 
 typedef struct Key Key;

@@ -11,6 +11,8 @@ libsmm_a_SOURCES += \
 	%D%/keys.c %D%/keys.h \
 	%D%/members.c %D%/members.h \
 	%D%/plain_text.c %D%/plain_text.h \
+	%D%/receiving.c %D%/receiving.h \
+	%D%/timetable.c %D%/timetable.h \
 	%D%/settings.c %D%/settings.h \
 	%D%/sketch.c %D%/sketch.h \
 	%D%/trust.c %D%/trust.h \

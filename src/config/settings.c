@@ -4,9 +4,11 @@
 #include "config/findings.h"
 #include "config/inputs.h"
 #include "config/members.h"
+#include "config/receiving.h"
 #include "config/sketch.h"
 #include "config/values.h"
 #include "transport/identity.h"
+#include "transport/inbox.h"
 #include "util/clock.h"
 
 static void check_hours(Settings *settings, const Block *first)
@@ -64,10 +66,19 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
             g_ptr_array_add(sketchs, sketch_new(settings, first->trust));
         sketch_read(sketchs->pdata[sketchs->len - 1], blocks, i);
     }
+    if (settings->receiving.source && !block_get(first->block, "Type"))
+        first->destination->transport = &inbox_transport;
     check_hours(settings, blocks->pdata[0]);
     check_blocked_times(settings, blocks->pdata[0]);
     check_trace(settings, blocks->pdata[0]);
+    for (unsigned i = 0; i < sketchs->len; i++) {
+        Destination *destination = ((Sketch *)sketchs->pdata[i])->destination;
+        destination->format = settings->format;
+        g_free(destination->folder);
+        destination->folder = g_strdup(first->trust.folder);
+    }
     certificates_read(sketchs);
+    receiving_check(first);
     /* After a fault, a transport would only complain of the gap that it left. */
     if (settings->faults->len == 0)
         for (unsigned i = 0; i < sketchs->len; i++)
@@ -109,6 +120,7 @@ Settings *settings_load(const char *folder)
     g_autoptr(GPtrArray) sketchs = g_ptr_array_new_with_free_func((GDestroyNotify)sketch_free);
     Sketch *first = sketch_new(settings, (Trust){.folder = folder});
     g_ptr_array_add(sketchs, first);
+    receiving_init(&settings->receiving);
     sketch_apply_defaults(first, KEY_OF_FOLDER);
 
     g_autoptr(GError) error = NULL;
@@ -141,6 +153,7 @@ void settings_free(Settings *settings)
     g_free(settings->charset);
     g_array_unref(settings->retry_schedule);
     g_clear_pointer(&settings->hours.blocked, g_array_unref);
+    receiving_clear(&settings->receiving);
     g_ptr_array_unref(settings->destinations);
     g_ptr_array_unref(settings->identities);
     g_ptr_array_unref(settings->inputs);

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "config/hours.h"
-#include "transport/transport.h"
+#include "config/timetable.h"
+#include "source/source.h"
 #include "util/stamp.h"
 
 #define SETTINGS_NAME "smm.config.txt"
@@ -43,6 +44,11 @@ typedef struct {
     Hours hours;
     int64_t keep; /* 0 for ever */
     TraceLevel trace;
+
+    SourceOptions receiving;
+    Timetable timetable;      /* `Schedule`, for a source that polls */
+    int64_t duplicate_window; /* 0 for none */
+    uint64_t max_waiting;     /* 0 for no limit */
 
     GPtrArray *destinations; /* of Destination; at least one unless there is a fault */
 

@@ -10,6 +10,7 @@
 static const size_t strings[] = {
     AT(name),
     AT(label),
+    AT(folder),
     AT(url),
     AT(user_id),
     AT(password),

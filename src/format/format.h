@@ -5,6 +5,7 @@
 #include "util/log.h"
 #include "util/sink.h"
 
+#include <libxml/tree.h>
 #include <stdint.h>
 
 typedef struct Format Format;
@@ -18,7 +19,10 @@ typedef struct {
     size_t max_message_size;
     const char *file_name; /* for the log */
     Log *log;              /* for oddities that stop nothing; may be NULL */
+    Span memory;           /* what is read in place of a file, if the descriptor is IN_MEMORY */
 } ReadOptions;
+
+#define IN_MEMORY (-2)
 
 typedef struct {
     const Format *format;
@@ -41,6 +45,8 @@ typedef struct {
 
     /* Why it cannot be sent, or NULL. Holds no content of the message. */
     char *fault;
+
+    xmlDoc *tree; /* its XML form, or NULL: see message_tree() */
 } Message;
 
 /* A message that owns `text`, with empty labels. */
@@ -48,6 +54,14 @@ Message *message_new(const Format *format, GString *text);
 
 /* Like `message`, which has no fault, in all but its text, which it owns. */
 Message *message_with_text(const Message *message, GString *text);
+
+/* Completes the labels and the fault of a message from a reader, and may leave its tree. */
+void message_examine(Message *message);
+
+/* Its XML form, which is made once and stays the message's. NULL, with a reason to reject it that
+ * holds no content, if it has none. A tree is many times the size of its text: drop it soon. */
+xmlDoc *message_tree(Message *message, GError **error);
+void message_drop_tree(Message *message);
 
 void message_free(Message *message);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)
@@ -76,6 +90,10 @@ typedef struct {
 /* Files are read with pread and never closed, so a descriptor can be shared. */
 struct Format {
     const char *name;
+    const char *ending;     /* of a file's name, with its dot; may be empty */
+    const char *media_type; /* without parameters */
+    bool shares_files;      /* the texts of messages, end to end, read back as those messages */
+    bool has_comments;      /* if not, the reasons for a rejected file go in one beside it */
 
     /* For the last three results, `why` says in words for staff why the file is held. */
     Survey (*survey)(int fd, const ReadOptions *options, GError **why);
@@ -96,6 +114,20 @@ struct Format {
     /* Appends where the byte at `offset` of a message's text stands, such as "PID-5", and none of
      * the content. */
     void (*name_place)(Span text, size_t offset, GString *out);
+
+    /* For message_examine(): what costs too much to do in `next`, which also serves to count and
+     * copy. May be NULL. */
+    void (*examine)(Message *message);
+
+    /* For message_tree(), and back again: a message with its labels. Either may be NULL. */
+    xmlDoc *(*to_xml)(const Message *message, GError **error);
+    Message *(*from_xml)(xmlDoc *tree, GError **error);
+
+    /* Whether `path` names a field, as MSH-9.1 does in HL7. The error is a predicate. */
+    bool (*check_path)(const char *path, GError **error);
+
+    /* Appends to `values` the text, unescaped and in UTF-8, of each field at such a path. */
+    void (*read_field)(Message *message, const char *path, GPtrArray *values);
 };
 
 /* Ends with NULL; the first is the default. */

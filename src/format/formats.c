@@ -3,6 +3,10 @@
 
 const Format hl7_format = {
     .name = "HL7",
+    .ending = ".hl7",
+    .media_type = "x-application/hl7-v2+er7",
+    .shares_files = true,
+    .has_comments = true,
     .survey = hl7_survey,
     .open = hl7_open,
     .next = hl7_next,

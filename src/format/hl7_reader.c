@@ -33,7 +33,7 @@ Reader *hl7_open(int fd, Position from, const ReadOptions *options)
     self->at = cursor_at(from);
     self->scratch = g_string_new(NULL);
     self->batch_is_counted = from == 0;
-    input_init(&self->input, fd);
+    input_init(&self->input, fd, options);
     return &self->reader;
 }
 

@@ -119,10 +119,10 @@ static Survey survey_input(Input *input, GError **why)
                 "it holds no HL7 message, as no line starts with MSH; correct or remove it");
 }
 
-Survey hl7_survey(int fd, G_GNUC_UNUSED const ReadOptions *options, GError **why)
+Survey hl7_survey(int fd, const ReadOptions *options, GError **why)
 {
     Input input;
-    input_init(&input, fd);
+    input_init(&input, fd, options);
     g_autoptr(GError) reason = NULL;
     Survey survey = survey_input(&input, &reason);
     if (!input_check(&input, why))

@@ -12,11 +12,12 @@ enum {
     CTRL_Z = 0x1A,
 };
 
-void input_init(Input *input, int fd)
+void input_init(Input *input, int fd, const ReadOptions *options)
 {
     input->fd = fd;
+    input->memory = options->memory;
     input->failure = 0;
-    input->size = UINT64_MAX;
+    input->size = fd == IN_MEMORY ? options->memory.length : UINT64_MAX;
     input->window_offset = 0;
     input->window_length = 0;
     input->read_size = FIRST_READ_SIZE;
@@ -49,6 +50,8 @@ Span input_bytes(Input *input, uint64_t offset)
 {
     if (offset >= input->size)
         return span_of(NULL);
+    if (input->fd == IN_MEMORY)
+        return (Span){input->memory.data + offset, MIN(input->size - offset, INPUT_WINDOW_SIZE)};
     if (offset < input->window_offset ||
         MIN(offset + LOOKAHEAD, input->size) > input->window_offset + input->window_length)
         move_window(input, offset);

@@ -49,6 +49,7 @@ static inline Cursor cursor_plus(Cursor at, size_t count)
 
 typedef struct {
     int fd;
+    Span memory;
     int failure;   /* an errno; after it the file seems to have ended */
     uint64_t size; /* UINT64_MAX until the end has been seen */
     uint64_t window_offset;
@@ -58,7 +59,7 @@ typedef struct {
     char window[INPUT_WINDOW_SIZE];
 } Input;
 
-void input_init(Input *input, int fd);
+void input_init(Input *input, int fd, const ReadOptions *options);
 
 /* Fails if a read did, in which case nothing that was seen can be trusted. */
 MUST_CHECK bool input_check(const Input *input, GError **error);

@@ -10,7 +10,8 @@ libsmm_a_SOURCES += \
 	%D%/hl7_rejected.c \
 	%D%/hl7_survey.c \
 	%D%/input.c %D%/input.h \
-	%D%/message.c
+	%D%/message.c \
+	%D%/outcome.c %D%/outcome.h
 
 tests_unit_tests_SOURCES += \
 	tests/unit/test_hl7.c \

@@ -17,10 +17,31 @@ Message *message_with_text(const Message *message, GString *text)
 {
     Message *other = g_memdup2(message, sizeof *message);
     other->text = text;
+    other->tree = NULL;
     other->control_id = g_strdup(message->control_id);
     other->type = g_strdup(message->type);
     other->ordering_key = g_strdup(message->ordering_key);
     return other;
+}
+
+void message_examine(Message *message)
+{
+    if (message->format->examine && !message->fault)
+        message->format->examine(message);
+}
+
+xmlDoc *message_tree(Message *message, GError **error)
+{
+    if (!message->format->to_xml)
+        fail(error, "a message in the format %s has no XML form", message->format->name);
+    else if (!message->tree)
+        message->tree = message->format->to_xml(message, error);
+    return message->tree;
+}
+
+void message_drop_tree(Message *message)
+{
+    g_clear_pointer(&message->tree, xmlFreeDoc);
 }
 
 void message_free(Message *message)
@@ -33,6 +54,7 @@ void message_free(Message *message)
     g_free(message->type);
     g_free(message->ordering_key);
     g_free(message->fault);
+    message_drop_tree(message);
     g_free(message);
 }
 

@@ -17,7 +17,9 @@ Delivery *delivery_new(Job *job, Copy copy, uint64_t ordinal)
         .place_among_open.data = delivery,
         .parcel = {.file = job->id,
                    .ordinal = ordinal,
-                   .message = copy.outgoing ? copy.outgoing : copy.part},
+                   .file_name = job->name,
+                   .message = copy.outgoing ? copy.outgoing : copy.part,
+                   .targets = copy.targets},
     };
     return delivery;
 }

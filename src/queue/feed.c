@@ -2,7 +2,9 @@
 
 ReadOptions read_options_of(const Settings *settings)
 {
-    return (ReadOptions){settings->charset, settings->max_message_size, "", NULL};
+    return (ReadOptions){.charset = settings->charset,
+                         .max_message_size = settings->max_message_size,
+                         .file_name = ""};
 }
 
 static void close_job(Feed *feed)

@@ -25,7 +25,8 @@ enum {
 };
 
 /* Where messages end depends on neither the charset nor the limit. */
-static const ReadOptions counting = {"UTF-8", (size_t)64 * 1024, "", NULL};
+static const ReadOptions counting = {
+    .charset = "UTF-8", .max_message_size = (size_t)64 * 1024, .file_name = ""};
 
 typedef struct {
     uint64_t key;

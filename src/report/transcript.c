@@ -74,7 +74,8 @@ static char *read_original(const Hit *hit, Folder *folder)
     AUTO_CLOSE int fd = where->is_known ? open_file(hit, folder, where->place) : -1;
     if (fd < 0)
         return NULL;
-    ReadOptions options = {where->charset, MOST_SHOWN, hit->file, NULL};
+    ReadOptions options = {
+        .charset = where->charset, .max_message_size = MOST_SHOWN, .file_name = hit->file};
     g_autoptr(Reader) reader = formats[0]->open(fd, where->position, &options);
     g_autoptr(Message) message = NULL;
     if (!formats[0]->next(reader, &message, NULL) || !message ||

@@ -1,7 +1,7 @@
 /* The server's side of the CDC's 2011 web service for immunization registries, in SOAP 1.2. */
 #pragma once
 
-#include "source/https_listener.h"
+#include "listen/https_listener.h"
 
 typedef struct {
     const char *user_id;

@@ -1,7 +1,7 @@
 libsmm_a_SOURCES += \
 	%D%/cdc_service.c %D%/cdc_service.h \
-	%D%/certificate.c %D%/certificate.h \
-	%D%/https_listener.c %D%/https_listener.h \
+	%D%/door.h \
+	%D%/source.h %D%/sources.c \
 	%D%/practice_records.c %D%/practice_records.h \
 	%D%/practice_registry.c %D%/practice_registry.h
 

@@ -1,7 +1,7 @@
 #include "source/practice_registry.h"
 
+#include "listen/certificate.h"
 #include "source/cdc_service.h"
-#include "source/certificate.h"
 #include "source/practice_records.h"
 #include "util/clock.h"
 

@@ -256,7 +256,8 @@ bool takeover_place_job(Spool *spool, Job *job, const Request *request, int copy
         return fail_errno(error, "cannot read the config");
 
     /* The Java had no limit on size, and each dose counts towards the numbers. */
-    ReadOptions whole = {options->charset, G_MAXINT, "", NULL};
+    ReadOptions whole = {
+        .charset = options->charset, .max_message_size = G_MAXINT, .file_name = ""};
     Inquiry inquiry = {
         spool, job, &work, copy, facilities, whole, .backup = {.likeness = LIKENESS_NO_BACKUP}};
     if (!inquire(&inquiry, &work, request, error))

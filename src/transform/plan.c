@@ -9,6 +9,7 @@ void copy_clear(Copy *copy)
     g_clear_pointer(&copy->part, message_free);
     g_clear_pointer(&copy->outgoing, message_free);
     g_clear_pointer(&copy->shown, string_free);
+    g_clear_pointer(&copy->targets, g_ptr_array_unref);
 }
 
 static void add_copy(GArray *copies, const Destination *destination, Message *part,

@@ -13,6 +13,8 @@ typedef struct {
 
     Message *outgoing; /* after transformation, with its own labels; NULL if that is `part` */
     GString *shown;    /* `outgoing` with any password masked, for sent/; NULL if that is */
+
+    GPtrArray *targets; /* of Target, which it borrows; NULL unless there are routes */
 } Copy;
 
 void copy_clear(Copy *copy);

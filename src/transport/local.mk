@@ -9,6 +9,7 @@ libsmm_a_SOURCES += \
 	%D%/http.c %D%/http.h \
 	%D%/http_trouble.c %D%/http_trouble.h \
 	%D%/identity.c %D%/identity.h \
+	%D%/inbox.c %D%/inbox.h \
 	%D%/keyring.c %D%/keyring.h %D%/keyring_jks.c %D%/keyring_pem.c %D%/keyring_pkcs12.c \
 	%D%/line.c %D%/line.h \
 	%D%/line_trouble.c %D%/line_trouble.h \
@@ -17,7 +18,6 @@ libsmm_a_SOURCES += \
 	%D%/mllp_frame.c %D%/mllp_frame.h \
 	%D%/mllp_reply.c %D%/mllp_reply.h \
 	%D%/mllp_socket.c %D%/mllp_socket.h \
-	%D%/outcome.c \
 	%D%/payload.c %D%/payload.h \
 	%D%/phrase.c %D%/phrase.h \
 	%D%/post.c %D%/post.h \

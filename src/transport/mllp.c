@@ -270,5 +270,11 @@ static Contact mllp_contact(Session *session)
 }
 
 const Transport mllp_transport = {
-    "MLLP", NULL, 1, mllp_socket_check, mllp_open, mllp_deliver, mllp_close, mllp_contact,
+    .name = "MLLP",
+    .batch_size = 1,
+    .check = mllp_socket_check,
+    .open = mllp_open,
+    .deliver = mllp_deliver,
+    .close = mllp_close,
+    .contact = mllp_contact,
 };

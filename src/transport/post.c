@@ -160,9 +160,21 @@ static Session *raw_open(const SessionOptions *options)
 }
 
 const Transport post_transport = {
-    "POST", NULL, 1, post_check, post_open, courier_deliver, courier_close, courier_contact,
+    .name = "POST",
+    .batch_size = 1,
+    .check = post_check,
+    .open = post_open,
+    .deliver = courier_deliver,
+    .close = courier_close,
+    .contact = courier_contact,
 };
 
 const Transport raw_transport = {
-    "RAW", NULL, 1, http_check, raw_open, courier_deliver, courier_close, courier_contact,
+    .name = "RAW",
+    .batch_size = 1,
+    .check = http_check,
+    .open = raw_open,
+    .deliver = courier_deliver,
+    .close = courier_close,
+    .contact = courier_contact,
 };

@@ -99,8 +99,9 @@ static const SoapTest gateway_test = {
     .encoding = ENCODING_CDATA, .reply_element = "return"
 
 /* A row is SOAP 1.2, with CR as a reference and a plain reply, unless it says otherwise. */
-#define ROW(name, ...) {name, &(const SoapDialect){__VA_ARGS__}, 1, \
-                        soap_check, soap_open, courier_deliver, courier_close, soap_contact}
+#define ROW(type, ...) {.name = type, .dialect = &(const SoapDialect){__VA_ARGS__}, \
+                        .batch_size = 1, .check = soap_check, .open = soap_open, \
+                        .deliver = courier_deliver, .close = courier_close, .contact = soap_contact}
 
 const Transport soap_transports[] = {
     ROW("SOAP", .submit = CDC_SUBMIT, .reply_element = "return", .decoding = DECODING_FORM,

@@ -2,37 +2,9 @@
 #pragma once
 
 #include "format/format.h"
+#include "format/outcome.h"
 
 #include <stdatomic.h>
-
-/* These numbers are stored in the journal. */
-typedef enum {
-    VERDICT_NONE = 0,          /* not tried */
-    VERDICT_ACCEPTED = 1,      /* done */
-    VERDICT_REJECTED = 2,      /* the message is at fault: set it aside and carry on */
-    VERDICT_TRY_LATER = 3,     /* a transmission problem */
-    VERDICT_SETUP_PROBLEM = 4, /* try later, and a person must look */
-    VERDICT_PENDING = 5,       /* handed over; the real outcome will come by id */
-} Verdict;
-
-typedef struct {
-    Verdict verdict;
-    bool transmitted; /* the message went out, so it belongs in sent/ */
-    bool suspect;     /* a failure that this one message may have caused */
-    int64_t retry_after;
-
-    /* For a rejection or an acceptance with warnings, the registry's words: these go to the history
-     * and the rejected file. For a failure, a sentence for the log, naming the cause and the next
-     * step, with no secret and no content of a message. May be NULL if accepted. */
-    char *reason;
-
-    GString *response; /* for response/, or NULL */
-    GString *update;   /* for update/, or NULL */
-} Outcome;
-
-/* Sets the verdict and replaces the reason. */
-void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...) G_GNUC_PRINTF(3, 4);
-void outcome_clear(Outcome *outcome);
 
 typedef struct Transport Transport;
 typedef struct AckType AckType;
@@ -57,11 +29,20 @@ typedef struct {
     bool deduplicate;
 } PostOptions;
 
+/* A folder that a route leads to. */
+typedef struct {
+    char *name; /* as the config has it */
+    char *path; /* its real path */
+    const Format *format;
+} Target;
+
 /* Where messages go: one block of smm.config.txt. No string is NULL; unset ones are empty. */
 typedef struct {
     const Transport *transport;
     char *name; /* lasting and unique: its RXA Filter Facility Id in lower case, or empty */
     char *label;
+    char *folder;         /* the connection's real path */
+    const Format *format; /* of the folder; a stylesheet may give a message another */
     char *url;
     char *user_id;
     char *password;
@@ -92,7 +73,9 @@ typedef struct {
 typedef struct {
     FileId file;
     uint64_t ordinal;
+    const char *file_name; /* of its request */
     const Message *message;
+    const GPtrArray *targets; /* of Target, for `Type: ROUTE`: never NULL, and empty to drop it */
     Outcome outcome;
 } Parcel;
 
@@ -133,6 +116,8 @@ struct Transport {
     const char *name;    /* the value of `Type` */
     const void *dialect; /* the transport's own, for rows that share their functions */
     size_t batch_size;   /* the most parcels in one deliver(); above 1, there is only one lane */
+    bool gives_no_reply;
+    bool keeps_requests; /* they stay in request/ for another program, and smm takes none in */
 
     /* Says what is wrong with the settings, without using the network. `*key` names the config
      * key at fault. */

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "config/ini.h"
-#include "source/certificate.h"
+#include "listen/certificate.h"
 
 typedef struct Guard Guard;
 

@@ -1,7 +1,7 @@
 #include "web/server.h"
 
 #include "daemon/process.h"
-#include "source/https_listener.h"
+#include "listen/https_listener.h"
 #include "util/clock.h"
 #include "web/api.h"
 #include "web/errands.h"

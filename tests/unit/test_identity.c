@@ -1,6 +1,6 @@
 #include "transport/identity.h"
 
-#include "source/certificate.h"
+#include "listen/certificate.h"
 #include "transport/keyring.h"
 #include "util/clock.h"
 

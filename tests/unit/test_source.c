@@ -1,6 +1,6 @@
 /* The listener and the practice registry, seen by a libcurl client on loopback. */
-#include "source/certificate.h"
-#include "source/https_listener.h"
+#include "listen/certificate.h"
+#include "listen/https_listener.h"
 #include "source/practice_registry.h"
 #include "util/clock.h"
 #include "util/xml.h"

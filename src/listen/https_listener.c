@@ -1,4 +1,4 @@
-#include "source/https_listener.h"
+#include "listen/https_listener.h"
 
 #include "util/clock.h"
 

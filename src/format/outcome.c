@@ -1,4 +1,4 @@
-#include "transport/transport.h"
+#include "format/outcome.h"
 
 void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...)
 {
@@ -18,5 +18,6 @@ void outcome_clear(Outcome *outcome)
     g_free(outcome->reason);
     g_clear_pointer(&outcome->response, string_free);
     g_clear_pointer(&outcome->update, string_free);
+    g_clear_pointer(&outcome->onward, string_free);
     *outcome = (Outcome){0};
 }

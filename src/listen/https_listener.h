@@ -2,7 +2,7 @@
  * loop's thread, and SIGPIPE must be ignored. */
 #pragma once
 
-#include "source/certificate.h"
+#include "listen/certificate.h"
 #include "util/text.h"
 
 #include <event2/event.h>

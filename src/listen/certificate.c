@@ -1,4 +1,4 @@
-#include "source/certificate.h"
+#include "listen/certificate.h"
 
 #include "util/clock.h"
 

@@ -1,0 +1,133 @@
+#include "config/receiving.h"
+
+#include "config/blocks.h"
+#include "config/findings.h"
+#include "config/values.h"
+
+#define UNUSED G_GNUC_UNUSED
+#define AT(member) offsetof(SourceOptions, member)
+
+static const size_t strings[] = {
+    AT(access.address),
+    AT(access.user_id),
+    AT(access.password),
+    AT(url),
+};
+
+bool field_source(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    size_t index;
+    if (!value_choice(value, source_name_at, &index, error))
+        return false;
+    *(const Source **)field = source_at(index);
+    return true;
+}
+
+static const char *replier(size_t index)
+{
+    static const char *const names[] = {"stored", "destination", NULL};
+    return names[index];
+}
+
+bool field_reply(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    size_t index;
+    if (!value_choice(value, replier, &index, error))
+        return false;
+    *(bool *)field = index > 0;
+    return true;
+}
+
+bool field_timetable(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    return timetable_parse(value, field, error);
+}
+
+bool field_max_waiting(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    int64_t count;
+    if (!value_count(value, INT32_MAX, &count, error))
+        return false;
+    *(uint64_t *)field = (uint64_t)count;
+    return true;
+}
+
+void receiving_init(SourceOptions *options)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        G_STRUCT_MEMBER(char *, options, strings[i]) = g_strdup("");
+}
+
+void receiving_clear(SourceOptions *options)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        secret_free(G_STRUCT_MEMBER(char *, options, strings[i]));
+}
+
+static void refuse_keys_without_source(const Sketch *first)
+{
+    const GArray *entries = first->block->entries;
+    for (unsigned i = 0; i < entries->len; i++) {
+        const Entry *entry = &g_array_index(entries, Entry, i);
+        const Key *key = entry->key->file_for ? entry->key->file_for : entry->key;
+        if (key->flags & KEY_NEEDS_SOURCE && entry->value.length > 0)
+            findings_add(first->settings->faults, entry->line,
+                         "%s has no effect without a source; add a line such as \"Source: MLLP\"",
+                         entry->key->name);
+    }
+}
+
+static bool check_listener(const Sketch *first, const char **key, GError **error)
+{
+    const SourceOptions *options = &first->settings->receiving;
+    *key = "Listen";
+    if (!options->source->open)
+        return fail(error, "Source: %s fetches its messages, and does not listen; remove Listen",
+                    options->source->name);
+    if (first->trust.confined)
+        return fail(error, "others can change this config, so it may not open a port; give it and "
+                           "its folder to root or smm's user, and let nobody else write to them");
+    *key = "Schedule";
+    if (block_get(first->block, *key))
+        return fail(error, "a listener takes messages as they come; remove Schedule");
+    *key = "Reply";
+    return !options->reply_from_destination || !first->destination->transport->gives_no_reply ||
+           fail(error, "Reply: destination needs a Type that gets replies; remove the line");
+}
+
+static bool check_poller(const Sketch *first, const char **key, GError **error)
+{
+    const SourceOptions *options = &first->settings->receiving;
+    const Source *source = options->source;
+    *key = "Source";
+    if (!source->poll)
+        return fail(error, "Source: %s needs a line such as \"Listen: 127.0.0.1:2575\"",
+                    source->name);
+    *key = "Reply";
+    if (options->reply_from_destination)
+        return fail(error, "nobody waits for the reply of Source: %s; remove Reply", source->name);
+    return block_get(first->block, "Schedule") ||
+           timetable_parse(span_of(source->default_time), &first->settings->timetable, error);
+}
+
+void receiving_check(const Sketch *first)
+{
+    Settings *settings = first->settings;
+    SourceOptions *options = &settings->receiving;
+    options->format = settings->format;
+    options->max_message_size = settings->max_message_size;
+    options->line = first->destination;
+    if (!block_get(first->block, "Source"))
+        refuse_keys_without_source(first);
+    if (!options->source || settings->faults->len > 0)
+        return;
+
+    const char *key = NULL;
+    g_autoptr(GError) error = NULL;
+    if ((*options->access.address ? check_listener : check_poller)(first, &key, &error) &&
+        options->source->check(options, &key, &error))
+        return;
+    const Entry *entry = key ? block_get(first->block, key) : NULL;
+    findings_add(settings->faults, (entry ? entry : block_get(first->block, "Source"))->line, "%s",
+                 error->message);
+}

@@ -1,0 +1,15 @@
+/* The keys that describe a source, taken together. */
+#pragma once
+
+#include "config/fields.h"
+
+FieldParser field_source;      /* const Source * */
+FieldParser field_reply;       /* bool: whether it is the destination's */
+FieldParser field_timetable;   /* Timetable */
+FieldParser field_max_waiting; /* uint64_t */
+
+void receiving_init(SourceOptions *options);
+void receiving_clear(SourceOptions *options);
+
+/* Completes the options from the first block, and lists what is wrong with them. */
+void receiving_check(const Sketch *first);

@@ -1,0 +1,54 @@
+/* The source table: how messages come to a folder, other than as files that people drop. A source
+ * either listens, on the listeners' loop, or polls, on a thread of its own. */
+#pragma once
+
+#include "listen/access.h"
+#include "transport/transport.h"
+
+typedef struct Source Source;
+typedef struct Door Door;
+
+/* What a config says of its source. No string is NULL; unset ones are empty. */
+typedef struct {
+    const Source *source; /* NULL if there is none */
+    const Format *format;
+    size_t max_message_size;
+
+    /* For one that listens. `Source User Id` and `Source Password` are in here for all. */
+    Access access;
+    bool reply_from_destination;
+
+    /* For one that polls. `line` is the first block, for its CA File, Proxy, Timeout and client
+     * certificate. */
+    char *url;
+    const Destination *line;
+} SourceOptions;
+
+struct Source {
+    const char *name;         /* the value of `Source` */
+    const char *default_time; /* as `Schedule` would give it; NULL if it cannot poll */
+
+    /* Says what is wrong with the settings, without using the network. `*key` names the config
+     * key at fault. */
+    bool (*check)(const SourceOptions *options, const char **key, GError **error);
+
+    /* Used if the config has `Listen`; NULL if it cannot listen. All three run on the loop. `open`
+     * returns what the others are given, or NULL with a sentence for the log. `resume` says that
+     * door_is_open() may have become true. When `close` is called, every consignment has had its
+     * answer; afterwards, nothing may use the door. */
+    void *(*open)(Door *door, GError **error);
+    void (*resume)(void *listener);
+    void (*close)(void *listener);
+
+    /* Fetches what there is with door_store(), blocking as it likes, but returning within a second
+     * of door_is_closing(). If it fails, it sets `failure` to "try later" or a set-up problem, and
+     * is called again on the retry schedule. */
+    void (*poll)(Door *door, Outcome *failure);
+
+    /* For one that polls: goes as far as it can without taking a message. */
+    Contact (*contact)(const SourceOptions *options);
+};
+
+/* The rows of the table in turn; NULL past the last. */
+const Source *source_at(size_t index);
+const char *source_name_at(size_t index);

@@ -1,0 +1,16 @@
+#include "source/source.h"
+
+static const Source *const sources[] = {
+    NULL,
+};
+
+const Source *source_at(size_t index)
+{
+    return index < G_N_ELEMENTS(sources) ? sources[index] : NULL;
+}
+
+const char *source_name_at(size_t index)
+{
+    const Source *source = source_at(index);
+    return source ? source->name : NULL;
+}
