@@ -7,7 +7,8 @@
 /* Bytes of a text in a failure's report. */
 #define SHOWN 300
 
-const ReadOptions usual_options = {"UTF-8", 16 << 20, "a.hl7", NULL};
+const ReadOptions usual_options = {
+    .charset = "UTF-8", .max_message_size = 16 << 20, .file_name = "a.hl7"};
 
 int file_holding(Span bytes)
 {
