@@ -122,6 +122,7 @@ struct Format {
     /* For message_tree(), and back again: a message with its labels. Either may be NULL. */
     xmlDoc *(*to_xml)(const Message *message, GError **error);
     Message *(*from_xml)(xmlDoc *tree, GError **error);
+    const char *xml_root; /* names the root, in no namespace, of what `from_xml` takes; or NULL */
 
     /* Whether `path` names a field, as MSH-9.1 does in HL7. The error is a predicate. */
     bool (*check_path)(const char *path, GError **error);
