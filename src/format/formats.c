@@ -1,5 +1,7 @@
+#include "format/file_format.h"
 #include "format/hl7.h"
 #include "format/hl7_format.h"
+#include "format/xml_format.h"
 
 const Format hl7_format = {
     .name = "HL7",
@@ -16,4 +18,4 @@ const Format hl7_format = {
     .name_place = hl7_name_place,
 };
 
-const Format *const formats[] = {&hl7_format, NULL};
+const Format *const formats[] = {&hl7_format, &xml_format, &file_format, NULL};

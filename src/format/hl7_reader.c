@@ -1,4 +1,5 @@
 /* Gives the messages of an HL7 file one by one. */
+#include "format/collector.h"
 #include "format/hl7.h"
 #include "format/hl7_format.h"
 #include "format/hl7_lines.h"
@@ -8,7 +9,6 @@
 
 enum {
     USUAL_MESSAGE_SIZE = 2000,
-    OVERSIZE_HEAD = 4096, /* enough for the labels */
     MAX_COUNT_WARNINGS = 10,
 };
 
@@ -78,32 +78,6 @@ static Line find_message(Hl7Reader *self)
     return line;
 }
 
-/* Keeps a message's text until it proves too large, and from then on only its beginning. */
-typedef struct {
-    GString *text;
-    size_t limit;
-    uint64_t size;
-} Collector;
-
-static void collect(void *target, Span bytes)
-{
-    Collector *collector = target;
-    collector->size += bytes.length;
-    if (collector->size > collector->limit)
-        bytes.length = MIN(bytes.length, OVERSIZE_HEAD - MIN(collector->text->len, OVERSIZE_HEAD));
-    string_append_span(collector->text, bytes);
-}
-
-static void mark_oversize(Message *message, const Collector *collector)
-{
-    g_autoptr(GString) collected = message->text;
-    message->text = g_string_new_len(collected->str, (gssize)MIN(collected->len, OVERSIZE_HEAD));
-    message->oversize = true;
-    message->fault = g_strdup_printf("the message has %" PRIu64 " bytes, but Max Message Size is "
-                                     "%zu; shorten it, or raise that key",
-                                     collector->size, collector->limit);
-}
-
 /* Sent as one, two messages would give one patient the other's vaccinations. */
 static char *find_structure_fault(Span text, Line first)
 {
@@ -124,16 +98,13 @@ static Message *read_message(Hl7Reader *self, Line first)
 {
     Collector collector = {g_string_sized_new(USUAL_MESSAGE_SIZE), self->options.max_message_size,
                            0};
-    Cursor end = hl7_copy_message(&self->input, first, (Sink){collect, &collector});
-    buffer_fit(collector.text);
+    Cursor end = hl7_copy_message(&self->input, first, collector_sink(&collector));
 
-    Message *message = message_new(&hl7_format, collector.text);
+    Message *message = collector_finish(&collector, &hl7_format);
     /* A start of 0 tells hl7_write_rejected() that no message stands above these segments. */
     message->start = first.kind != LINE_MSH && !self->at.offset ? 0 : cursor_position(first.text);
     message->end = cursor_position(end);
-    if (collector.size > collector.limit)
-        mark_oversize(message, &collector);
-    else
+    if (!message->oversize)
         message->fault = find_structure_fault(span_of_string(message->text), first);
     hl7_label(message, hl7_decode(message, first.text.mark, self->options.charset, self->scratch));
     buffer_recycle(&self->scratch);

@@ -1,5 +1,8 @@
 libsmm_a_SOURCES += \
 	%D%/charset.c %D%/charset.h \
+	%D%/collector.c %D%/collector.h \
+	%D%/cutting.c %D%/cutting.h \
+	%D%/file_format.c %D%/file_format.h \
 	%D%/format.h %D%/formats.c \
 	%D%/hl7.c %D%/hl7.h \
 	%D%/hl7_charset.c \
@@ -11,7 +14,12 @@ libsmm_a_SOURCES += \
 	%D%/hl7_survey.c \
 	%D%/input.c %D%/input.h \
 	%D%/message.c \
-	%D%/outcome.c %D%/outcome.h
+	%D%/outcome.c %D%/outcome.h \
+	%D%/xml_cut.c %D%/xml_cut.h \
+	%D%/xml_format.c %D%/xml_format.h \
+	%D%/xml_parse.c %D%/xml_parse.h \
+	%D%/xml_path.c \
+	%D%/xml_reader.c
 
 tests_unit_tests_SOURCES += \
 	tests/unit/test_hl7.c \

@@ -72,3 +72,11 @@ void text_append_json(GString *out, Span text)
     append_escaped(out, text, true);
     g_string_append_c(out, '"');
 }
+
+size_t text_line_at(Span text, size_t offset)
+{
+    size_t line = 1;
+    for (size_t i = 0; i < MIN(offset, text.length); i++)
+        line += text.data[i] == '\n';
+    return line;
+}

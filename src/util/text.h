@@ -59,6 +59,9 @@ static inline void string_free(GString *string)
 /* Drops the bytes up to 0x20 from both ends, as Java's trim() does. */
 Span span_trim(Span span);
 
+/* The number, from 1, of the line that holds the byte at `offset`. Lines end in LF. */
+size_t text_line_at(Span text, size_t offset);
+
 /* Appends `text` as one line of valid UTF-8: controls and stray bytes become \xNN. */
 void text_append_printable(GString *out, Span text);
 char *text_printable(const char *text);

@@ -1,0 +1,190 @@
+#include "format/xml_cut.h"
+
+#include "format/charset.h"
+
+enum {
+    IN_TEXT,
+    AFTER_BRACKET, /* < */
+    AFTER_BANG,    /* <! */
+    AFTER_DASH,    /* <!- */
+    IN_NAME,
+    IN_TAG,
+    IN_QUOTES,
+    IN_TARGET, /* the name of a processing instruction, while it could be "xml" */
+    IN_INSTRUCTION,
+    IN_COMMENT,
+    IN_CDATA,
+    IN_DOCTYPE,
+};
+
+#define FNV_PRIME UINT64_C(0x100000001B3)
+
+static void enter(XmlCutter *cutter, int state)
+{
+    cutter->state = state;
+    cutter->run = 0;
+}
+
+/* Only a tag with the root's name can end a document. If depth alone could, one end tag too many
+ * would turn the later children into documents, and they would be sent. */
+static XmlCut close_tag(XmlCutter *cutter)
+{
+    enter(cutter, IN_TEXT);
+    if (!cutter->has_root && !cutter->is_end_tag) {
+        cutter->has_root = true;
+        cutter->root_name = cutter->name;
+    }
+    bool names_root = cutter->has_root && cutter->name == cutter->root_name;
+    if (cutter->is_end_tag) {
+        cutter->broken |= cutter->depth <= 1 && !names_root;
+        cutter->depth -= cutter->depth > 0;
+        cutter->open_roots -= names_root;
+    } else if (cutter->last != '/') {
+        cutter->depth++;
+        cutter->open_roots += names_root;
+    }
+    return names_root && !cutter->open_roots ? XML_CUT_END : XML_CUT_MORE;
+}
+
+/* No tag can hold a <, so one that does was cut short, or lacks a quote. */
+static void abandon_tag(XmlCutter *cutter)
+{
+    cutter->broken = true;
+    if (!cutter->is_end_tag) {
+        cutter->last = '\0';
+        close_tag(cutter);
+    }
+    enter(cutter, AFTER_BRACKET);
+}
+
+static XmlCut take_in_tag(XmlCutter *cutter, char byte)
+{
+    if (byte == '<') {
+        abandon_tag(cutter);
+    } else if (cutter->state == IN_QUOTES) {
+        if (byte == cutter->quote)
+            cutter->state = IN_TAG;
+    } else if (byte == '>') {
+        return close_tag(cutter);
+    } else if (byte == '"' || byte == '\'') {
+        cutter->quote = byte;
+        cutter->state = IN_QUOTES;
+    } else if (byte == '/' || xml_is_blank(byte)) {
+        cutter->state = IN_TAG;
+    } else if (cutter->state == IN_NAME) {
+        cutter->name = (cutter->name ^ (unsigned char)byte) * FNV_PRIME;
+    }
+    cutter->last = byte;
+    return XML_CUT_MORE;
+}
+
+static XmlCut take_after_bracket(XmlCutter *cutter, char byte)
+{
+    if (byte == '?' || byte == '!') {
+        enter(cutter, byte == '?' ? IN_TARGET : AFTER_BANG);
+        return XML_CUT_MORE;
+    }
+    enter(cutter, IN_NAME);
+    cutter->name = 0;
+    cutter->is_end_tag = byte == '/';
+    return cutter->is_end_tag ? XML_CUT_MORE : take_in_tag(cutter, byte);
+}
+
+/* For what ends in `count` of `closer`, and then >. */
+static void take_until(XmlCutter *cutter, char byte, char closer, unsigned count)
+{
+    if (byte == '>' && cutter->run == count)
+        enter(cutter, IN_TEXT);
+    else
+        cutter->run = byte == closer ? MIN(cutter->run + 1, count) : 0;
+}
+
+static XmlCut take_in_target(XmlCutter *cutter, char byte)
+{
+    bool says_xml = cutter->run == strlen("xml");
+    if (!says_xml && byte == "xml"[cutter->run]) {
+        cutter->run++;
+        return XML_CUT_MORE;
+    }
+    enter(cutter, IN_INSTRUCTION);
+    take_until(cutter, byte, '?', 1);
+    if (!says_xml || !xml_is_blank(byte))
+        return XML_CUT_MORE;
+    if (cutter->declared || cutter->has_root)
+        return XML_CUT_INTERRUPTED;
+    cutter->declared = true;
+    return XML_CUT_MORE;
+}
+
+/* Each declaration inside a DOCTYPE is taken as another, which is near enough for a document that
+ * will be refused. */
+static void take_in_doctype(XmlCutter *cutter, char byte)
+{
+    if (cutter->quote) {
+        if (byte == cutter->quote)
+            cutter->quote = '\0';
+    } else if (byte == '"' || byte == '\'') {
+        cutter->quote = byte;
+    } else if (byte == '>' || byte == '[') {
+        enter(cutter, IN_TEXT);
+    }
+}
+
+static XmlCut take(XmlCutter *cutter, char byte)
+{
+    switch (cutter->state) {
+    case IN_TEXT:
+        if (byte == '<')
+            enter(cutter, AFTER_BRACKET);
+        else if (!xml_is_blank(byte) && !memchr(UTF8_MARK, byte, strlen(UTF8_MARK)))
+            cutter->broken = true; /* only text outside the root comes here */
+        break;
+    case AFTER_BRACKET:
+        return take_after_bracket(cutter, byte);
+    case AFTER_BANG:
+        cutter->quote = '\0';
+        if (byte == '-')
+            enter(cutter, AFTER_DASH);
+        else
+            enter(cutter, byte == '[' ? IN_CDATA : IN_DOCTYPE);
+        break;
+    case AFTER_DASH:
+        enter(cutter, IN_COMMENT);
+        break;
+    case IN_TARGET:
+        return take_in_target(cutter, byte);
+    case IN_INSTRUCTION:
+        take_until(cutter, byte, '?', 1);
+        break;
+    case IN_COMMENT:
+        take_until(cutter, byte, '-', 2);
+        break;
+    case IN_CDATA:
+        take_until(cutter, byte, ']', 2);
+        break;
+    case IN_DOCTYPE:
+        take_in_doctype(cutter, byte);
+        break;
+    default:
+        return take_in_tag(cutter, byte);
+    }
+    return XML_CUT_MORE;
+}
+
+XmlCut xml_cut(XmlCutter *cutter, Span bytes, size_t *used)
+{
+    XmlCutter self = *cutter; /* a copy can stay in registers */
+    XmlCut cut = XML_CUT_MORE;
+    size_t at = 0;
+    while (at < bytes.length && cut == XML_CUT_MORE) {
+        if (self.state == IN_TEXT && self.has_root && bytes.data[at] != '<') {
+            const char *bracket = memchr(bytes.data + at, '<', bytes.length - at);
+            at = bracket ? (size_t)(bracket - bytes.data) : bytes.length;
+        } else {
+            cut = take(&self, bytes.data[at++]);
+        }
+    }
+    *cutter = self;
+    *used = at;
+    return cut;
+}

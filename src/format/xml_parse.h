@@ -1,0 +1,17 @@
+/* The one way in which smm parses an XML document into a tree. */
+#pragma once
+
+#include "util/error.h"
+#include "util/text.h"
+
+#include <libxml/tree.h>
+
+#define XML_MAX_DEPTH 256
+#define XML_MAX_ATTRIBUTES 1000 /* of one element; also the namespaces declared around it */
+
+/* Reads nothing but `text`, prints nothing, and refuses a DOCTYPE. CDATA becomes plain text. `url`
+ * is the base for relative references, as in a stylesheet, and may be NULL. The error starts with
+ * "line N: ", and holds no content beyond the name in a tag. */
+xmlDoc *xml_parse(Span text, const char *url, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
