@@ -92,7 +92,8 @@ static void print_copy(const Preview *preview, const Copy *copy)
 static void print_message(Preview *preview, Message *message)
 {
     g_autoptr(GArray) copies = g_array_new(false, false, sizeof(Copy));
-    plan_copies(preview->settings->destinations, message, preview->file_name, copies);
+    plan_copies(&preview->settings->treatment, preview->settings->destinations, message,
+                preview->file_name, copies);
     preview->ordinal++;
     for (unsigned i = 0; i < copies->len; i++) {
         Copy *copy = &g_array_index(copies, Copy, i);

@@ -195,6 +195,13 @@ static void read_unmarked_rule(Parser *parser)
                                         "with + and put it under \"Custom Transformations:\""));
 }
 
+/* A fault, since its folders would silently go without. */
+static bool is_unmarked_route(const Parser *parser, Span line)
+{
+    return parser->list && g_str_equal(parser->list->name, "Routes") &&
+           !strchr("#;", line.data[0]) && memmem(line.data, line.length, "->", 2);
+}
+
 static void read_header(Parser *parser, Span name, Span value)
 {
     parser->header_line = parser->line;
@@ -220,6 +227,9 @@ static void read_line(Parser *parser, Span line)
     const Key *key = key_find(name);
     if (g_ascii_strncasecmp(line.data, HEADER, strlen(HEADER)) == 0) {
         read_header(parser, name, value);
+    } else if (!key && is_unmarked_route(parser, line)) {
+        findings_add(parser->faults, parser->line,
+                     "this looks like a route; start the line with +, or with # to leave it out");
     } else if (!key && looks_like_rule(line)) {
         read_unmarked_rule(parser);
         return;

@@ -1,6 +1,7 @@
 #include "config/keys.h"
 
 #include "config/receiving.h"
+#include "config/treating.h"
 #include "config/words.h"
 
 #include <pthread.h>
@@ -68,6 +69,9 @@ static const Key rows[] = {
     {"Keep", field_keep, FOLDER(keep), "for ever"},
     {"Trace", field_trace, FOLDER(trace), "off"},
 
+    {"Ordering Key", field_treating, FOLDER(treatment)},
+    {"Routes", field_treating, KEY_LIST | FOLDER(treatment)},
+
     {"Source", field_source, FOLDER(receiving.source)},
     {"Listen", field_text, SOURCE(access.address)},
     {"Source User Id", field_text, SOURCE(access.user_id)},
@@ -92,13 +96,11 @@ static const Key rows[] = {
     {"Scenario Transform for", .flags = KEY_LIST | KEY_NAMED},
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
-    {"Routes", field_unsupported, .flags = KEY_LIST},
     {"Batch Size", .parse = field_unsupported_unless_one},
     UNSUPPORTED("Server Certificate"),
     UNSUPPORTED("Server Key"),
     UNSUPPORTED("Client CA File"),
     UNSUPPORTED("Allow From"),
-    UNSUPPORTED("Ordering Key"),
     UNSUPPORTED("Schema"),
     UNSUPPORTED("Stylesheet"),
     UNSUPPORTED("Source Database"),

@@ -10,11 +10,14 @@ libsmm_a_SOURCES += \
 	%D%/inputs.c %D%/inputs.h \
 	%D%/keys.c %D%/keys.h \
 	%D%/members.c %D%/members.h \
+	%D%/neighbours.c %D%/neighbours.h \
 	%D%/plain_text.c %D%/plain_text.h \
 	%D%/receiving.c %D%/receiving.h \
+	%D%/routing.c %D%/routing.h \
 	%D%/timetable.c %D%/timetable.h \
 	%D%/settings.c %D%/settings.h \
 	%D%/sketch.c %D%/sketch.h \
+	%D%/treating.c %D%/treating.h \
 	%D%/trust.c %D%/trust.h \
 	%D%/values.c %D%/values.h \
 	%D%/words.c %D%/words.h

@@ -6,6 +6,7 @@
 #include "config/members.h"
 #include "config/receiving.h"
 #include "config/sketch.h"
+#include "config/treating.h"
 #include "config/values.h"
 #include "transport/identity.h"
 #include "transport/inbox.h"
@@ -78,6 +79,7 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
         destination->folder = g_strdup(first->trust.folder);
     }
     certificates_read(sketchs);
+    treating_read(sketchs);
     receiving_check(first);
     /* After a fault, a transport would only complain of the gap that it left. */
     if (settings->faults->len == 0)
@@ -154,6 +156,7 @@ void settings_free(Settings *settings)
     g_array_unref(settings->retry_schedule);
     g_clear_pointer(&settings->hours.blocked, g_array_unref);
     receiving_clear(&settings->receiving);
+    treating_clear(&settings->treatment);
     g_ptr_array_unref(settings->destinations);
     g_ptr_array_unref(settings->identities);
     g_ptr_array_unref(settings->inputs);

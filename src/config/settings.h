@@ -4,6 +4,7 @@
 #include "config/hours.h"
 #include "config/timetable.h"
 #include "source/source.h"
+#include "transform/treatment.h"
 #include "util/stamp.h"
 
 #define SETTINGS_NAME "smm.config.txt"
@@ -50,6 +51,7 @@ typedef struct {
     int64_t duplicate_window; /* 0 for none */
     uint64_t max_waiting;     /* 0 for no limit */
 
+    Treatment treatment;
     GPtrArray *destinations; /* of Destination; at least one unless there is a fault */
 
     GPtrArray *identities; /* owns those of the destinations, which may share one */

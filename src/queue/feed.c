@@ -48,7 +48,8 @@ static bool add_message(Feed *feed, Message *message, GPtrArray *deliveries, GEr
     if (!feed->copies)
         feed->copies = g_array_new(false, false, sizeof(Copy));
     GArray *copies = g_array_set_size(feed->copies, 0);
-    plan_copies(feed->settings->destinations, message, feed->job->name, copies);
+    plan_copies(&feed->settings->treatment, feed->settings->destinations, message, feed->job->name,
+                copies);
     feed->ordinal++;
 
     bool recalled = true;

@@ -97,7 +97,7 @@ static bool add_hits(Search *search, const WaitingFile *file, Message *message, 
         return true;
     }
     g_autoptr(GArray) copies = g_array_new(false, false, sizeof(Copy));
-    plan_copies(settings->destinations, message, file->request, copies);
+    plan_copies(&settings->treatment, settings->destinations, message, file->request, copies);
     bool recalled = true;
     for (unsigned i = 0; i < copies->len; i++) {
         Delivery *delivery =

@@ -3,6 +3,7 @@ libsmm_a_SOURCES += \
 	%D%/apply.c %D%/apply.h \
 	%D%/assign.c \
 	%D%/commands.c %D%/commands.h \
+	%D%/condition.c %D%/condition.h \
 	%D%/doses.c %D%/doses.h \
 	%D%/editor.c %D%/editor.h \
 	%D%/filter.c %D%/filter.h \
@@ -11,9 +12,13 @@ libsmm_a_SOURCES += \
 	%D%/path.c %D%/path.h \
 	%D%/place.c %D%/place.h \
 	%D%/plan.c %D%/plan.h \
+	%D%/question.c %D%/question.h \
 	%D%/remove.c \
+	%D%/routes.c %D%/routes.h \
 	%D%/rule.h \
 	%D%/rules.c %D%/rules.h \
+	%D%/sandbox.c %D%/sandbox.h \
 	%D%/syntax.c %D%/syntax.h \
 	%D%/tidy.c \
+	%D%/treatment.h \
 	%D%/value.c %D%/value.h

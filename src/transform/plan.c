@@ -3,6 +3,11 @@
 #include "format/charset.h"
 #include "transform/filter.h"
 #include "transform/outgoing.h"
+#include "transform/routes.h"
+
+enum {
+    LONGEST_KEY = 512,
+};
 
 void copy_clear(Copy *copy)
 {
@@ -44,8 +49,8 @@ static bool add_parts(GArray *copies, const GPtrArray *destinations, const Messa
                        "from a folder without the filter");
 }
 
-void plan_copies(const GPtrArray *destinations, Message *message, const char *file_name,
-                 GArray *copies)
+static void add_copies(const GPtrArray *destinations, Message *message, const char *file_name,
+                       GArray *copies)
 {
     const Destination *first = destinations->pdata[0];
     if (*first->name && !message->fault) {
@@ -57,4 +62,48 @@ void plan_copies(const GPtrArray *destinations, Message *message, const char *fi
         message->fault = g_strdup(error->message);
     }
     add_copy(copies, first, message, file_name);
+}
+
+static void set_ordering_key(Message *message, const char *path)
+{
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
+    message->format->read_field(message, path, values);
+    const char *key = values->len > 0 ? values->pdata[0] : "";
+    g_free(message->ordering_key);
+    message->ordering_key = g_utf8_make_valid(key, (gssize)strnlen(key, LONGEST_KEY));
+}
+
+static Message *leaving(const Copy *copy)
+{
+    return copy->outgoing ? copy->outgoing : copy->part;
+}
+
+static bool route(const Routes *routes, Copy *copy, GError **error)
+{
+    copy->targets = routes_match(routes, leaving(copy), error);
+    return copy->targets != NULL;
+}
+
+static void finish(const Treatment *treatment, Copy *copy)
+{
+    g_autoptr(GError) error = NULL;
+    if (!copy->part->fault && treatment->routes && !route(treatment->routes, copy, &error)) {
+        copy->part->fault = g_strdup(error->message);
+        g_clear_pointer(&copy->outgoing, message_free);
+        g_clear_pointer(&copy->shown, string_free);
+    }
+    message_drop_tree(copy->part);
+    message_drop_tree(leaving(copy));
+}
+
+void plan_copies(const Treatment *treatment, const GPtrArray *destinations, Message *message,
+                 const char *file_name, GArray *copies)
+{
+    message_examine(message);
+    if (treatment->key_path && !message->fault)
+        set_ordering_key(message, treatment->key_path);
+    unsigned first = copies->len;
+    add_copies(destinations, message, file_name, copies);
+    for (unsigned i = first; i < copies->len; i++)
+        finish(treatment, &g_array_index(copies, Copy, i));
 }

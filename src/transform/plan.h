@@ -1,6 +1,7 @@
 /* What becomes of a message on its way out: which destinations get which part, and in what form. */
 #pragma once
 
+#include "transform/treatment.h"
 #include "transport/transport.h"
 
 /* What one destination gets. The receiver of a plan owns all three texts. */
@@ -22,5 +23,5 @@ void copy_clear(Copy *copy);
 /* Takes the message, and appends at least one Copy to `copies`, in the order of `destinations`. A
  * message with a fault, or for nobody, gives one for the first destination, with a fault. Any
  * thread may call this. */
-void plan_copies(const GPtrArray *destinations, Message *message, const char *file_name,
-                 GArray *copies);
+void plan_copies(const Treatment *treatment, const GPtrArray *destinations, Message *message,
+                 const char *file_name, GArray *copies);

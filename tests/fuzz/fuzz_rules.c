@@ -88,7 +88,7 @@ void fuzz(Span input, unsigned variant)
     g_ptr_array_add(destinations, &south);
 
     g_autoptr(GArray) copies = g_array_new(false, false, sizeof(Copy));
-    plan_copies(destinations, message, outside, copies);
+    plan_copies(&(Treatment){0}, destinations, message, outside, copies);
     g_assert_true(copies->len == 1 || (filter_on && copies->len == 2));
     for (unsigned i = 0; i < copies->len; i++) {
         Copy *copy = &g_array_index(copies, Copy, i);

@@ -1,0 +1,10 @@
+/* What a folder does to each message, whatever its destination. */
+#pragma once
+
+/* A member is NULL if its key is absent. Never changed once loaded, so threads can share it. */
+typedef struct {
+    char *key_path; /* `Ordering Key` */
+    struct Schemas *schemas;
+    struct Stylesheet *stylesheet;
+    struct Routes *routes;
+} Treatment;
