@@ -48,6 +48,3 @@ bool channel_call(Call call, Dispatch dispatch, GError **error);
 
 /* Says why a transfer failed, and to check `keys`. Returns false. */
 bool channel_fail(const Line *line, CURLcode code, const char *keys, GError **error);
-
-typedef struct curl_slist CurlList;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CurlList, curl_slist_free_all)

@@ -280,6 +280,12 @@ bool field_authentication(UNUSED Sketch *sketch, Span value, void *field, GError
     return true;
 }
 
+bool field_soap_version(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    *(bool *)field = span_is(value, "1.1");
+    return *(bool *)field || span_is(value, "1.2") || fail(error, "must be 1.1 or 1.2");
+}
+
 static const char *transfer_type(size_t index)
 {
     static const char *const names[] = {"NEAR_REAL_TIME_LINK", "RECIPROCAL_BATCH_UPDATE", "MANUAL",

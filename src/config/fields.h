@@ -19,6 +19,7 @@ FieldParser field_yes_no;         /* bool */
 FieldParser field_present;        /* bool, true whatever the value */
 FieldParser field_time_of_day;    /* int */
 FieldParser field_authentication; /* Authentication */
+FieldParser field_soap_version;   /* bool, true for 1.1 */
 FieldParser field_ack_type;       /* const AckType * */
 FieldParser field_rule;           /* Rules *, which it adds to */
 FieldParser field_duration;       /* int64_t */

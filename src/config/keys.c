@@ -55,6 +55,9 @@ static const Key rows[] = {
     {"Strip XML", field_present, KEY_TAKES_EMPTY | DESTINATION(post.strip_xml)},
     {"Deduplicate", field_present, KEY_TAKES_EMPTY | DESTINATION(post.deduplicate)},
 
+    {"SOAP Action", field_text, DESTINATION(soap.action)},
+    {"SOAP Version", field_soap_version, DESTINATION(soap.is_version_11), "1.2"},
+
     {"Format", field_format, FOLDER(format)},
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},
     {"Max Message Size", field_message_size, FOLDER(max_message_size), "16M"},

@@ -24,6 +24,7 @@ static const size_t strings[] = {
     AT(post.facility_id_name),
     AT(post.other_id_name),
     AT(post.message_name),
+    AT(soap.action),
 };
 
 void sketch_apply_defaults(Sketch *sketch, KeyFlags owner)
@@ -150,13 +151,25 @@ void sketch_check_unused(Sketch *sketch, const Block *block)
     }
 }
 
+/* What a stylesheet makes is known only message by message. */
+static bool check_format(const Sketch *sketch, const char **key, GError **error)
+{
+    const Destination *to = sketch->destination;
+    g_autoptr(GError) why = NULL;
+    *key = "Type";
+    return block_get(sketch->block, "Stylesheet") ||
+           transport_check_format(to->transport, to->format, &why) ||
+           fail(error, "%s; choose another Type or Format, or add a Stylesheet that converts them",
+                why->message);
+}
+
 void sketch_check_transport(const Sketch *sketch)
 {
     const char *key = NULL;
     g_autoptr(GError) error = NULL;
     const Block *block = sketch->block;
     const Destination *to = sketch->destination;
-    if (to->transport->check(to, &key, &error))
+    if (check_format(sketch, &key, &error) && to->transport->check(to, &key, &error))
         return;
     const Entry *entry = key ? block_get(block, key) : NULL;
     findings_add(sketch->settings->faults, entry ? entry->line : block->line, "%s", error->message);

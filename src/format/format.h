@@ -131,6 +131,11 @@ struct Format {
     void (*read_field)(Message *message, const char *path, GPtrArray *values);
 };
 
+static inline bool format_is_text(const Format *format)
+{
+    return !g_str_equal(format->media_type, "application/octet-stream");
+}
+
 /* Ends with NULL; the first is the default. */
 extern const Format *const formats[];
 

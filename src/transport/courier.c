@@ -1,7 +1,10 @@
 #include "transport/courier.h"
 
 #include "format/charset.h"
+#include "format/hl7_format.h"
+#include "transport/document_reply.h"
 #include "transport/line_trouble.h"
+#include "transport/parcel.h"
 #include "util/buffer.h"
 
 Session *courier_open(const SessionOptions *options, Manner manner, const char *const *headers)
@@ -33,16 +36,42 @@ static bool prepare(Courier *courier, const Message *message, Exchange *exchange
     return payload_prepare(&courier->payload, message, exchange->sent, body, error);
 }
 
-static void deliver_one(Courier *courier, const Message *message, Outcome *outcome)
+static void deliver_hl7(Courier *courier, const Message *message, Outcome *outcome)
 {
-    HttpBody body;
+    HttpBody body = {0};
     Exchange exchange;
     g_autoptr(GError) error = NULL;
-    outcome_clear(outcome);
     if (!prepare(courier, message, &exchange, &body, &error))
         outcome_set(outcome, VERDICT_REJECTED, "%s", error->message);
     else if (http_post(courier->http, &body, message->control_id, &exchange.reply, outcome))
         courier->manner.judge(&exchange, courier->reader, outcome);
+}
+
+static void deliver_document(Courier *courier, Parcel *parcel)
+{
+    Exchange exchange = {.destination = courier->options.destination};
+    g_autofree char *id = parcel_uuid(parcel, exchange.destination);
+    const char *label = *parcel->message->control_id ? parcel->message->control_id : id;
+    HttpBody body = {.id = id};
+    g_autoptr(GError) error = NULL;
+    if (!courier->manner.pack(courier, parcel, &body, &error)) {
+        outcome_set(&parcel->outcome, VERDICT_REJECTED, "%s", error->message);
+    } else if (http_post(courier->http, &body, label, &exchange.reply, &parcel->outcome)) {
+        parcel->outcome.transmitted |= body.length == 0;
+        document_judge_reply(&exchange, courier->reader, parcel);
+    }
+    g_free(body.content_type);
+}
+
+static void deliver_one(Courier *courier, Parcel *parcel)
+{
+    outcome_clear(&parcel->outcome);
+    if (!parcel_admit(parcel, courier->options.destination))
+        return;
+    if (parcel->message->format == &hl7_format)
+        deliver_hl7(courier, parcel->message, &parcel->outcome);
+    else
+        deliver_document(courier, parcel);
 
     envelope_forget(courier->reader);
     http_forget_reply(courier->http);
@@ -53,7 +82,7 @@ static void deliver_one(Courier *courier, const Message *message, Outcome *outco
 void courier_deliver(Session *session, Parcel *const *parcels, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        deliver_one((Courier *)session, parcels[i]->message, &parcels[i]->outcome);
+        deliver_one((Courier *)session, parcels[i]);
 }
 
 void courier_close(Session *session)

@@ -4,6 +4,8 @@
 #include "transport/exchange.h"
 #include "transport/payload.h"
 
+typedef struct Courier Courier;
+
 /* What tells such transports apart. */
 typedef struct {
     Encoding encoding;
@@ -14,9 +16,13 @@ typedef struct {
 
     /* Sets all of the outcome but `transmitted` and `retry_after`. */
     void (*judge)(const Exchange *exchange, EnvelopeReader *reader, Outcome *outcome);
+
+    /* In place of `wrap` and `judge`, for a message that is not HL7: completes `body`, which has
+     * its `id`. Failing rejects it. */
+    bool (*pack)(Courier *courier, const Parcel *parcel, HttpBody *body, GError **error);
 } Manner;
 
-typedef struct {
+struct Courier {
     Session session;
     SessionOptions options;
     Manner manner;
@@ -24,7 +30,7 @@ typedef struct {
     EnvelopeReader *reader;
     Payload payload;
     GString *converted;
-} Courier;
+};
 
 /* `headers` are as for http_open(). */
 Session *courier_open(const SessionOptions *options, Manner manner, const char *const *headers);

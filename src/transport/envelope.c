@@ -17,6 +17,7 @@ typedef enum {
     PLACE_IN_BODY,
     PLACE_TEXT, /* all text in here is the result */
     PLACE_FAULT,
+    PLACE_FAULT_CODE,
     PLACE_FAULT_REASON,
     PLACE_FAULT_DETAIL,
     PLACE_FAULT_ELEMENT,
@@ -44,6 +45,7 @@ struct EnvelopeReader {
     GString *text;
     GString *hl7; /* until `has_hl7`, the text since the last tag */
     GString *fault_name;
+    GString *fault_code;
     GString *aside;
     Progress progress;
     uint8_t places[ENVELOPE_MAX_DEPTH + 1];
@@ -113,6 +115,8 @@ static Place enter(EnvelopeReader *reader, Place parent, const char *name)
     case PLACE_FAULT:
         if (is(name, "Detail") || is(name, "detail"))
             return PLACE_FAULT_DETAIL;
+        if (is(name, "Code") || is(name, "faultcode"))
+            return PLACE_FAULT_CODE;
         if (is(name, "Reason"))
             return PLACE_FAULT_REASON;
         return is(name, "faultstring") ? enter_text(progress) : PLACE_IGNORED;
@@ -185,6 +189,8 @@ static void on_text(void *data, const xmlChar *text, int length)
         g_string_append_len(reader->text, (const char *)text, length);
     else if (reader->places[progress->depth] == PLACE_ASIDE)
         g_string_append_len(reader->aside, (const char *)text, length);
+    else if (reader->places[progress->depth] == PLACE_FAULT_CODE)
+        g_string_append_len(reader->fault_code, (const char *)text, length);
     else if (!progress->has_text && !progress->has_hl7)
         g_string_append_len(reader->hl7, (const char *)text, length);
 }
@@ -314,6 +320,7 @@ EnvelopeReader *envelope_reader_new(void)
     reader->text = g_string_new(NULL);
     reader->hl7 = g_string_new(NULL);
     reader->fault_name = g_string_new(NULL);
+    reader->fault_code = g_string_new(NULL);
     reader->aside = g_string_new(NULL);
     return reader;
 }
@@ -324,6 +331,7 @@ void envelope_reader_free(EnvelopeReader *reader)
     string_free(reader->text);
     string_free(reader->hl7);
     string_free(reader->fault_name);
+    string_free(reader->fault_code);
     string_free(reader->aside);
     g_free(reader);
 }
@@ -336,16 +344,20 @@ Envelope envelope_read(EnvelopeReader *reader, Span xml, const char *content_typ
     while (xml.length > 0 && g_ascii_isspace(*xml.data))
         xml = (Span){xml.data + 1, xml.length - 1};
     if (xml.length == 0)
-        return (Envelope){ENVELOPE_ABSENT, span_of(NULL), span_of(NULL), span_of(NULL), false};
+        return (Envelope){ENVELOPE_ABSENT, span_of(NULL), span_of(NULL),
+                          span_of(NULL),   false,         span_of(NULL)};
     if (!reader->parser)
         reader->parser = parser_new(reader);
     reader->progress = (Progress){.wanted = wanted, .unread = xml};
     parse(reader, content_type);
 
     Span aside = span_trim(span_of_string(reader->aside));
-    Envelope envelope = {classify(reader, xml), span_of_string(reader->text),
-                         span_of_string(reader->fault_name), aside,
-                         span_is(aside, "false") || span_is(aside, "0")};
+    Envelope envelope = {classify(reader, xml),
+                         span_of_string(reader->text),
+                         span_of_string(reader->fault_name),
+                         aside,
+                         span_is(aside, "false") || span_is(aside, "0"),
+                         span_of_string(reader->fault_code)};
     if (envelope.kind == ENVELOPE_TEXT && !reader->progress.has_text)
         envelope.text = span_of_string(reader->hl7);
     if (xml.length > BUFFER_KEPT_SIZE ||
@@ -359,5 +371,6 @@ void envelope_forget(EnvelopeReader *reader)
     buffer_recycle(&reader->text);
     buffer_recycle(&reader->hl7);
     buffer_recycle(&reader->fault_name);
+    buffer_recycle(&reader->fault_code);
     buffer_recycle(&reader->aside);
 }

@@ -6,6 +6,7 @@
 #include "util/buffer.h"
 #include "util/clock.h"
 
+#define CONTENT_TYPE "Content-Type: "
 #define MAX_REPLY_SIZE ((size_t)HTTP_MAX_REPLY_MEGABYTES * 1024 * 1024)
 #define MAX_HEAD_SIZE ((size_t)HTTP_MAX_HEAD_KILOBYTES * 1024)
 
@@ -37,6 +38,21 @@ bool http_check(const Destination *destination, const char **key, GError **error
         return fail(error, "the URL is not a web address; write it as https://host/path or "
                            "http://host/path, with no spaces");
     return line_check(destination, key, error);
+}
+
+bool http_check_basic(const Destination *destination, const char **key, GError **error)
+{
+    *key = "User Id";
+    return !strchr(destination->user_id, ':') ||
+           fail(error, "the User Id holds a colon, which Authentication Method BASIC takes for "
+                       "the start of the password; ask the registry for another");
+}
+
+char *http_basic_header(const Destination *destination)
+{
+    g_autofree char *login = g_strconcat(destination->user_id, ":", destination->password, NULL);
+    g_autofree char *encoded = g_base64_encode((const guchar *)login, strlen(login));
+    return g_strconcat("Authorization: Basic ", encoded, NULL);
 }
 
 static size_t on_body_wanted(char *buffer, size_t size, size_t count, void *data)
@@ -104,7 +120,6 @@ static void set_exchange(Http *http)
 {
     CURL *curl = http->line.curl;
     curl_easy_setopt(curl, CURLOPT_USERAGENT, PACKAGE_NAME "/" PACKAGE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, http->headers);
     curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)MAX_REPLY_SIZE);
     curl_easy_setopt(curl, CURLOPT_READFUNCTION, on_body_wanted);
     curl_easy_setopt(curl, CURLOPT_READDATA, http);
@@ -195,6 +210,22 @@ static void judge_failure(Http *http, CURLcode code, Outcome *outcome)
     http->failed_step = http_judge_failure(&failure, outcome);
 }
 
+/* NULL if the line's headers will do. */
+static CurlList *headers_for(const Http *http, const HttpBody *body)
+{
+    if (!body->id)
+        return NULL;
+    /* The header's draft standard makes its value a quoted string. */
+    g_autofree char *key = g_strdup_printf("Idempotency-Key: \"%s\"", body->id);
+    g_autofree char *type = g_strconcat(CONTENT_TYPE, body->content_type, NULL);
+    CurlList *headers = curl_slist_append(NULL, key);
+    for (const CurlList *usual = http->headers; usual; usual = usual->next) {
+        bool replaced = body->content_type && g_str_has_prefix(usual->data, CONTENT_TYPE);
+        headers = curl_slist_append(headers, replaced ? type : usual->data);
+    }
+    return headers;
+}
+
 bool http_post(Http *http, const HttpBody *body, const char *control_id, HttpReply *reply,
                Outcome *outcome)
 {
@@ -202,6 +233,9 @@ bool http_post(Http *http, const HttpBody *body, const char *control_id, HttpRep
         judge_failure(http, CURLE_FAILED_INIT, outcome);
         return false;
     }
+    g_autoptr(CurlList) own_headers = headers_for(http, body);
+    curl_easy_setopt(http->line.curl, CURLOPT_HTTPHEADER,
+                     own_headers ? own_headers : http->headers);
     http->body = body;
     http->attempts = 0;
     http->written = http->repeated = false;

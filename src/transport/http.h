@@ -16,6 +16,9 @@ typedef struct {
      * end of the piece before; that one need not last. */
     Span (*piece_at)(void *source, size_t offset);
     void *source;
+
+    const char *id;     /* for the header Idempotency-Key, or NULL */
+    char *content_type; /* with `id`: if not NULL, in place of the line's own */
 } HttpBody;
 
 /* Good until http_forget_reply(). */
@@ -27,6 +30,10 @@ typedef struct {
 
 /* Checks the URL, the proxy and the TLS files, as Transport.check does. */
 bool http_check(const Destination *destination, const char **key, GError **error);
+
+/* The same for User Id and Password as Basic credentials, and the header that carries them. */
+bool http_check_basic(const Destination *destination, const char **key, GError **error);
+char *http_basic_header(const Destination *destination);
 
 /* `headers` are whole lines, ending with NULL. Does not connect yet. */
 Http *http_open(const SessionOptions *options, const char *const *headers);

@@ -6,6 +6,9 @@
 
 #define LINE_CANCEL_CHECK_INTERVAL (200 * MILLISECOND)
 
+typedef struct curl_slist CurlList;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CurlList, curl_slist_free_all)
+
 /* Starts as {.options = ...}, and must not move once it is open. */
 typedef struct {
     SessionOptions options;

@@ -3,6 +3,7 @@ libsmm_a_SOURCES += \
 	%D%/acknowledgement.c %D%/acknowledgement.h \
 	%D%/answer.c %D%/answer.h \
 	%D%/courier.c %D%/courier.h \
+	%D%/document_reply.c %D%/document_reply.h \
 	%D%/envelope.c %D%/envelope.h \
 	%D%/exchange.c %D%/exchange.h \
 	%D%/field_names.c %D%/field_names.h \
@@ -18,11 +19,13 @@ libsmm_a_SOURCES += \
 	%D%/mllp_frame.c %D%/mllp_frame.h \
 	%D%/mllp_reply.c %D%/mllp_reply.h \
 	%D%/mllp_socket.c %D%/mllp_socket.h \
+	%D%/parcel.c %D%/parcel.h \
 	%D%/payload.c %D%/payload.h \
 	%D%/phrase.c %D%/phrase.h \
 	%D%/post.c %D%/post.h \
 	%D%/soap.c %D%/soap.h \
 	%D%/soap_dialects.c \
+	%D%/soap_document.c %D%/soap_document.h \
 	%D%/soap_fault.c %D%/soap_fault.h \
 	%D%/soap_reply.c %D%/soap_reply.h \
 	%D%/soap_request.c %D%/soap_request.h \

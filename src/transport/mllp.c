@@ -4,6 +4,7 @@
 #include "transport/line_trouble.h"
 #include "transport/mllp_reply.h"
 #include "transport/mllp_socket.h"
+#include "transport/parcel.h"
 #include "util/clock.h"
 
 #define APPLICATION_ACK_WAIT (3 * SECOND)
@@ -229,9 +230,11 @@ static void deliver_one(MllpSession *mllp, Parcel *parcel)
 
 static void mllp_deliver(Session *session, Parcel *const *parcels, size_t count)
 {
+    MllpSession *mllp = (MllpSession *)session;
     for (size_t i = 0; i < count; i++) {
         outcome_clear(&parcels[i]->outcome);
-        deliver_one((MllpSession *)session, parcels[i]);
+        if (parcel_admit(parcels[i], mllp->socket.line.options.destination))
+            deliver_one(mllp, parcels[i]);
     }
 }
 
@@ -272,6 +275,7 @@ static Contact mllp_contact(Session *session)
 const Transport mllp_transport = {
     .name = "MLLP",
     .batch_size = 1,
+    .carries = transport_carries_hl7,
     .check = mllp_socket_check,
     .open = mllp_open,
     .deliver = mllp_deliver,

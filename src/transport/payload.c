@@ -109,7 +109,8 @@ bool payload_prepare(Payload *payload, const Message *message, Span utf8, HttpBo
         g_string_append(payload->before, "<![CDATA[");
         g_string_prepend(payload->after, "]]>");
     }
-    *body = (HttpBody){.piece_at = piece_at, .source = payload};
+    body->piece_at = piece_at;
+    body->source = payload;
     do {
         if (!write_next_piece(payload)) {
             g_autofree char *byte = message_describe_byte(message, utf8, payload->encoded);

@@ -32,7 +32,8 @@ Payload payload_new(Encoding encoding);
 void payload_free(Payload *payload);
 
 /* Goes through the whole body once, to learn its length and that the encoding can carry it. `utf8`
- * is what message_as_utf8() gave. `*body` is good until payload_forget(). */
+ * is what message_as_utf8() gave. Fills in the content of `*body`, which has none yet; that is good
+ * until payload_forget(). */
 MUST_CHECK bool payload_prepare(Payload *payload, const Message *message, Span utf8, HttpBody *body,
                                 GError **error);
 

@@ -2,7 +2,9 @@
 
 #include "format/charset.h"
 #include "transport/courier.h"
+#include "transport/parcel.h"
 
+#define FORM_TYPE "application/x-www-form-urlencoded"
 #define HEADER_CREDENTIALS 3
 
 typedef struct {
@@ -60,11 +62,7 @@ static bool post_check(const Destination *destination, const char **key, GError 
     for (size_t i = 0; method == AUTHENTICATION_HEADER && i < HEADER_CREDENTIALS; i++)
         if (!check_header(credential_at(destination, i), key, error))
             return false;
-    *key = "User Id";
-    if (method == AUTHENTICATION_BASIC && strchr(destination->user_id, ':'))
-        return fail(error, "the User Id holds a colon, which Authentication Method BASIC takes for "
-                           "the start of the password; ask the registry for another");
-    return true;
+    return method != AUTHENTICATION_BASIC || http_check_basic(destination, key, error);
 }
 
 static void add_field(GString *form, const char *name, const char *value)
@@ -89,6 +87,25 @@ static bool wrap_in_form(const Destination *destination, Span message G_GNUC_UNU
     if (*destination->other_id)
         add_field(form, post->other_id_name, destination->other_id);
     add_field(form, post->message_name, "");
+    return true;
+}
+
+/* A document keeps its own bytes, since it may declare their charset itself. */
+static bool pack_in_form(Courier *courier, const Parcel *parcel, HttpBody *body, GError **error)
+{
+    const char *charset = parcel_charset(parcel);
+    Span text = span_of_string(parcel->message->text);
+    body->content_type = g_strconcat(FORM_TYPE, charset ? "; charset=" : NULL, charset, NULL);
+    return wrap_in_form(courier->options.destination, text, &courier->payload, error) &&
+           payload_prepare(&courier->payload, parcel->message, text, body, error);
+}
+
+static bool pack_bare(Courier *courier G_GNUC_UNUSED, const Parcel *parcel, HttpBody *body,
+                      GError **error G_GNUC_UNUSED)
+{
+    body->content_type = parcel_content_type(parcel);
+    body->whole = parcel->message->text->str;
+    body->length = parcel->message->text->len;
     return true;
 }
 
@@ -124,31 +141,24 @@ static char *credential_header(Credential credential)
     return g_strconcat(credential.name, ": ", credential.value, NULL);
 }
 
-static char *basic_header(const Destination *destination)
-{
-    g_autofree char *login = g_strconcat(destination->user_id, ":", destination->password, NULL);
-    GString *header = g_string_new("Authorization: Basic ");
-    payload_append_base64(header, span_of(login));
-    return g_string_free(header, false);
-}
-
 static Session *post_open(const SessionOptions *options)
 {
     const Destination *destination = options->destination;
     Authentication method = destination->post.authentication;
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
     /* The Java SMM sends this type even when the body is no form. */
-    g_ptr_array_add(headers, g_strdup("Content-Type: application/x-www-form-urlencoded"));
+    g_ptr_array_add(headers, g_strdup("Content-Type: " FORM_TYPE));
     for (size_t i = 0; method == AUTHENTICATION_HEADER && i < HEADER_CREDENTIALS; i++)
         g_ptr_array_add(headers, credential_header(credential_at(destination, i)));
     if (method == AUTHENTICATION_BASIC)
-        g_ptr_array_add(headers, basic_header(destination));
+        g_ptr_array_add(headers, http_basic_header(destination));
     g_ptr_array_add(headers, NULL);
 
     Manner manner = {
         .encoding = method == AUTHENTICATION_FORM ? ENCODING_FORM : ENCODING_NONE,
         .wrap = method == AUTHENTICATION_FORM ? wrap_in_form : NULL,
         .judge = destination->post.strip_xml ? judge_stripped : judge_plain,
+        .pack = method == AUTHENTICATION_FORM ? pack_in_form : pack_bare,
     };
     return courier_open(options, manner, (const char *const *)headers->pdata);
 }
@@ -156,7 +166,7 @@ static Session *post_open(const SessionOptions *options)
 static Session *raw_open(const SessionOptions *options)
 {
     static const char *const headers[] = {"Content-Type: text/plain", NULL};
-    return courier_open(options, (Manner){ENCODING_NONE, NULL, judge_plain}, headers);
+    return courier_open(options, (Manner){ENCODING_NONE, NULL, judge_plain, pack_bare}, headers);
 }
 
 const Transport post_transport = {

@@ -50,7 +50,7 @@ Session *soap_open(const SessionOptions *options)
 {
     const SoapDialect *dialect = options->destination->transport->dialect;
     g_auto(GStrv) headers = soap_request_headers(dialect->version, &dialect->submit);
-    return courier_open(options, (Manner){dialect->encoding, wrap, soap_judge_reply},
+    return courier_open(options, (Manner){dialect->encoding, wrap, soap_judge_reply, NULL},
                         (const char *const *)headers);
 }
 

@@ -100,7 +100,8 @@ static const SoapTest gateway_test = {
 
 /* A row is SOAP 1.2, with CR as a reference and a plain reply, unless it says otherwise. */
 #define ROW(type, ...) {.name = type, .dialect = &(const SoapDialect){__VA_ARGS__}, \
-                        .batch_size = 1, .check = soap_check, .open = soap_open, \
+                        .batch_size = 1, .carries = transport_carries_hl7, \
+                        .check = soap_check, .open = soap_open, \
                         .deliver = courier_deliver, .close = courier_close, .contact = soap_contact}
 
 const Transport soap_transports[] = {

@@ -31,6 +31,12 @@ GStrv soap_request_headers(SoapVersion version, const SoapCall *call)
     return g_strsplit(text, "\n", 0);
 }
 
+const char *soap_request_start(SoapVersion version)
+{
+    return version == SOAP_11 ? ENVELOPE_START("http://schemas.xmlsoap.org/soap/envelope/")
+                              : ENVELOPE_START("http://www.w3.org/2003/05/soap-envelope");
+}
+
 Span soap_request_type(Span message, unsigned part)
 {
     Hl7Delimiters delimiters = hl7_delimiters(message);
@@ -127,9 +133,7 @@ const char *soap_request_write(const SoapCall *call, const Destination *destinat
 {
     const SoapDialect *dialect = destination->transport->dialect;
     Writer writer = {destination, message, payload, payload->before, NULL};
-    write_pattern(&writer, dialect->version == SOAP_11
-                               ? ENVELOPE_START("http://schemas.xmlsoap.org/soap/envelope/")
-                               : ENVELOPE_START("http://www.w3.org/2003/05/soap-envelope"));
+    write_pattern(&writer, soap_request_start(dialect->version));
     if (call->header) {
         write_pattern(&writer, "<soap:Header>");
         write_pattern(&writer, call->header);

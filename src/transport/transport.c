@@ -1,11 +1,24 @@
 #include "transport/transport.h"
 
+#include "format/hl7_format.h"
 #include "transport/mllp.h"
 #include "transport/post.h"
 #include "transport/soap.h"
+#include "transport/soap_document.h"
 
 #include <curl/curl.h>
 #include <libxml/parser.h>
+
+bool transport_carries_hl7(const Format *format)
+{
+    return format == &hl7_format;
+}
+
+bool transport_check_format(const Transport *transport, const Format *format, GError **error)
+{
+    return !transport->carries || transport->carries(format) ||
+           fail(error, "Type %s cannot carry %s messages", transport->name, format->name);
+}
 
 void transports_init(void)
 {
@@ -17,7 +30,8 @@ void transports_init(void)
 
 const Transport *transport_at(size_t index)
 {
-    static const Transport *const others[] = {&post_transport, &raw_transport, &mllp_transport};
+    static const Transport *const others[] = {&post_transport, &raw_transport, &mllp_transport,
+                                              &soap_document_transport};
     if (index < soap_transport_count)
         return &soap_transports[index];
     index -= soap_transport_count;

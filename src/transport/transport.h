@@ -29,6 +29,12 @@ typedef struct {
     bool deduplicate;
 } PostOptions;
 
+/* For `Type: SOAP Document`. */
+typedef struct {
+    char *action;
+    bool is_version_11;
+} SoapOptions;
+
 /* A folder that a route leads to. */
 typedef struct {
     char *name; /* as the config has it */
@@ -50,6 +56,7 @@ typedef struct {
     char *other_id;
     char *destination_id;
     PostOptions post;
+    SoapOptions soap;
 
     char *ca_file; /* an absolute path */
     char *proxy;
@@ -119,6 +126,8 @@ struct Transport {
     bool gives_no_reply;
     bool keeps_requests; /* they stay in request/ for another program, and smm takes none in */
 
+    bool (*carries)(const Format *format); /* NULL if it carries any */
+
     /* Says what is wrong with the settings, without using the network. `*key` names the config
      * key at fault. */
     bool (*check)(const Destination *destination, const char **key, GError **error);
@@ -133,6 +142,10 @@ struct Transport {
     /* Goes as far towards the destination as it can without giving it a message. */
     Contact (*contact)(Session *session);
 };
+
+/* `carries`, for a transport that must read an HL7 acknowledgement. */
+bool transport_carries_hl7(const Format *format);
+bool transport_check_format(const Transport *transport, const Format *format, GError **error);
 
 /* Readies the libraries. Call once, before any thread starts. */
 void transports_init(void);

@@ -1,0 +1,8 @@
+/* Judges the HTTP reply to a message that is not HL7. There is no acknowledgement to read, so a
+ * success status accepts it, unless the body is a web page or a SOAP fault. */
+#pragma once
+
+#include "transport/exchange.h"
+
+/* Sets all of the parcel's outcome but `transmitted` and `retry_after`. */
+void document_judge_reply(const Exchange *exchange, EnvelopeReader *reader, Parcel *parcel);

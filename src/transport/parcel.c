@@ -1,0 +1,53 @@
+#include "transport/parcel.h"
+
+#include "format/charset.h"
+#include "transport/mask.h"
+
+/* Version 5 of RFC 9562, with the file's id as the namespace. */
+char *parcel_uuid(const Parcel *parcel, const Destination *destination)
+{
+    g_autofree char *name =
+        g_strdup_printf("%" G_GUINT64_FORMAT " %s", parcel->ordinal, destination->name);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    g_checksum_update(sum, parcel->file.bytes, sizeof parcel->file.bytes);
+    g_checksum_update(sum, (const guchar *)name, -1);
+    const char *hex = g_checksum_get_string(sum);
+    char variant = "89ab"[g_ascii_xdigit_value(hex[16]) % 4];
+    return g_strdup_printf("%.8s-%.4s-5%.3s-%c%.3s-%.12s", hex, hex + 8, hex + 13, variant,
+                           hex + 17, hex + 20);
+}
+
+const char *parcel_charset(const Parcel *parcel)
+{
+    const Message *message = parcel->message;
+    if (!format_is_text(message->format))
+        return NULL;
+    return message->charset ? message->charset : "utf-8";
+}
+
+char *parcel_content_type(const Parcel *parcel)
+{
+    const char *charset = parcel_charset(parcel);
+    return g_strconcat(parcel->message->format->media_type, charset ? "; charset=" : NULL, charset,
+                       NULL);
+}
+
+bool parcel_admit(Parcel *parcel, const Destination *destination)
+{
+    g_autoptr(GError) error = NULL;
+    if (transport_check_format(destination->transport, parcel->message->format, &error))
+        return true;
+    outcome_set(&parcel->outcome, VERDICT_REJECTED, "%s; check Type and Stylesheet",
+                error->message);
+    return false;
+}
+
+char *parcel_mask(const Parcel *parcel, const Destination *destination, Span words)
+{
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    Span text;
+    if (!message_as_utf8(parcel->message, scratch, &text, NULL))
+        text = span_of_string(parcel->message->text);
+    g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.length);
+    return mask_private_words(words, span_of(valid), destination);
+}

@@ -1,0 +1,19 @@
+/* What every transport needs to know of the message in its hands. */
+#pragma once
+
+#include "transport/transport.h"
+
+/* Its lasting id, written as a UUID. */
+char *parcel_uuid(const Parcel *parcel, const Destination *destination);
+
+/* Its media type, with the charset if it is text. */
+char *parcel_content_type(const Parcel *parcel);
+
+/* NULL if it is not text. */
+const char *parcel_charset(const Parcel *parcel);
+
+/* False, having rejected it, if the destination's transport cannot carry its format. */
+bool parcel_admit(Parcel *parcel, const Destination *destination);
+
+/* As mask_private_words(), for what a server says of a message of any format and charset. */
+char *parcel_mask(const Parcel *parcel, const Destination *destination, Span words);
