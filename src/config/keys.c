@@ -1,5 +1,6 @@
 #include "config/keys.h"
 
+#include "config/listening.h"
 #include "config/receiving.h"
 #include "config/treating.h"
 #include "config/words.h"
@@ -77,6 +78,10 @@ static const Key rows[] = {
 
     {"Source", field_source, FOLDER(receiving.source)},
     {"Listen", field_text, SOURCE(access.address)},
+    {"Server Certificate", field_path, SOURCE(access.certificate_path)},
+    {"Server Key", field_path, SOURCE(access.key_path)},
+    {"Client CA File", field_authorities, SOURCE(access.authorities)},
+    {"Allow From", field_networks, SOURCE(access.allowed)},
     {"Source User Id", field_text, SOURCE(access.user_id)},
     {"Source Password", field_password, KEY_SECRET | SOURCE(access.password)},
     {"Reply", field_reply, SOURCE(reply_from_destination)},
@@ -100,10 +105,6 @@ static const Key rows[] = {
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
     {"Batch Size", .parse = field_unsupported_unless_one},
-    UNSUPPORTED("Server Certificate"),
-    UNSUPPORTED("Server Key"),
-    UNSUPPORTED("Client CA File"),
-    UNSUPPORTED("Allow From"),
     UNSUPPORTED("Schema"),
     UNSUPPORTED("Stylesheet"),
     UNSUPPORTED("Source Database"),

@@ -9,6 +9,7 @@ libsmm_a_SOURCES += \
 	%D%/ini_keys.c %D%/ini_keys.h \
 	%D%/inputs.c %D%/inputs.h \
 	%D%/keys.c %D%/keys.h \
+	%D%/listening.c %D%/listening.h \
 	%D%/members.c %D%/members.h \
 	%D%/neighbours.c %D%/neighbours.h \
 	%D%/plain_text.c %D%/plain_text.h \

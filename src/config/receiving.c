@@ -2,16 +2,15 @@
 
 #include "config/blocks.h"
 #include "config/findings.h"
+#include "config/listening.h"
 #include "config/values.h"
 
 #define UNUSED G_GNUC_UNUSED
 #define AT(member) offsetof(SourceOptions, member)
 
 static const size_t strings[] = {
-    AT(access.address),
-    AT(access.user_id),
-    AT(access.password),
-    AT(url),
+    AT(access.address),          AT(access.user_id),  AT(access.password),
+    AT(access.certificate_path), AT(access.key_path), AT(url),
 };
 
 bool field_source(UNUSED Sketch *sketch, Span value, void *field, GError **error)
@@ -60,6 +59,7 @@ void receiving_init(SourceOptions *options)
 
 void receiving_clear(SourceOptions *options)
 {
+    listening_clear(&options->access);
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         secret_free(G_STRUCT_MEMBER(char *, options, strings[i]));
 }
@@ -87,6 +87,8 @@ static bool check_listener(const Sketch *first, const char **key, GError **error
     if (first->trust.confined)
         return fail(error, "others can change this config, so it may not open a port; give it and "
                            "its folder to root or smm's user, and let nobody else write to them");
+    if (!listening_read_certificate(first, key, error))
+        return false;
     *key = "Schedule";
     if (block_get(first->block, *key))
         return fail(error, "a listener takes messages as they come; remove Schedule");

@@ -12,9 +12,10 @@ typedef struct {
     char *password;
     GArray *allowed; /* of Network */
 
-    Certificate *certificate; /* the server's; with it, the port speaks only TLS */
-    char *certificate_path;   /* absolute; NULL without a certificate */
-    X509_STORE *authorities;  /* of client certificates */
+    char *certificate_path; /* absolute */
+    char *key_path;
+    Certificate *certificate;     /* the server's; with it, the port speaks only TLS */
+    STACK_OF(X509) * authorities; /* of client certificates */
 } Access;
 
 /* For the `check` of a source that listens: says what is wrong or unsafe. `*key` names the config

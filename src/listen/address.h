@@ -5,6 +5,7 @@
 #include "util/text.h"
 
 #include <arpa/inet.h>
+#include <stdint.h>
 
 /* An IPv4 address is kept in its IPv4-mapped form, so the two forms are equal. */
 typedef struct in6_addr Host;

@@ -17,3 +17,6 @@ void allowance_set(Allowance *allowance, size_t held);
 /* Whether the connection may read more; if not, ask again shortly. Once all is used, only those
  * that hold little may, and one other, so that a frame of any size gets through. */
 bool allowance_may_grow(Allowance *allowance);
+
+/* For one that stops reading for its own reasons: another may be that one. */
+void allowance_rest(const Allowance *allowance);

@@ -10,7 +10,7 @@
 #include <openssl/ssl.h>
 
 /* These hold over all ports together. */
-#define MOST_CALLERS 10000          /* or fewer, for lack of descriptors */
+#define MOST_CALLERS 10000           /* or fewer, for lack of descriptors */
 #define MOST_CALLERS_FROM_A_HOST 256 /* other than loopback */
 
 /* Protocols see to this one. */

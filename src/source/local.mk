@@ -1,6 +1,7 @@
 libsmm_a_SOURCES += \
 	%D%/cdc_service.c %D%/cdc_service.h \
 	%D%/door.h \
+	%D%/hl7_ack.c %D%/hl7_ack.h \
 	%D%/source.h %D%/sources.c \
 	%D%/practice_records.c %D%/practice_records.h \
 	%D%/practice_registry.c %D%/practice_registry.h

@@ -4,7 +4,8 @@
 /* In sixteenths. */
 typedef enum {
     SHARE_FOR_CONNECTIONS = 11, /* each with one lane */
-    SHARE_FOR_MORE_LANES = 4,
+    SHARE_FOR_MORE_LANES = 2,
+    SHARE_FOR_SENDERS = 2,
     SHARE_FOR_REMOVED_FILES = 1,
 } DescriptorShare;
 

@@ -1,0 +1,13 @@
+/* The keys that say who may reach a listener, and the files that they name. */
+#pragma once
+
+#include "config/fields.h"
+
+FieldParser field_networks;    /* GArray * */
+FieldParser field_authorities; /* STACK_OF(X509) * */
+
+/* Reads `Server Certificate` and `Server Key`, if they are set. `*key` names the one at fault. */
+bool listening_read_certificate(const Sketch *first, const char **key, GError **error);
+
+/* Frees all but its strings. */
+void listening_clear(Access *access);
