@@ -4,7 +4,7 @@
 #include "config/findings.h"
 #include "config/plain_text.h"
 #include "config/words.h"
-#include "transform/path.h"
+#include "format/hl7_path.h"
 #include "transform/rules.h"
 
 #define HEADER "Connection"

@@ -1,7 +1,6 @@
 #include "format/cutting.h"
 
 #include "format/collector.h"
-#include "format/xml_cut.h"
 
 typedef struct {
     Reader reader;
@@ -71,7 +70,7 @@ void cutting_name_line(Span text, size_t offset, GString *out)
 
 Cursor cutting_skip_blanks(Input *input, Cursor at)
 {
-    while (xml_is_blank(input_unit(input, at)))
+    while (text_is_blank(input_unit(input, at)))
         at = cursor_plus(at, 1);
     return at;
 }

@@ -1,6 +1,7 @@
 #include "format/file_format.h"
 #include "format/hl7.h"
 #include "format/hl7_format.h"
+#include "format/jsonl_format.h"
 #include "format/xml_format.h"
 
 const Format hl7_format = {
@@ -16,6 +17,8 @@ const Format hl7_format = {
     .copy = hl7_copy,
     .write_rejected = hl7_write_rejected,
     .name_place = hl7_name_place,
+    .check_path = hl7_check_path,
+    .read_field = hl7_read_field,
 };
 
-const Format *const formats[] = {&hl7_format, &xml_format, &file_format, NULL};
+const Format *const formats[] = {&hl7_format, &xml_format, &jsonl_format, &file_format, NULL};

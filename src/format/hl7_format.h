@@ -14,6 +14,9 @@ bool hl7_copy(int fd, Position start, Sink out, GError **error);
 
 bool hl7_write_rejected(const Rejection *rejection, Sink out, GError **error);
 
+bool hl7_check_path(const char *text, GError **error);
+void hl7_read_field(Message *message, const char *path_text, GPtrArray *values);
+
 /* Sets the charset of a message that was read under `mark`, and its fault if it has none yet and
  * does not decode. Returns the text in UTF-8 (perhaps only its first megabyte, in `scratch`), or
  * failing that as it is. */

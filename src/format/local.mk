@@ -6,13 +6,17 @@ libsmm_a_SOURCES += \
 	%D%/format.h %D%/formats.c \
 	%D%/hl7.c %D%/hl7.h \
 	%D%/hl7_charset.c \
+	%D%/hl7_fields.c \
 	%D%/hl7_format.h \
 	%D%/hl7_labels.c \
 	%D%/hl7_lines.c %D%/hl7_lines.h \
+	%D%/hl7_path.c %D%/hl7_path.h \
 	%D%/hl7_reader.c \
 	%D%/hl7_rejected.c \
 	%D%/hl7_survey.c \
 	%D%/input.c %D%/input.h \
+	%D%/json_scan.c %D%/json_scan.h \
+	%D%/jsonl_format.c %D%/jsonl_format.h \
 	%D%/message.c \
 	%D%/outcome.c %D%/outcome.h \
 	%D%/xml_cut.c %D%/xml_cut.h \

@@ -69,7 +69,7 @@ static XmlCut take_in_tag(XmlCutter *cutter, char byte)
     } else if (byte == '"' || byte == '\'') {
         cutter->quote = byte;
         cutter->state = IN_QUOTES;
-    } else if (byte == '/' || xml_is_blank(byte)) {
+    } else if (byte == '/' || text_is_blank(byte)) {
         cutter->state = IN_TAG;
     } else if (cutter->state == IN_NAME) {
         cutter->name = (cutter->name ^ (unsigned char)byte) * FNV_PRIME;
@@ -108,7 +108,7 @@ static XmlCut take_in_target(XmlCutter *cutter, char byte)
     }
     enter(cutter, IN_INSTRUCTION);
     take_until(cutter, byte, '?', 1);
-    if (!says_xml || !xml_is_blank(byte))
+    if (!says_xml || !text_is_blank(byte))
         return XML_CUT_MORE;
     if (cutter->declared || cutter->has_root)
         return XML_CUT_INTERRUPTED;
@@ -136,7 +136,7 @@ static XmlCut take(XmlCutter *cutter, char byte)
     case IN_TEXT:
         if (byte == '<')
             enter(cutter, AFTER_BRACKET);
-        else if (!xml_is_blank(byte) && !memchr(UTF8_MARK, byte, strlen(UTF8_MARK)))
+        else if (!text_is_blank(byte) && !memchr(UTF8_MARK, byte, strlen(UTF8_MARK)))
             cutter->broken = true; /* only text outside the root comes here */
         break;
     case AFTER_BRACKET:

@@ -38,8 +38,3 @@ typedef struct {
 /* Takes the next bytes, of which it sets how many it `used`. Blanks and a byte order mark may stand
  * before a document. What follows the root element, such as a line end, is left for the next. */
 XmlCut xml_cut(XmlCutter *cutter, Span bytes, size_t *used);
-
-static inline bool xml_is_blank(int byte)
-{
-    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
-}

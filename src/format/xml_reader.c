@@ -6,7 +6,7 @@
 static bool starts_declaration(Span text)
 {
     return text.length >= XML_DECLARATION_START && span_starts_with(text, "<?xml") &&
-           xml_is_blank(text.data[XML_DECLARATION_START - 1]);
+           text_is_blank(text.data[XML_DECLARATION_START - 1]);
 }
 
 Span xml_declared_encoding(Span text)

@@ -9,7 +9,6 @@ libsmm_a_SOURCES += \
 	%D%/filter.c %D%/filter.h \
 	%D%/insert.c \
 	%D%/outgoing.c %D%/outgoing.h \
-	%D%/path.c %D%/path.h \
 	%D%/place.c %D%/place.h \
 	%D%/plan.c %D%/plan.h \
 	%D%/question.c %D%/question.h \

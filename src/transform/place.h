@@ -1,8 +1,8 @@
 /* Follows a path into a message, to read or to write what is there. */
 #pragma once
 
+#include "format/hl7_path.h"
 #include "transform/editor.h"
-#include "transform/path.h"
 
 /* How far into a segment to go. */
 typedef enum {

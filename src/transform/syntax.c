@@ -1,7 +1,5 @@
 #include "transform/syntax.h"
 
-#include <stdint.h>
-
 #define NOT_A_CHARACTER ((gunichar)-1)
 
 static gunichar take_folded(Span *rest)
@@ -28,14 +26,6 @@ bool span_equal_caseless(Span a, Span b)
     return !a.length && !b.length;
 }
 
-bool take_char(Span *rest, char wanted)
-{
-    if (!rest->length || rest->data[0] != wanted)
-        return false;
-    *rest = span_from(*rest, 1);
-    return true;
-}
-
 Span take_word(Span *rest)
 {
     *rest = span_trim(*rest);
@@ -53,19 +43,6 @@ bool take_phrase(Span *rest, const char *phrase)
         if (!span_equal_caseless(take_word(&wanted), take_word(&after)))
             return false;
     *rest = after;
-    return true;
-}
-
-bool take_number(Span *rest, unsigned *number)
-{
-    size_t count = 0;
-    uint64_t value = 0;
-    for (; count < rest->length && g_ascii_isdigit(rest->data[count]); count++)
-        value = MIN(value * 10 + (unsigned)(rest->data[count] - '0'), UINT_MAX);
-    if (!count)
-        return false;
-    *number = (unsigned)value;
-    *rest = span_from(*rest, count);
     return true;
 }
 

@@ -2,26 +2,16 @@
 #pragma once
 
 #include "util/error.h"
-#include "util/text.h"
-
-static inline Span span_from(Span span, size_t offset)
-{
-    return (Span){span.data + offset, span.length - offset};
-}
+#include "util/take.h"
 
 /* Compares UTF-8 in any letter case. A stray byte equals nothing. */
 bool span_equal_caseless(Span a, Span b);
-
-bool take_char(Span *rest, char wanted);
 
 /* Skips spaces, and gives what stands before the next one. Empty at the end. */
 Span take_word(Span *rest);
 
 /* Whole words, in any letter case and with any spaces between them. */
 bool take_phrase(Span *rest, const char *phrase);
-
-/* Digits. A number too large for `*number` reads as UINT_MAX. */
-bool take_number(Span *rest, unsigned *number);
 
 /* 'Text in quotes', in which '' is one quote. NULL if there is none, or it does not end. */
 char *take_quoted(Span *rest);

@@ -1,7 +1,7 @@
 /* The right side of an assignment, compiled. */
 #pragma once
 
-#include "transform/path.h"
+#include "format/hl7_path.h"
 
 typedef enum {
     PIECE_TEXT,

@@ -135,23 +135,6 @@ static bool is_rejected_by_severity(Findings findings)
     return findings.code == CODE_ERROR && !harmless;
 }
 
-/* Turns \F\ and its kin back into the delimiters that they stand for. */
-static void append_unescaped(GString *out, Span text, Hl7Delimiters delimiters)
-{
-    static const char letters[] = {'F', 'S', 'R', 'E', 'T'};
-    const char meanings[] = {delimiters.field, delimiters.component, delimiters.repeat,
-                             delimiters.escape, delimiters.subcomponent};
-    const char *end = text.data + MIN(text.length, MAX_REASON_BYTES + 1);
-    for (const char *at = text.data; at < end; at++) {
-        const char *letter = NULL;
-        if (end - at >= 3 && at[0] == delimiters.escape && at[2] == delimiters.escape)
-            letter = memchr(letters, at[1], sizeof letters);
-        g_string_append_c(out, letter ? meanings[letter - letters] : *at);
-        if (letter)
-            at += 2;
-    }
-}
-
 /* Adds "PID-7: words", given a location such as PID^1^7, which may be empty. */
 static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters delimiters)
 {
@@ -173,7 +156,8 @@ static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters
         g_string_append(reason, ": ");
     }
     if (!standard_error_explain(reason, words, field_name(segment, field_number(field))))
-        append_unescaped(reason, words, delimiters);
+        hl7_append_unescaped(reason, (Span){words.data, MIN(words.length, MAX_REASON_BYTES + 1)},
+                             delimiters);
 }
 
 static Span first_given(Span preferred, Span otherwise)

@@ -9,6 +9,7 @@ libsmm_a_SOURCES += \
 	%D%/log.c %D%/log.h \
 	%D%/sink.h \
 	%D%/stamp.c %D%/stamp.h \
+	%D%/take.c %D%/take.h \
 	%D%/text.c %D%/text.h
 
 tests_unit_tests_SOURCES += tests/unit/test_text.c

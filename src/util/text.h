@@ -56,6 +56,12 @@ static inline void string_free(GString *string)
     g_string_free(string, true);
 }
 
+/* As XML and JSON have it. */
+static inline bool text_is_blank(int byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
+}
+
 /* Drops the bytes up to 0x20 from both ends, as Java's trim() does. */
 Span span_trim(Span span);
 

@@ -1,4 +1,5 @@
-/* The place that a rule names: [SCOPE[#k]:]SEG[#n][-F[.C[.S]][#R]], perhaps with a star. */
+/* The place that a rule or a route names: [SCOPE[#k]:]SEG[#n][-F[.C[.S]][#R]], perhaps with a star.
+ */
 #pragma once
 
 #include "format/hl7.h"

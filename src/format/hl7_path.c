@@ -1,6 +1,6 @@
-#include "transform/path.h"
+#include "format/hl7_path.h"
 
-#include "transform/syntax.h"
+#include "util/take.h"
 
 /* After `mark`, if that comes next, there must be a number that is in range. */
 static bool take_marked(Span *rest, char mark, unsigned *number)
