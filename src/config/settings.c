@@ -163,6 +163,13 @@ void settings_free(Settings *settings)
     g_free(settings);
 }
 
+bool settings_make_an_inbox(const Settings *settings)
+{
+    const GPtrArray *destinations = settings->destinations;
+    return destinations->len > 0 &&
+           ((const Destination *)destinations->pdata[0])->transport == &inbox_transport;
+}
+
 bool settings_outdated(const Settings *settings)
 {
     return inputs_changed(settings->inputs);

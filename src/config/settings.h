@@ -63,6 +63,9 @@ Settings *settings_load(const char *folder);
 void settings_free(Settings *settings);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
 
+/* Whether requests are for another program to take. */
+bool settings_make_an_inbox(const Settings *settings);
+
 /* Whether the config, or a file that it names, has changed, come or gone. A stat for each. */
 bool settings_outdated(const Settings *settings);
 

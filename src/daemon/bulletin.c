@@ -128,7 +128,7 @@ void bulletin_close(Bulletin *bulletin, const char *path, Account *account)
 {
     if (bulletin->mode == SERVE_ONCE)
         complain_of_account(bulletin, path, account);
-    bulletin->summary.connections += account->seen;
+    bulletin->summary.connections += account->seen && !account->is_repeat;
     bulletin->summary.accepted += account->accepted;
     bulletin->summary.rejected += account->rejected;
     g_free(account->problem);

@@ -13,7 +13,8 @@ typedef struct {
 
 /* What is known of one connection. It starts zeroed. */
 typedef struct {
-    bool seen; /* it has been served, and was there */
+    bool is_repeat; /* the connection was served before in this run */
+    bool seen;      /* it has been served, and was there */
     Standing standing;
     char *problem;
     bool told;

@@ -74,6 +74,10 @@ static void finish_starting(Supervisor *supervisor)
 
 static void finish_once(Supervisor *supervisor)
 {
+    if (tree_follow_routes(supervisor->tree)) {
+        wake(supervisor);
+        return;
+    }
     if (supervisor->bulletin.summary.connections == 0 &&
         tree_census(supervisor->tree).roots_found > 0)
         bulletin_complain_of_no_connection(&supervisor->bulletin);

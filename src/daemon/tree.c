@@ -16,6 +16,7 @@ typedef struct {
     Visit visit;
     Task task;
     struct event *timer;
+    struct event *call; /* any thread may make it active */
     bool visiting;
     bool sleeping;
     Priority again; /* of the visit that is to follow this one */
@@ -100,12 +101,27 @@ static void on_timer(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what,
     event_active(node->tree->services.turn, 0, 0);
 }
 
+static void call(void *data)
+{
+    const Node *node = data;
+    event_active(node->call, 0, 0);
+}
+
+static void on_call(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
+{
+    Node *node = data;
+    if (node->visit.connection)
+        schedule(node, PRIORITY_EVENT);
+    event_active(node->tree->services.turn, 0, 0);
+}
+
 /* The life of a connection */
 
 static void open_connection(Node *node)
 {
     const Services *services = &node->tree->services;
-    node->visit.connection = connection_new(node->visit.path, services->bulletin->mode);
+    node->visit.connection =
+        connection_new(node->visit.path, services->bulletin->mode, (TrayKeeper){call, node});
     node->visit.request_watch = watch_new(services->watcher, WATCH_REQUESTS, node);
     node->visit.served = false;
     node->tree->census.connections++;
@@ -168,6 +184,7 @@ static Node *node_new(Tree *tree, const char *path, unsigned depth)
     node->visit.claim = -1;
     node->task = (Task){.run = visit_run, .data = &node->visit};
     node->timer = evtimer_new(tree->services.base, on_timer, node);
+    node->call = event_new(tree->services.base, -1, 0, on_call, node);
     return node;
 }
 
@@ -176,6 +193,7 @@ static void node_free(void *data)
     Node *node = data;
     sleep_until(node, NEVER);
     event_free(node->timer);
+    event_free(node->call);
     watch_free(node->visit.folder_watch);
     sighting_clear(&node->visit.sighting);
     fs_close(&node->visit.claim);
@@ -422,6 +440,20 @@ void tree_sweep(Tree *tree, Sweep sweep)
     g_autoptr(GPtrArray) nodes = list_nodes(tree);
     for (unsigned i = 0; i < nodes->len && !tree->stopping; i++)
         sweep_node(nodes->pdata[i], sweep);
+}
+
+bool tree_follow_routes(Tree *tree)
+{
+    g_autoptr(GPtrArray) targets = trays_left_unattended();
+    for (unsigned i = 0; i < targets->len; i++) {
+        Node *node = g_hash_table_lookup(tree->folders, targets->pdata[i]);
+        if (node && !node->visit.connection && !node->children) {
+            open_connection(node);
+            node->account.is_repeat = true;
+            schedule(node, PRIORITY_DUE);
+        }
+    }
+    return tree->census.visiting > 0;
 }
 
 /* Sending may take hours, but a connection that is only busy still heeds each sweep. */

@@ -54,6 +54,10 @@ typedef enum {
 /* Visits everything. With SERVE_ONCE, only the connections that are not finished. */
 void tree_sweep(Tree *tree, Sweep sweep);
 
+/* For SERVE_ONCE, when all is done: serves again the folders that a route has reached since they
+ * were finished. Returns whether there are any. */
+bool tree_follow_routes(Tree *tree);
+
 /* Says which folders have been waiting for their disks since the call before, and which no longer
  * are. Call it before each timed sweep. */
 void tree_tell_hangs(Tree *tree);

@@ -139,5 +139,8 @@ static inline bool format_is_text(const Format *format)
 /* Ends with NULL; the first is the default. */
 extern const Format *const formats[];
 
+/* NULL if there is none. */
+const Format *format_named(Span name);
+
 void reader_close(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_close)

@@ -22,3 +22,11 @@ const Format hl7_format = {
 };
 
 const Format *const formats[] = {&hl7_format, &xml_format, &jsonl_format, &file_format, NULL};
+
+const Format *format_named(Span name)
+{
+    const Format *const *format = formats;
+    while (*format && !span_is(name, (*format)->name))
+        format++;
+    return *format;
+}

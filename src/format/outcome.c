@@ -13,6 +13,25 @@ void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...)
     outcome->verdict = verdict;
 }
 
+static void append(GString **whole, const GString *part)
+{
+    if (part)
+        *whole =
+            g_string_append_len(*whole ? *whole : g_string_new(NULL), part->str, (gssize)part->len);
+}
+
+void outcome_join(Outcome *whole, const Outcome *part)
+{
+    if (whole->verdict != VERDICT_REJECTED && (part->reason || whole->verdict != part->verdict)) {
+        g_free(whole->reason);
+        whole->reason = g_strdup(part->reason);
+        whole->verdict = part->verdict;
+    }
+    whole->transmitted |= part->transmitted;
+    append(&whole->response, part->response);
+    append(&whole->update, part->update);
+}
+
 void outcome_clear(Outcome *outcome)
 {
     g_free(outcome->reason);

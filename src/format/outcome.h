@@ -36,4 +36,7 @@ typedef struct {
 
 /* Sets the verdict and replaces the reason. */
 void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Adds a final outcome to `whole`, which starts zeroed, and is rejected if any part is. */
+void outcome_join(Outcome *whole, const Outcome *part);
 void outcome_clear(Outcome *outcome);

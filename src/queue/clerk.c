@@ -1,5 +1,6 @@
 #include "queue/clerk.h"
 
+#include "queue/feedback.h"
 #include "spool/retire.h"
 #include "util/fs.h"
 
@@ -16,6 +17,7 @@ enum {
 struct Clerk {
     Desk desk;
     History history;
+    Feedback feedback;
 
     /* The job being filed. Its own `progress` is that of the last checkpoint. */
     Job *job;
@@ -34,6 +36,7 @@ static const Place places[OUTPUT_COUNT] = {
     [OUTPUT_RESPONSE] = PLACE_RESPONSE,
     [OUTPUT_UPDATE] = PLACE_UPDATE,
     [OUTPUT_REJECTED] = PLACE_REQUEST_STAGE,
+    [OUTPUT_REASONS] = PLACE_REQUEST_STAGE,
 };
 
 Clerk *clerk_new(const Desk *desk)
@@ -50,6 +53,7 @@ void clerk_free(Clerk *clerk)
     for (int kind = 0; kind < OUTPUT_COUNT; kind++)
         output_clear(&clerk->outputs[kind]);
     history_clear(&clerk->history);
+    feedback_clear(&clerk->feedback);
     g_clear_pointer(&clerk->job, job_unref);
     g_ptr_array_unref(clerk->finished);
     g_free(clerk);
@@ -70,7 +74,7 @@ static bool lose_draft(Clerk *clerk, GError **error)
     Job *job = clerk->job;
     Progress again = {.draft = job->progress.draft + 1};
     memcpy(again.lengths, job->progress.lengths, sizeof again.lengths);
-    again.lengths[OUTPUT_REJECTED] = 0;
+    again.lengths[OUTPUT_REJECTED] = again.lengths[OUTPUT_REASONS] = 0;
     job->progress = again;
     fs_remove(spool_place(clerk->desk.spool, PLACE_REQUEST_STAGE),
               staged_draft_name(job, again.draft - 1).text);
@@ -99,7 +103,9 @@ static bool open_output(Clerk *clerk, OutputKind kind, bool recalled, GError **e
         return true;
     Spool *spool = clerk->desk.spool;
     Job *job = clerk->job;
-    Name draft = kind == OUTPUT_REJECTED ? staged_draft_name(job, job->progress.draft) : (Name){""};
+    Name draft = kind == OUTPUT_REJECTED  ? staged_draft_name(job, job->progress.draft)
+                 : kind == OUTPUT_REASONS ? staged_reasons_name(job, job->progress.draft)
+                                          : (Name){""};
     uint64_t *recorded = &job->progress.lengths[kind];
     if (kind == OUTPUT_REJECTED && !check_draft(clerk, *recorded, error))
         return false;
@@ -153,6 +159,22 @@ static bool write_sent(Clerk *clerk, const Delivery *delivery, GError **error)
                                  error);
 }
 
+static bool write_reason(Clerk *clerk, const Delivery *delivery, GError **error)
+{
+    const Message *message = delivery->copy.part;
+    const Outcome *outcome = &delivery->note.outcome;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "Message %" PRIu64 " of ", delivery->note.ordinal);
+    text_append_printable(text, span_of(clerk->job->name));
+    if (*message->control_id)
+        g_string_append_printf(text, " (%s)", message->control_id);
+    text_append_printable(g_string_append(text, " was rejected: "), span_of(outcome->reason));
+    g_string_append(text, "\r\n");
+    if (outcome->response)
+        string_append_span(g_string_append(text, "Reply:\r\n"), span_of_string(outcome->response));
+    return write_output(clerk, OUTPUT_REASONS, delivery, g_string_append(text, "\r\n"), error);
+}
+
 static bool write_rejected(Clerk *clerk, const Delivery *delivery, GError **error)
 {
     const Message *message = delivery->copy.part;
@@ -171,7 +193,8 @@ static bool write_rejected(Clerk *clerk, const Delivery *delivery, GError **erro
     Rejection rejection = {message, source, outcome->reason ? outcome->reason : "",
                            span_of_string(outcome->response)};
     return message->format->write_rejected(&rejection,
-                                           output_sink(&clerk->outputs[OUTPUT_REJECTED]), error);
+                                           output_sink(&clerk->outputs[OUTPUT_REJECTED]), error) &&
+           (message->format->has_comments || write_reason(clerk, delivery, error));
 }
 
 static void write_history(Clerk *clerk, const Delivery *delivery)
@@ -196,11 +219,9 @@ static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error
         (rejected && !write_rejected(clerk, delivery, error)))
         return false;
 
-    const Job *job = clerk->job;
+    Job *job = clerk->job;
     write_history(clerk, delivery);
-    const Listener *listener = &clerk->desk.listener;
-    if (job->origin && listener->hear)
-        listener->hear(listener->source, span_of_string(job->origin), &delivery->note);
+    feedback_add(&clerk->feedback, delivery);
 
     ++*(rejected ? &clerk->progress.rejected : &clerk->progress.accepted);
     totals_add(&clerk->totals, (Totals){!rejected, rejected, rejected ? 0 : delivery->note.time});
@@ -220,6 +241,12 @@ static bool flush_outputs(Clerk *clerk, GError **error)
     return true;
 }
 
+/* A rejected message can be empty. */
+static bool has_draft(const Progress *progress)
+{
+    return progress->lengths[OUTPUT_REJECTED] + progress->lengths[OUTPUT_REASONS] > 0;
+}
+
 /* Brings the job's own progress up to date, which a checkpoint must follow. */
 static bool flush_job(Clerk *clerk, bool seal, GError **error)
 {
@@ -231,9 +258,10 @@ static bool flush_job(Clerk *clerk, bool seal, GError **error)
             progress->lengths[kind] = output_length(&clerk->outputs[kind]);
     if (!check_draft(clerk, progress->lengths[OUTPUT_REJECTED], error))
         return false;
-    if (seal && progress->lengths[OUTPUT_REJECTED] > 0) {
+    if (seal && has_draft(progress)) {
         output_close(&clerk->outputs[OUTPUT_REJECTED]);
-        progress->lengths[OUTPUT_REJECTED] = 0;
+        output_close(&clerk->outputs[OUTPUT_REASONS]);
+        progress->lengths[OUTPUT_REJECTED] = progress->lengths[OUTPUT_REASONS] = 0;
         progress->draft++;
     }
     clerk->job->progress = *progress;
@@ -285,7 +313,7 @@ bool clerk_checkpoint(Clerk *clerk, Job *waiting, GError **error)
 {
     if (waiting)
         take_up(clerk, waiting);
-    if (!clerk->has_filed && !(waiting && clerk->progress.lengths[OUTPUT_REJECTED] > 0))
+    if (!clerk->has_filed && !(waiting && has_draft(&clerk->progress)))
         return true;
 
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
@@ -339,7 +367,8 @@ bool clerk_file(Clerk *clerk, GQueue *done, GError **error)
             return false;
     }
     return flush_outputs(clerk, error) &&
-           output_flush(&clerk->history.output, clerk->desk.spool, error);
+           output_flush(&clerk->history.output, clerk->desk.spool, error) &&
+           feedback_flush(&clerk->feedback, clerk->desk.spool, clerk->desk.tray, error);
 }
 
 int64_t clerk_checkpoint_due_at(const Clerk *clerk)

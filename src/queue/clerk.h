@@ -5,12 +5,7 @@
 #include "spool/held.h"
 #include "spool/history.h"
 #include "spool/view.h"
-
-/* Tells a source what became of a message that it handed over. */
-typedef struct {
-    void (*hear)(void *source, Span origin, const Note *note);
-    void *source;
-} Listener;
+#include "tray/tray.h"
 
 /* What the clerk works with; all of it outlives the clerk. */
 typedef struct {
@@ -18,7 +13,7 @@ typedef struct {
     View *view;
     Held *held;
     Totals *totals;
-    Listener listener;
+    Tray *tray;
 } Desk;
 
 typedef struct Clerk Clerk;

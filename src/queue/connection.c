@@ -2,8 +2,7 @@
 
 #include "queue/duty.h"
 #include "queue/herald.h"
-#include "queue/queue.h"
-#include "queue/setback.h"
+#include "queue/reception.h"
 #include "queue/settings_watch.h"
 #include "spool/lock.h"
 #include "spool/wishes.h"
@@ -27,6 +26,7 @@ struct Connection {
     char *path;
     ServeMode mode;
     Bell bell;
+    TrayKeeper caller;
     Arrivals *arrivals;
     int64_t made_at;
     bool found_at_start;
@@ -37,6 +37,7 @@ struct Connection {
     SettingsWatch settings;
     Queue queue;
     QueueState state;
+    Reception reception;
 
     Setback destination;
     Setback disk;
@@ -53,12 +54,22 @@ struct Connection {
     bool displaced; /* the folder, its lock or its config is not where it was */
 };
 
-Connection *connection_new(const char *path, ServeMode mode)
+static void wake(void *data)
+{
+    Connection *connection = data;
+    bell_ring(&connection->bell, 0);
+    if (connection->caller.wake)
+        connection->caller.wake(connection->caller.data);
+}
+
+Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
 {
     static _Atomic int64_t first_made_at;
     Connection *connection = g_new0(Connection, 1);
     connection->path = g_strdup(path);
     connection->mode = mode;
+    connection->caller = caller;
+    connection->reception.keeper = (TrayKeeper){wake, connection};
     connection->made_at = g_get_monotonic_time();
     int64_t first = 0;
     connection->found_at_start =
@@ -136,6 +147,23 @@ static void get_over(Connection *connection, Setback *setback, const char *news)
     setback_clear(setback);
 }
 
+/* The one that a person should hear of first. */
+static const Setback *worst_setback(const Connection *connection)
+{
+    const Setback *source = &connection->reception.setback;
+    const Setback *destination = &connection->destination;
+    if (connection->disk.cause)
+        return &connection->disk;
+    return source->cause && (!destination->cause || source->needs_a_person) ? source : destination;
+}
+
+/* Trouble with taking messages in, which matters outside the hours of sending too. */
+static const char *intake_problem(const Connection *connection)
+{
+    const char *no_room = connection->queue.scanner.no_room;
+    return no_room ? no_room : connection->reception.problem;
+}
+
 static Standing standing_of(const Connection *connection, const char **problem)
 {
     const Settings *settings = connection->settings.current;
@@ -143,10 +171,10 @@ static Standing standing_of(const Connection *connection, const char **problem)
         *problem = settings->faults->pdata[0];
         return STANDING_SETUP_PROBLEM;
     }
-    const Setback *setback = connection->disk.cause ? &connection->disk : &connection->destination;
+    const Setback *setback = worst_setback(connection);
     *problem = setback->cause;
     if (!setback->cause) {
-        *problem = connection->queue.scanner.no_room;
+        *problem = intake_problem(connection);
         if (*problem)
             return STANDING_TRY_LATER;
         return connection->duty.off && connection->state.has_backlog ? STANDING_OFF_DUTY
@@ -168,7 +196,8 @@ static Status status_of(const Connection *connection)
     if (standing == STANDING_SETUP_PROBLEM)
         return STATUS_SETUP_PROBLEM;
     /* An outage does not matter outside the hours of sending, but a failing disk does. */
-    if (connection->duty.off && !connection->disk.cause && !connection->queue.scanner.no_room)
+    if (connection->duty.off && !connection->disk.cause && !intake_problem(connection) &&
+        !connection->reception.setback.cause)
         return STATUS_DISABLED;
     if (standing == STANDING_TRY_LATER)
         return STATUS_PROBLEM;
@@ -189,7 +218,7 @@ static const char *public_problem(const Connection *connection)
 
 static void publish(Connection *connection, Status status)
 {
-    const Setback *setback = connection->disk.cause ? &connection->disk : &connection->destination;
+    const Setback *setback = worst_setback(connection);
     bool daemon = connection->mode == SERVE_FOR_EVER && status != STATUS_STOPPED;
     News news = {
         .status = status,
@@ -258,12 +287,15 @@ static void heed(Connection *connection, unsigned nudges)
     if (nudges & NUDGE_RETRY) {
         setback_retry_now(&connection->destination);
         setback_retry_now(&connection->disk);
+        reception_retry(&connection->reception);
     }
     if (nudges & (NUDGE_REQUESTS | NUDGE_SCAN | NUDGE_RETRY | NUDGE_SETTINGS))
         queue_look(&connection->queue, nudges & (NUDGE_SCAN | NUDGE_RETRY));
 
     const SettingsWatch *settings = &connection->settings;
     bool look_around = nudges & (NUDGE_SETTINGS | NUDGE_SCAN | NUDGE_RETRY);
+    if (look_around)
+        tray_look(connection->queue.tray, folder_of(connection)->fd, false);
     if (look_around && connection->state.busy) {
         const Folder *folder = folder_of(connection);
         connection->displaced |= !folder_is_in_place(folder, connection->path) ||
@@ -276,6 +308,7 @@ static void heed(Connection *connection, unsigned nudges)
 static void adopt_settings(Connection *connection)
 {
     lanes_close_sessions(connection->queue.lanes);
+    reception_stop(&connection->reception);
     settings_watch_adopt(&connection->settings, connection->log);
     connection->settings_ready = false;
     setback_retry_now(&connection->destination);
@@ -335,6 +368,18 @@ static void step(Connection *connection)
         end_skip(connection);
     if (!connection->queue.shift)
         connection->cancel_at = 0;
+
+    bool may_receive =
+        orders.take_in && !connection->disk.cause && connection->mode != SERVE_WISHES;
+    reception_step(
+        &connection->reception, &connection->queue,
+        (ReceptionOrders){orders.settings, connection->mode != SERVE_FOR_EVER, may_receive});
+    /* A single run ends with its poll, and takes what that stored. */
+    if (connection->mode == SERVE_ONCE && may_receive &&
+        (connection->reception.polling ||
+         (orders.settings->format && tray_has_news(connection->queue.tray))))
+        state->busy = true;
+    tray_rest(connection->queue.tray);
 }
 
 static int64_t sooner(int64_t time, int64_t other)
@@ -349,7 +394,7 @@ static int64_t next_step_at(const Connection *connection)
         return time;
     if (connection->settings_ready && !connection->queue.shift)
         return 0;
-    time = sooner(time, connection->duty.changes_at);
+    time = sooner(sooner(time, connection->duty.changes_at), connection->reception.due_at);
     if (connection->mode == SERVE_FOR_EVER)
         time = sooner(sooner(time, connection->destination.retry_at), connection->disk.retry_at);
     return sooner(time, connection->settings.due_at);
@@ -368,6 +413,10 @@ static void work(Connection *connection, unsigned nudges)
 
 static void let_go(Connection *connection)
 {
+    reception_stop(&connection->reception);
+    if (connection->queue.tray)
+        tray_set_keeper(connection->queue.tray, (TrayKeeper){0});
+    g_clear_pointer(&connection->queue.tray, tray_release);
     lanes_close_sessions(connection->queue.lanes);
     queue_forget(&connection->queue);
     lock_release(&connection->lock);
@@ -484,6 +533,10 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
     if (!hold_lock(connection, &error))
         return refuse(connection, error, nudges);
 
+    if (!connection->queue.tray) {
+        connection->queue.tray = tray_hold(connection->path);
+        tray_set_keeper(connection->queue.tray, connection->reception.keeper);
+    }
     connection->displaced = false;
     nudges |= connection->deferred;
     connection->deferred = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spool/arrivals.h"
+#include "tray/tray.h"
 
 #include <stdint.h>
 
@@ -48,8 +49,10 @@ typedef enum {
     NUDGE_STOP = 1 << 4,     /* for good: finish what is in flight, mark, unlock */
 } Nudge;
 
-/* These three never touch the disk or wait for it, and any thread may call them at any time. */
-Connection *connection_new(const char *path, ServeMode mode);
+/* These three never touch the disk or wait for it, and any thread may call them at any time.
+ * `caller`, unless it is zeroed, is woken from any thread when the connection wants to be served.
+ */
+Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller);
 Arrivals *connection_arrivals(Connection *connection);
 
 /* A connection that is being served acts on this by itself. But it may be just about to return,

@@ -44,7 +44,8 @@ size_t delivery_weigh(const Delivery *delivery)
     const Copy *copy = &delivery->copy;
     return OVERHEAD + (copy->part ? room_of(copy->part->text) : 0) +
            (copy->outgoing ? room_of(copy->outgoing->text) : 0) + room_of(copy->shown) +
-           room_of(note->outcome.response) + room_of(note->outcome.update) + room_of(note->sent);
+           room_of(note->outcome.response) + room_of(note->outcome.update) +
+           room_of(note->outcome.onward) + room_of(note->sent);
 }
 
 bool deliveries_conflict(const Delivery *a, const Delivery *b)

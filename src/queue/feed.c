@@ -31,6 +31,8 @@ static bool open_next_job(Feed *feed, GError **error)
     if (!feed->job)
         return true;
 
+    if (settings_make_an_inbox(feed->settings))
+        feed->job->flags |= JOB_KEEPS_REQUEST;
     ReadOptions options = read_options_of(feed->settings);
     options.log = feed->spool->log;
     if (!backup_reader_open(&feed->reader, feed->spool, feed->job, options, error))

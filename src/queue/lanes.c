@@ -23,6 +23,7 @@ struct Lanes {
     Log *log;
     Bell *bell;
     Trace *trace; /* or NULL */
+    Repeats repeats;
     atomic_bool cancelled;
 
     GMutex lock;
@@ -67,6 +68,11 @@ void lanes_set_trace(Lanes *lanes, Trace *trace)
     lanes->trace = trace;
 }
 
+void lanes_set_repeats(Lanes *lanes, Repeats repeats)
+{
+    lanes->repeats = repeats;
+}
+
 static Session *borrow_session(Lanes *lanes, const Destination *destination)
 {
     g_mutex_lock(&lanes->lock);
@@ -86,14 +92,16 @@ static Session *borrow_session(Lanes *lanes, const Destination *destination)
 static void deliver(Lanes *lanes, GPtrArray *run, GPtrArray *parcels)
 {
     g_ptr_array_set_size(parcels, 0);
-    for (unsigned i = 0; i < run->len; i++)
-        g_ptr_array_add(parcels, &((Delivery *)run->pdata[i])->parcel);
+    repeats_screen(&lanes->repeats, run, parcels);
+    if (parcels->len == 0)
+        return;
 
     const Destination *destination = ((const Delivery *)run->pdata[0])->copy.destination;
     IdleSession used = {destination, borrow_session(lanes, destination)};
     int64_t start = g_get_monotonic_time();
     destination->transport->deliver(used.session, (Parcel *const *)parcels->pdata, parcels->len);
     int64_t duration = g_get_monotonic_time() - start;
+    repeats_remember(&lanes->repeats, run);
     for (unsigned i = 0; lanes->trace && i < run->len; i++)
         trace_add(lanes->trace, run->pdata[i], duration);
     LOCKED(lanes);

@@ -1,6 +1,7 @@
 /* The threads that send, and the sessions that they leave warm for the next. */
 #pragma once
 
+#include "queue/repeats.h"
 #include "queue/trace.h"
 #include "queue/window.h"
 #include "spool/notice.h"
@@ -15,6 +16,9 @@ void lanes_free(Lanes *lanes);
 
 /* Takes over the trace, which may be NULL. No lane may be running. */
 void lanes_set_trace(Lanes *lanes, Trace *trace);
+
+/* No lane may be running. */
+void lanes_set_repeats(Lanes *lanes, Repeats repeats);
 
 /* Starts a lane, which starts more as it needs them. None may be running. */
 bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;

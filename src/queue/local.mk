@@ -10,6 +10,9 @@ libsmm_a_SOURCES += \
 	%D%/herald.c %D%/herald.h \
 	%D%/lanes.c %D%/lanes.h \
 	%D%/queue.c %D%/queue.h \
+	%D%/feedback.c %D%/feedback.h \
+	%D%/reception.c %D%/reception.h \
+	%D%/repeats.c %D%/repeats.h \
 	%D%/setback.c %D%/setback.h \
 	%D%/settings_watch.c %D%/settings_watch.h \
 	%D%/shift.c %D%/shift.h \

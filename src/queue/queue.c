@@ -1,5 +1,6 @@
 #include "queue/queue.h"
 
+#include "spool/handover.h"
 #include "spool/porter.h"
 #include "spool/recovery.h"
 #include "spool/retire.h"
@@ -9,6 +10,9 @@
 /* How long .work is written at a stretch: beside the lanes, and when nothing is being sent. */
 #define VIEW_SLICE (50 * MILLISECOND)
 #define IDLE_VIEW_SLICE SECOND
+
+/* In a steady stream, what is received in this time shares a request. */
+#define GATHERING_TIME (100 * MILLISECOND)
 
 void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals)
 {
@@ -89,6 +93,7 @@ static bool open_spool(Queue *queue, GError **error)
     drop_syncs(spool);
     spool->is_rooted = false;
     scanner_reset(&queue->scanner);
+    tray_look(queue->tray, spool->folder.fd, true);
     g_autoptr(GError) trouble = NULL;
     queue->recovered = spool_recover(spool, &trouble);
     /* Read afresh, a damaged journal ends at the damage, and what follows is done again. */
@@ -111,9 +116,11 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
     if (!queue->shift && (orders->send || orders->skip) && has_backlog(queue)) {
         queue->shift_skips = orders->skip != NULL;
         Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals,
-                     queue->listener};
+                     queue->tray};
         lanes_set_trace(queue->lanes,
                         trace_new(orders->settings, &queue->spool.folder, queue->spool.log));
+        lanes_set_repeats(queue->lanes, (Repeats){queue->tray, orders->settings->duplicate_window,
+                                                  queue->spool.log});
         queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace,
                                  orders->skip);
     }
@@ -177,7 +184,7 @@ static Activity activity_of(const Queue *queue, const ShiftState *shift, const Q
 {
     if (queue->shift && (queue->view_complete || shift->swift || shift->answered))
         return ACTIVITY_SENDING;
-    if (state->busy)
+    if (state->busy && (state->has_backlog || queue->scanner.listing))
         return ACTIVITY_PREPARING;
     return queue->scanner.expecting ? ACTIVITY_LOOKING : ACTIVITY_NONE;
 }
@@ -203,16 +210,34 @@ static void prune(Queue *queue, const Orders *orders, QueueState *state)
     }
 }
 
+static bool take_received(Queue *queue, const Settings *settings, GError **error)
+{
+    int64_t now = g_get_monotonic_time();
+    if (now < queue->next_handover_at || !tray_has_news(queue->tray))
+        return true;
+    bool left_some;
+    if (!handover_take(&queue->spool, queue->tray, &left_some, error))
+        return false;
+    bool in_haste = left_some || settings->receiving.reply_from_destination;
+    queue->next_handover_at = in_haste ? 0 : now + GATHERING_TIME;
+    return true;
+}
+
 static bool step(Queue *queue, const Orders *orders, QueueState *state, GError **error)
 {
-    bool take = orders->take_in && orders->settings->format;
+    bool receive = orders->take_in && orders->settings->format;
+    bool take = receive && !settings_make_an_inbox(orders->settings);
     if ((orders->take_in || orders->send) && !open_spool(queue, error))
         return false;
     if (!queue->recovered)
         return true;
 
     ShiftState shift = {0};
-    if (take && !scanner_list(&queue->scanner, &queue->spool, error))
+    Spool *spool = &queue->spool;
+    if (receive && !take_received(queue, orders->settings, error))
+        return false;
+    if (take ? !scanner_list(&queue->scanner, spool, error)
+             : receive && !queue->shift && !retire_leftovers(spool, &queue->scanner.held, error))
         return false;
     if (!(take ? take_in_and_work : work_shift)(queue, orders, &shift, state, error))
         return false;
@@ -220,6 +245,14 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
         scanner_wake(&queue->scanner);
     queue->spool.wants_listing = false;
     state->has_backlog = has_backlog(queue);
+    if (!state->has_backlog)
+        spool->passed = spool->taken;
+    /* Staying open spares a steady stream the cost of opening the folder for each request. */
+    if (receive &&
+        (tray_has_news(queue->tray) || g_get_monotonic_time() < queue->next_handover_at)) {
+        state->busy = true;
+        state->due_at = MIN(state->due_at, queue->next_handover_at);
+    }
     if (take) {
         show_backlog(queue, orders, &shift, state);
         state->busy |= queue->scanner.listing != NULL;
@@ -270,21 +303,4 @@ bool queue_resolve(Queue *queue, const Note *id, Outcome *outcome, GError **erro
     if (note_resolve(&note, outcome))
         ledger_note(ledger, &note);
     return true;
-}
-
-bool queue_withdraw(Queue *queue, const char *name, GError **error)
-{
-    Spool *spool = &queue->spool;
-    g_autoptr(Job) job = NULL;
-    if (!open_spool(queue, error) ||
-        (spool->ledger && !ledger_newest(spool->ledger, name, &job, error)))
-        return false;
-    if (!job || job->filed)
-        return true;
-    log_line(spool->log, "the rest of %s was withdrawn by its source", name);
-    job->filed = true;
-    uint64_t draft = job->progress.draft++;
-    ledger_save(spool->ledger, &job, 1, NULL);
-    queue_look(queue, true);
-    return ledger_sync(spool->ledger, error) && retire_show_draft(spool, job, draft, error);
 }

@@ -18,7 +18,8 @@ typedef struct {
     bool shift_skips;
     Pace pace;
     Totals totals;
-    Listener listener;
+    Tray *tray; /* the caller's to set before a step */
+    int64_t next_handover_at;
 
     bool recovered; /* since it was made, or last failed */
     bool view_complete;
@@ -69,7 +70,3 @@ bool queue_step(Queue *queue, const Orders *orders, QueueState *state, GError **
 /* For transports that answer "pending": takes over the real outcome of the delivery that `id`
  * names. A repeat is ignored. It is durable once a later step has ended the shift. */
 bool queue_resolve(Queue *queue, const Note *id, Outcome *outcome, GError **error) MUST_CHECK;
-
-/* For sources, between shifts: gives up what has not been sent of the job that owns this request.
- */
-bool queue_withdraw(Queue *queue, const char *name, GError **error) MUST_CHECK;

@@ -363,7 +363,7 @@ static void settle(Window *window, Delivery *delivery)
         return;
     }
     close_delivery(window, delivery);
-    if (outcome->transmitted || outcome->verdict == VERDICT_PENDING) {
+    if (outcome->transmitted || outcome->verdict != VERDICT_REJECTED) {
         window->pace->cautious &= window->halted;
         window->answers++;
         window->answered_bytes += delivery->copy.part->text->len;

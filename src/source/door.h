@@ -3,6 +3,7 @@
 #pragma once
 
 #include "source/source.h"
+#include "tray/tray.h"
 
 const SourceOptions *door_options(const Door *door);
 
@@ -50,12 +51,6 @@ typedef void (*WelcomeHandler)(void *data, const Welcome *welcome);
 /* For a listener, on the loop. `handler` is called exactly once, on the loop, and never before this
  * returns. Consignments are stored in the order of these calls. */
 void door_receive(Door *door, const Consignment *consignment, WelcomeHandler handler, void *data);
-
-/* Something that a source remembers with what it stores, such as how far it has read. */
-typedef struct {
-    Span key;
-    Span value; /* empty to forget the key */
-} Bookmark;
 
 /* For a poller. Blocks until the consignments and bookmarks are on disk, all or none. Nobody can be
  * told of a fault here, so a faulty message is stored too, to be rejected with its reason. One with

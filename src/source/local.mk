@@ -1,6 +1,6 @@
 libsmm_a_SOURCES += \
 	%D%/cdc_service.c %D%/cdc_service.h \
-	%D%/door.h \
+	%D%/door.c %D%/door.h %D%/door_keeper.h %D%/door_state.h %D%/doorman.c \
 	%D%/hl7_ack.c %D%/hl7_ack.h \
 	%D%/source.h %D%/sources.c \
 	%D%/practice_records.c %D%/practice_records.h \

@@ -102,6 +102,24 @@ static void add_other_names(GString *line, const HistoryEntry *entry)
     }
 }
 
+/* What leads from a route's line to those of its targets. */
+static void add_trail(GString *line, const HistoryEntry *entry)
+{
+    if (entry->job->received)
+        add_number(line, ",\"received\":", entry->job->received + entry->note->ordinal - 1);
+    const GString *onward = entry->note->outcome.onward;
+    if (!onward)
+        return;
+    g_auto(GStrv) targets = g_strsplit(onward->str, "\n", -1);
+    for (char **target = targets; *target && **target; target++) {
+        char *name;
+        uint64_t number = g_ascii_strtoull(*target, &name, 10);
+        add_text(line, target == targets ? ",\"onward\":{" : ",", name + (*name == ' '));
+        add_number(line, ":", number);
+    }
+    g_string_append_c(line, '}');
+}
+
 static void add_whereabouts(GString *line, const HistoryEntry *entry)
 {
     const Copy *copy = entry->copy;
@@ -133,6 +151,7 @@ void history_add(History *history, const HistoryEntry *entry)
     add_text(line, ",\"reason\":", note->outcome.reason);
     add_number(line, ",\"tries\":", note->tries);
     add_other_names(line, entry);
+    add_trail(line, entry);
     add_whereabouts(line, entry);
     g_string_append(line, "}\n");
     sink_write(output_sink(&history->output), span_of_string(line));

@@ -157,13 +157,29 @@ static bool stage_bytes(Spool *spool, Place place, Name name, Span content, Stam
     return true;
 }
 
-bool intake_offer(Spool *spool, const Format *format, Span content, const char *ending, Span origin,
-                  GPtrArray *batch, GError **error)
+/* The next number's name may be taken if the journal was lost, or by a file that was dropped. */
+static char *name_handover(Spool *spool, const char *ending)
 {
-    g_autofree char *name =
-        g_strdup_printf("%012" PRIu64 "%s", ledger_next_handover(spool->ledger), ending);
-    g_autoptr(Job) job = new_job(name, format);
-    job->origin = g_string_new_len(origin.data, (gssize)origin.length);
+    for (;;) {
+        char *name = g_strdup_printf("%0*" PRIu64 "%s", HANDOVER_DIGITS,
+                                     ledger_next_handover(spool->ledger), ending);
+        if (!fs_exists(spool_place(spool, PLACE_REQUEST), name) &&
+            !ledger_knows(spool->ledger, name))
+            return name;
+        g_free(name);
+    }
+}
+
+bool intake_receive(Spool *spool, const Batch *received, GPtrArray *batch, GError **error)
+{
+    const Bundle *bundle = &received->bundle;
+    g_autofree char *name = name_handover(spool, bundle->name);
+    g_autoptr(Job) job = new_job(name, bundle->format);
+    job->received = received->number;
+    job->flags = (bundle->count == 0 ? JOB_KEEPS_REQUEST : 0) |
+                 (received->is_screened ? JOB_IS_SCREENED : 0) |
+                 (received->is_awaited ? JOB_IS_AWAITED : 0);
+    Span content = span_of_string(bundle->content);
     Stamp stamp;
     if (!stage_bytes(spool, PLACE_BACKUP_STAGE, staged_name(job, STAGED_COPY), content, &stamp) ||
         !stage_bytes(spool, PLACE_REQUEST_STAGE, staged_name(job, STAGED_OFFER), content, &stamp))
@@ -213,16 +229,16 @@ bool intake_place(Spool *spool, Job *job, bool offered, GError **error)
     return true;
 }
 
-bool intake_commit(Spool *spool, GPtrArray *batch, GError **error)
+bool intake_commit(Spool *spool, GPtrArray *batch, uint64_t received, GError **error)
 {
     Job *const *jobs = (Job *const *)batch->pdata;
     if (!spool_sync(spool, error))
         return false;
-    ledger_save(spool->ledger, jobs, batch->len, NULL);
+    ledger_admit(spool->ledger, jobs, batch->len, received);
     if (!ledger_sync(spool->ledger, error))
         return false;
     for (unsigned i = 0; i < batch->len; i++)
-        if (!intake_place(spool, jobs[i], jobs[i]->origin != NULL, error) ||
+        if (!intake_place(spool, jobs[i], received != 0, error) ||
             !takeover_finish_job(spool, jobs[i], error))
             return false;
     if (!spool_sync(spool, error))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spool/spool.h"
+#include "tray/tray.h"
 
 /* A request that is open to be read. */
 typedef struct {
@@ -22,13 +23,12 @@ typedef enum {
 CopyResult intake_copy(Spool *spool, const Request *request, const Format *format,
                        const ReadOptions *options, GPtrArray *batch, GError **error);
 
-/* For a source: stages `content` to become a request with a name in sequence and this ending, and
- * adds its job to `batch`. `origin` comes back with each of its outcomes. */
-bool intake_offer(Spool *spool, const Format *format, Span content, const char *ending, Span origin,
-                  GPtrArray *batch, GError **error) MUST_CHECK;
+/* Stages what was received to become a request with a name in sequence, and adds its job. */
+bool intake_receive(Spool *spool, const Batch *received, GPtrArray *batch, GError **error)
+    MUST_CHECK;
 
-/* Makes the jobs durable, together, and lets them be sent. */
-bool intake_commit(Spool *spool, GPtrArray *batch, GError **error) MUST_CHECK;
+/* Makes the jobs durable, together, and lets them be sent. `received` is as for ledger_admit(). */
+bool intake_commit(Spool *spool, GPtrArray *batch, uint64_t received, GError **error) MUST_CHECK;
 
 /* The renames of state 4, for whichever of a taken job's files is still staged. */
 bool intake_place(Spool *spool, Job *job, bool offered, GError **error) MUST_CHECK;

@@ -282,11 +282,8 @@ void ledger_save(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMa
     ledger_checkpoint(ledger, jobs, count, history, (Totals){0});
 }
 
-void ledger_checkpoint(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history,
-                       Totals filed)
+static void append_jobs(Ledger *ledger, Job *const *jobs, size_t count)
 {
-    LOCKED(ledger);
-    totals_add(&ledger->state.totals, filed);
     for (size_t i = 0; i < count; i++) {
         bool is_new = !entry_of(ledger, jobs[i]);
         uint64_t offset =
@@ -295,9 +292,25 @@ void ledger_checkpoint(Ledger *ledger, Job *const *jobs, size_t count, const His
         if (is_new)
             backlog_flag(&ledger->backlog, entry, ENTRY_STAGED, 0);
     }
+    append_state(ledger);
+}
+
+void ledger_checkpoint(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history,
+                       Totals filed)
+{
+    LOCKED(ledger);
+    totals_add(&ledger->state.totals, filed);
     if (history)
         ledger->state.history = *history;
-    append_state(ledger);
+    append_jobs(ledger, jobs, count);
+}
+
+void ledger_admit(Ledger *ledger, Job *const *jobs, size_t count, uint64_t received)
+{
+    LOCKED(ledger);
+    if (received)
+        ledger->state.received = received;
+    append_jobs(ledger, jobs, count);
 }
 
 void ledger_release(Ledger *ledger, const Job *job)
@@ -472,6 +485,6 @@ void ledger_set_unexplained(Ledger *ledger, uint64_t count)
 uint64_t ledger_next_handover(Ledger *ledger)
 {
     LOCKED(ledger);
-    /* The ledger_save() of the job that gets this number writes it. */
+    /* The ledger_admit() of the job that gets this number writes it. */
     return ++ledger->state.handovers;
 }

@@ -32,8 +32,11 @@ typedef struct {
 
 Tally ledger_tally(Ledger *ledger);
 
-/* Adds or updates jobs, all or none, together with the history's mark unless that is NULL. New
- * jobs are not handed out for sending until ledger_release(). */
+/* Adds jobs, all or none, together with the last number that they take from the tray unless that
+ * is 0. They are not handed out for sending until ledger_release(). */
+void ledger_admit(Ledger *ledger, Job *const *jobs, size_t count, uint64_t received);
+
+/* Updates jobs, all or none, together with the history's mark unless that is NULL. */
 void ledger_save(Ledger *ledger, Job *const *jobs, size_t count, const HistoryMark *history);
 
 /* The same, and with them what was filed since the last time. */

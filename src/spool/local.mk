@@ -5,6 +5,7 @@ libsmm_a_SOURCES += \
 	%D%/backup.c %D%/backup.h \
 	%D%/calendar.c %D%/calendar.h \
 	%D%/folder.c %D%/folder.h \
+	%D%/handover.c %D%/handover.h \
 	%D%/held.c %D%/held.h \
 	%D%/history.c %D%/history.h \
 	%D%/intake.c %D%/intake.h \

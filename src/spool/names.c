@@ -4,18 +4,16 @@
 
 #include <inttypes.h>
 
-#define REJECTED ".rejected"
-
 enum {
     LONGEST_EXTENSION = 32,
     HASH_DIGITS = 12,
     WORK_FILE_DIGITS = 5,
 };
 
-static Name join(const char *whole, size_t stem_length, const char *ending)
+static Name join(const char *whole, size_t stem_length, const char *ending, size_t spare)
 {
     Name name;
-    size_t room = NAME_MAX - strlen(ending);
+    size_t room = NAME_MAX - spare - strlen(ending);
     if (stem_length <= room) {
         memcpy(name.text, whole, stem_length);
         g_strlcpy(name.text + stem_length, ending, sizeof name.text - stem_length);
@@ -39,10 +37,11 @@ Name name_numbered(const char *request, Naming naming, uint64_t number)
     Name ending = {""};
     if (number > 1)
         g_snprintf(ending.text, sizeof ending.text, "(%" PRIu64 ")", number);
-    if (naming == NAMING_REJECTED)
+    if (naming != NAMING_OUTPUT)
         g_strlcat(ending.text, REJECTED, sizeof ending.text);
     g_strlcat(ending.text, extension, sizeof ending.text);
-    return join(request, (size_t)(extension - request), ending.text);
+    return join(request, (size_t)(extension - request), ending.text,
+                naming == NAMING_REJECTED_BARE ? strlen(REASON) : 0);
 }
 
 static bool in_use(Name name, const int *folders, size_t count)
@@ -78,7 +77,7 @@ Name name_of_work_file(const char *output, uint64_t ordinal)
 {
     Name ending;
     g_snprintf(ending.text, sizeof ending.text, "-m%0*" PRIu64, WORK_FILE_DIGITS, ordinal);
-    return join(output, strlen(output), ending.text);
+    return join(output, strlen(output), ending.text, 0);
 }
 
 bool name_is_work_file(const char *name)
@@ -86,21 +85,4 @@ bool name_is_work_file(const char *name)
     const char *mark = g_strrstr(name, "-m");
     size_t digits = mark ? strspn(mark + 2, "0123456789") : 0;
     return digits >= WORK_FILE_DIGITS && mark[2 + digits] == '\0';
-}
-
-bool name_is_ignored(const char *name)
-{
-    return name[0] == '.' || strstr(name, REJECTED) || g_str_has_suffix(name, ".reason");
-}
-
-bool name_is_temporary(const char *name)
-{
-    static const char *const endings[] = {".tmp", ".part", ".filepart", "~"};
-    size_t length = strlen(name);
-    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
-        size_t ending = strlen(endings[i]);
-        if (length >= ending && g_ascii_strcasecmp(name + length - ending, endings[i]) == 0)
-            return true;
-    }
-    return false;
 }

@@ -1,6 +1,8 @@
 /* The names of the files that smm makes from a request's name. */
 #pragma once
 
+#include "tray/request_name.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -11,8 +13,9 @@ typedef struct {
 } Name;
 
 typedef enum {
-    NAMING_OUTPUT,   /* a.hl7, a(2).hl7 */
-    NAMING_REJECTED, /* a.rejected.hl7, a(2).rejected.hl7 */
+    NAMING_OUTPUT,        /* a.hl7, a(2).hl7 */
+    NAMING_REJECTED,      /* a.rejected.hl7, a(2).rejected.hl7 */
+    NAMING_REJECTED_BARE, /* the same, with room for ".reason" after it */
 } Naming;
 
 /* A name that would be too long is shortened with a hash. */
@@ -26,9 +29,3 @@ uint64_t name_free_number(const char *request, Naming naming, uint64_t used, con
 /* a.hl7-m00001 */
 Name name_of_work_file(const char *output, uint64_t ordinal);
 bool name_is_work_file(const char *name);
-
-/* Dot files, and smm's own rejected files: never sent, and not worth a word. */
-bool name_is_ignored(const char *name);
-
-/* A name that programs give to a file while they write it. */
-bool name_is_temporary(const char *name);

@@ -22,7 +22,6 @@ static void job_clear(void *pointer)
     Job *job = pointer;
     g_free(job->name);
     g_free(job->output_name);
-    g_clear_pointer(&job->origin, string_free);
 }
 
 void job_unref(Job *job)
@@ -115,12 +114,9 @@ static FileId get_id(Fields *in)
 
 static const Format *get_format(Fields *in)
 {
-    Span name = get_bytes(in);
-    for (const Format *const *format = formats; *format; format++)
-        if (span_is(name, (*format)->name))
-            return *format;
-    in->malformed = true;
-    return NULL;
+    const Format *format = format_named(get_bytes(in));
+    in->malformed |= !format;
+    return format;
 }
 
 Record job_key_encode(RecordType type, const char *name, uint64_t generation, const FileId *id,
@@ -140,7 +136,8 @@ Record job_encode(const Job *job, GString *buffer)
     put_bytes(buffer, span_of(job->output_name));
     put_number(buffer, job->output_number);
     put_bytes(buffer, span_of(job->format->name));
-    put_bytes(buffer, span_of_string(job->origin));
+    put_number(buffer, job->received);
+    put_number(buffer, job->flags);
     put_number(buffer, (uint64_t)job->taken_at);
     put_number(buffer, job->size);
     put_number(buffer, job->request_digest);
@@ -162,7 +159,8 @@ static void get_job_details(Fields *in, Job *job)
     job->output_name = get_file_name(in);
     job->output_number = get_number(in);
     job->format = get_format(in);
-    job->origin = get_optional(in);
+    job->received = get_number(in);
+    job->flags = (unsigned)get_number(in);
     job->taken_at = (int64_t)get_number(in);
     job->size = get_number(in);
     job->request_digest = get_number(in);
@@ -206,6 +204,7 @@ Record note_encode(const Note *note, GString *buffer)
     put_bytes(buffer, span_of(note->outcome.reason));
     put_bytes(buffer, span_of_string(note->outcome.response));
     put_bytes(buffer, span_of_string(note->outcome.update));
+    put_bytes(buffer, span_of_string(note->outcome.onward));
     put_bytes(buffer, span_of_string(note->sent));
     return (Record){RECORD_NOTE, span_of_string(buffer)};
 }
@@ -229,6 +228,7 @@ bool note_decode(Record record, Note *note)
     note->outcome.reason = reason.length > 0 ? span_dup(reason) : NULL;
     note->outcome.response = get_optional(&in);
     note->outcome.update = get_optional(&in);
+    note->outcome.onward = get_optional(&in);
     note->sent = get_optional(&in);
     return !in.malformed && verdict <= VERDICT_PENDING;
 }
@@ -240,6 +240,7 @@ Record state_encode(const State *state, GString *buffer)
     put_number(buffer, state->history.length);
     put_number(buffer, state->unexplained);
     put_number(buffer, state->handovers);
+    put_number(buffer, state->received);
     put_number(buffer, state->totals.accepted);
     put_number(buffer, state->totals.rejected);
     put_number(buffer, (uint64_t)state->totals.last_accepted_at);
@@ -254,6 +255,7 @@ bool state_decode(Record record, State *state)
     state->history.length = get_number(&in);
     state->unexplained = get_number(&in);
     state->handovers = get_number(&in);
+    state->received = get_number(&in);
     state->totals.accepted = get_number(&in);
     state->totals.rejected = get_number(&in);
     state->totals.last_accepted_at = (int64_t)get_number(&in);

@@ -17,6 +17,7 @@ typedef enum {
     OUTPUT_RESPONSE,
     OUTPUT_UPDATE,
     OUTPUT_REJECTED,
+    OUTPUT_REASONS, /* for a format without comments */
     OUTPUT_COUNT,
 } OutputKind;
 
@@ -45,6 +46,13 @@ typedef struct {
     uint64_t lengths[OUTPUT_COUNT];
 } Progress;
 
+/* These are stored. */
+typedef enum {
+    JOB_KEEPS_REQUEST = 1 << 0, /* it is for another program to take, or holds no message */
+    JOB_IS_SCREENED = 1 << 1,   /* its source has applied Duplicate Window */
+    JOB_IS_AWAITED = 1 << 2,    /* the tray wants its outcomes */
+} JobFlag;
+
 /* A request file that was taken in. Counted references; only the clerk changes a shared one. */
 typedef struct {
     char *name;
@@ -53,7 +61,8 @@ typedef struct {
     char *output_name;
     uint64_t output_number; /* 2 for a(2).hl7 */
     const Format *format;
-    GString *origin; /* a source's own; may be NULL */
+    uint64_t received; /* the number that its first message had in the tray; 0 if it was dropped */
+    unsigned flags;
     int64_t taken_at;
 
     uint64_t size;
@@ -104,6 +113,7 @@ typedef struct {
     Totals totals;        /* of all that was ever filed */
     uint64_t unexplained; /* rejections in a row of messages that only ever failed */
     uint64_t handovers;
+    uint64_t received; /* the last number that was taken from the tray */
 } State;
 
 /* Each replaces what is in `buffer`, and returns a record that points into it. */

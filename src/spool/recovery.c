@@ -38,7 +38,10 @@ static bool resume_job(void *context, Job *job, GError **error)
         return false;
     claim(staged, staged_name(job, STAGED_DONE));
     claim(staged, staged_draft_name(job, job->progress.draft));
+    claim(staged, staged_reasons_name(job, job->progress.draft));
     ledger_release(spool->ledger, job);
+    if (job->received && !job->filed)
+        spool->passed = MIN(spool->passed, job->received + job->progress.messages - 1);
 
     uint64_t sealed = job->progress.draft - 1;
     return job->progress.draft == 0 || !claim(staged, staged_draft_name(job, sealed)) ||
@@ -49,9 +52,9 @@ static bool dispose_of_orphan(Spool *spool, const char *name, GError **error)
 {
     if (g_str_has_suffix(name, "." STAGED_COPY))
         fs_remove(spool_place(spool, PLACE_BACKUP_STAGE), name);
-    if (g_str_has_suffix(name, "." STAGED_OFFER))
+    if (g_str_has_suffix(name, "." STAGED_OFFER) || g_str_has_suffix(name, REASON))
         fs_remove(spool_place(spool, PLACE_REQUEST_STAGE), name);
-    if (!g_str_has_suffix(name, "." STAGED_DONE) && !g_str_has_suffix(name, ".rejected"))
+    if (!g_str_has_suffix(name, "." STAGED_DONE) && !g_str_has_suffix(name, REJECTED))
         return true;
     /* Only a damaged journal leaves these, and they may hold what nothing else does. */
     log_line(spool->log, ".smm/%s is unknown to the journal, and is moved to request/", name);
@@ -91,6 +94,7 @@ bool spool_recover(Spool *spool, GError **error)
                                             : !ledger_sync(spool->ledger, error))
         return false;
 
+    spool->taken = spool->passed = ledger_state(spool->ledger).received;
     Tally tally = ledger_tally(spool->ledger);
     if (tally.has_notes && !history_cut_back(spool, error))
         return false;

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 
 typedef enum {
     FATE_FORGET, /* the request is gone, or is no longer this job's */
@@ -15,14 +16,27 @@ typedef enum {
     FATE_FAILED,
 } Fate;
 
-/* Sets errno to ENOENT if the staged file is not there. */
-static bool reveal(Spool *spool, const char *staged, const char *request, Naming naming, Name *name)
+static Name free_name(const Spool *spool, const char *request, Naming naming)
 {
     int folder = spool_place(spool, PLACE_REQUEST);
-    *name = name_numbered(request, naming, name_free_number(request, naming, 0, &folder, 1));
+    return name_numbered(request, naming, name_free_number(request, naming, 0, &folder, 1));
+}
+
+static bool reveal(Spool *spool, const char *staged, Name name)
+{
     spool_changed(spool, PLACE_REQUEST);
     spool_changed(spool, PLACE_REQUEST_STAGE);
-    return fs_rename(spool_place(spool, PLACE_REQUEST_STAGE), staged, folder, name->text);
+    return fs_rename(spool_place(spool, PLACE_REQUEST_STAGE), staged,
+                     spool_place(spool, PLACE_REQUEST), name.text);
+}
+
+/* Reasons that have the name already are about a rejected file that is no longer there. */
+static bool reveal_reasons(Spool *spool, Name staged, Name rejected, GError **error)
+{
+    g_autofree char *name = g_strconcat(rejected.text, REASON, NULL);
+    return renameat(spool_place(spool, PLACE_REQUEST_STAGE), staged.text,
+                    spool_place(spool, PLACE_REQUEST), name) == 0 ||
+           errno == ENOENT || fail_errno(error, "cannot create %s", name);
 }
 
 bool retire_show_draft(Spool *spool, const Job *job, uint64_t number, GError **error)
@@ -31,18 +45,20 @@ bool retire_show_draft(Spool *spool, const Job *job, uint64_t number, GError **e
     Stamp stamp;
     if (!stamp_at(spool_place(spool, PLACE_REQUEST_STAGE), draft.text, &stamp))
         return errno == ENOENT || fail_errno(error, "cannot read .smm/%s", draft.text);
-    Name name;
-    if (!reveal(spool, draft.text, job->name, NAMING_REJECTED, &name))
+    bool has_comments = job->format->has_comments;
+    Name name = free_name(spool, job->name, has_comments ? NAMING_REJECTED : NAMING_REJECTED_BARE);
+    if (!has_comments && !reveal_reasons(spool, staged_reasons_name(job, number), name, error))
+        return false;
+    if (!reveal(spool, draft.text, name))
         return fail_errno(error, "cannot create %s", name.text);
-    log_line(spool->log, "what was rejected from %s is in %s, with the reasons", job->name,
-             name.text);
+    log_line(spool->log, "what was rejected from %s is in %s, with the reasons%s", job->name,
+             name.text, has_comments ? "" : " beside it");
     return true;
 }
 
 bool retire_give_back(Spool *spool, const char *staged, const char *name, GError **error)
 {
-    Name free_name;
-    return reveal(spool, staged, name, NAMING_OUTPUT, &free_name) ||
+    return reveal(spool, staged, free_name(spool, name, NAMING_OUTPUT)) ||
            fail_errno(error, "cannot put %s back", name);
 }
 
@@ -154,7 +170,7 @@ static Fate retire(Spool *spool, Held *held, const Job *job, bool leftover, bool
         if (errno != ENOENT)
             return retire_give_back(spool, done.text, job->name, error) ? FATE_STAY : FATE_FAILED;
     }
-    if (!ledger_is_newest(spool->ledger, job))
+    if (job->flags & JOB_KEEPS_REQUEST || !ledger_is_newest(spool->ledger, job))
         return FATE_FORGET;
     return remove_request(spool, held, job, leftover, one_of_many, error);
 }

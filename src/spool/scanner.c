@@ -222,7 +222,7 @@ bool scanner_take(Scanner *scanner, Spool *spool, const IntakeRules *rules, GErr
         if (!examine(scanner, spool, name, rules, batch, error))
             return false;
     }
-    if (batch->len > 0 && !intake_commit(spool, batch, error))
+    if (batch->len > 0 && !intake_commit(spool, batch, 0, error))
         return false;
 
     /* A new job frees the filed one that it follows. */

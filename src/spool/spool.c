@@ -45,9 +45,19 @@ Name staged_name(const Job *job, const char *kind)
     return name;
 }
 
-Name staged_draft_name(const Job *job, uint64_t number)
+static Name staged_instalment_name(const Job *job, uint64_t number, const char *ending)
 {
     Name kind;
-    g_snprintf(kind.text, sizeof kind.text, "%" PRIu64 ".rejected", number);
+    g_snprintf(kind.text, sizeof kind.text, "%" PRIu64 "%s", number, ending);
     return staged_name(job, kind.text);
+}
+
+Name staged_draft_name(const Job *job, uint64_t number)
+{
+    return staged_instalment_name(job, number, REJECTED);
+}
+
+Name staged_reasons_name(const Job *job, uint64_t number)
+{
+    return staged_instalment_name(job, number, REASON);
 }

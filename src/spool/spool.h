@@ -15,6 +15,10 @@ typedef struct {
     unsigned dropped_jobs; /* whose backup and request were both taken away */
     bool wants_listing;    /* request/ holds something that no listing has shown */
     bool taking_over;      /* the Java SMM left requests that have no job yet */
+
+    /* Numbers in the tray: of the last message that is in a job, and of the last that is filed. */
+    uint64_t taken;
+    uint64_t passed;
 } Spool;
 
 static inline int spool_place(const Spool *spool, Place place)
@@ -34,3 +38,4 @@ bool spool_sync(Spool *spool, GError **error) MUST_CHECK;
 #define STAGED_DONE "done"
 Name staged_name(const Job *job, const char *kind);
 Name staged_draft_name(const Job *job, uint64_t number);
+Name staged_reasons_name(const Job *job, uint64_t number);

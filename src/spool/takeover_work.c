@@ -10,7 +10,7 @@
 #define DRAFT "draft"
 #define SEALED "sealed"
 
-#define REASON                                                                                     \
+#define LEFT_BEHIND                                                                                \
     "the Java SMM had prepared this message but had no answer to it, and its request file %s. It " \
     "is already transformed, so do not just rename this file: take the original from backup/, or " \
     "export it again%s%s"
@@ -88,8 +88,8 @@ static bool append_rejection(const Work *work, unsigned index, const char *why, 
     g_autoptr(Message) message = message_new(hl7, g_string_new(NULL));
     if (!work_read(work, index, facility, message->text, error))
         return false;
-    g_autofree char *reason =
-        g_strdup_printf(REASON, why, facility->len ? ". It was for facility " : "", facility->str);
+    g_autofree char *reason = g_strdup_printf(
+        LEFT_BEHIND, why, facility->len ? ". It was for facility " : "", facility->str);
     Rejection rejection = {message, -1, reason, span_of(NULL)};
     return hl7->write_rejected(&rejection, sink_of_string(out), error);
 }

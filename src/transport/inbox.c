@@ -34,7 +34,6 @@ const Transport inbox_transport = {
     .name = "inbox",
     .batch_size = 1000,
     .gives_no_reply = true,
-    .keeps_requests = true,
     .check = check,
     .open = open_session,
     .deliver = deliver,

@@ -23,6 +23,7 @@ libsmm_a_SOURCES += \
 	%D%/payload.c %D%/payload.h \
 	%D%/phrase.c %D%/phrase.h \
 	%D%/post.c %D%/post.h \
+	%D%/route.c %D%/route.h \
 	%D%/soap.c %D%/soap.h \
 	%D%/soap_dialects.c \
 	%D%/soap_document.c %D%/soap_document.h \

@@ -3,6 +3,33 @@
 #include "format/charset.h"
 #include "transport/mask.h"
 
+ParcelId parcel_id(const Parcel *parcel)
+{
+    return (ParcelId){parcel->file, GUINT64_TO_BE(parcel->ordinal)};
+}
+
+GString *parcel_as_file(const Parcel *parcel)
+{
+    const Message *message = parcel->message;
+    Span text = span_of_string(message->text);
+    GString *content = g_string_sized_new(text.length + strlen(UTF8_MARK));
+    if (message->charset_by_mark && !charset_is_ascii(text))
+        g_string_append(content, UTF8_MARK);
+    string_append_span(content, text);
+    return content;
+}
+
+char *parcel_file_name(const Parcel *parcel, const Destination *destination)
+{
+    const Format *format = parcel->message->format;
+    const char *name = parcel->file_name;
+    if (format == destination->format)
+        return g_strdup(name);
+    const char *dot = strrchr(name, '.');
+    return g_strdup_printf("%.*s%s", (int)(dot ? dot - name : G_MAXINT), name,
+                           *format->ending ? format->ending : ".txt");
+}
+
 /* Version 5 of RFC 9562, with the file's id as the namespace. */
 char *parcel_uuid(const Parcel *parcel, const Destination *destination)
 {

@@ -3,6 +3,23 @@
 
 #include "transport/transport.h"
 
+/* Its lasting id among those for one destination, as bytes that sort in file order. */
+typedef struct {
+    FileId file;
+    guint64 ordinal; /* big-endian */
+} ParcelId;
+
+ParcelId parcel_id(const Parcel *parcel);
+
+static inline Span span_of_id(const ParcelId *id)
+{
+    return (Span){(const char *)id, sizeof *id};
+}
+
+/* Its message as a file would hold it, and a name for that file. */
+GString *parcel_as_file(const Parcel *parcel);
+char *parcel_file_name(const Parcel *parcel, const Destination *destination);
+
 /* Its lasting id, written as a UUID. */
 char *parcel_uuid(const Parcel *parcel, const Destination *destination);
 

@@ -124,7 +124,6 @@ struct Transport {
     const void *dialect; /* the transport's own, for rows that share their functions */
     size_t batch_size;   /* the most parcels in one deliver(); above 1, there is only one lane */
     bool gives_no_reply;
-    bool keeps_requests; /* they stay in request/ for another program, and smm takes none in */
 
     bool (*carries)(const Format *format); /* NULL if it carries any */
 

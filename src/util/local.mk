@@ -3,6 +3,7 @@ libsmm_a_SOURCES += \
 	%D%/buffer.h \
 	%D%/clock.c %D%/clock.h \
 	%D%/descriptors.c %D%/descriptors.h \
+	%D%/digest.c %D%/digest.h \
 	%D%/error.c %D%/error.h \
 	%D%/fs.c %D%/fs.h \
 	%D%/locked.h \

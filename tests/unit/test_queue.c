@@ -17,7 +17,7 @@ typedef struct {
     Transport transport;
 
     GMutex lock;
-    GString *heard;
+    Tray *tray;
     GString *runs;
     FileId file;
     Verdict verdict;
@@ -73,15 +73,10 @@ static void deliver_unevenly(G_GNUC_UNUSED Session *session, Parcel *const *parc
     g_string_append_printf(rig.runs, "%u,", ordinal);
 }
 
-static void hear(G_GNUC_UNUSED void *source, Span origin, const Note *note)
-{
-    g_string_append_printf(rig.heard, "%.*s:%" PRIu64 ",", SPAN_ARGUMENTS(origin), note->ordinal);
-}
-
 static void start(void)
 {
     queue_init(&rig.queue, rig.log, &rig.bell, rig.arrivals);
-    rig.queue.listener.hear = hear;
+    rig.queue.tray = rig.tray;
     ck_assert(queue_open(&rig.queue, unit_folder(), NULL));
 }
 
@@ -99,7 +94,7 @@ static void set_up(Verdict verdict, size_t batch_size)
     bell_init(&rig.bell);
     rig.log = log_new();
     rig.arrivals = arrivals_new();
-    rig.heard = g_string_new(NULL);
+    rig.tray = tray_hold(unit_folder());
     rig.runs = g_string_new(NULL);
     rig.verdict = verdict;
     rig.transport = (Transport){.batch_size = batch_size,
@@ -161,15 +156,24 @@ static void resolve(uint64_t ordinal)
     outcome_clear(&outcome);
 }
 
-static void offer(unsigned count, const char *origin)
+static uint64_t offer(unsigned count)
 {
-    Spool *spool = &rig.queue.spool;
-    g_autoptr(GString) text = messages(count);
-    g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func((GDestroyNotify)job_unref);
-    ck_assert(spool_recover(spool, NULL));
-    ck_assert(intake_offer(spool, formats[0], span_of_string(text), ".hl7", span_of(origin), batch,
-                           NULL));
-    ck_assert(intake_commit(spool, batch, NULL));
+    ReadOptions options = read_options_of(&rig.settings);
+    Offer offer = {.bundle = bundle_of_bytes(formats[0], messages(count), NULL, options, NULL),
+                   .sender = "north",
+                   .keep_for = HOUR,
+                   .want = WANT_OUTCOME};
+    ck_assert(tray_store(rig.tray, (Deposit){.offers = &offer, .count = 1}, NULL));
+    offer_clear(&offer);
+    return offer.number;
+}
+
+static void expect_outcome(uint64_t number, const char *response)
+{
+    Outcome outcome = {0};
+    ck_assert(tray_read_outcome(rig.tray, number, &outcome, NULL));
+    ck_assert_pstr_eq(outcome.response ? outcome.response->str : NULL, response);
+    outcome_clear(&outcome);
 }
 
 TEST(a_transport_gets_runs_of_the_size_it_takes)
@@ -213,28 +217,21 @@ TEST(pending_outcomes_may_come_in_any_order_and_after_a_restart)
     ck_assert_str_eq(rig.runs->str, "3,");
 }
 
-TEST(a_source_hears_the_outcomes_of_what_it_handed_over)
+TEST(the_tray_gets_the_outcomes_of_what_it_handed_over)
 {
     set_up(VERDICT_ACCEPTED, 1);
-    offer(2, "north");
-    restart();
-    offer(1, "south");
-    g_autoptr(GString) second = messages(1);
-    expect_file("request/000000000002.hl7", second->str);
-    work(true);
-    ck_assert_str_eq(rig.heard->str, "north:1,north:2,south:1,");
-    expect_file("request/000000000002.hl7", NULL);
-    expect_file("backup/000000000002.hl7", second->str);
-}
-
-TEST(a_source_can_withdraw_what_has_not_been_sent)
-{
-    set_up(VERDICT_ACCEPTED, 1);
-    offer(2, "north");
-    offer(1, "south");
+    uint64_t first = offer(2);
     work(false);
-    ck_assert(queue_withdraw(&rig.queue, "000000000001.hl7", NULL));
+    restart();
+    uint64_t second = offer(1);
+    work(false);
+    g_autoptr(GString) text = messages(1);
+    expect_file("request/000000000002.hl7", text->str);
+    expect_outcome(first, NULL);
+
     work(true);
-    ck_assert_str_eq(rig.heard->str, "south:1,");
-    expect_file("request/000000000001.hl7", NULL);
+    expect_outcome(first, "1,2,");
+    expect_outcome(second, "1,");
+    expect_file("request/000000000002.hl7", NULL);
+    expect_file("backup/000000000002.hl7", text->str);
 }

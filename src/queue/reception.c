@@ -1,0 +1,220 @@
+#include "queue/reception.h"
+
+#include "util/fs.h"
+
+#include <errno.h>
+#include <sys/statvfs.h>
+
+/* The time of the last poll outlasts a restart if the next is at least this far off. */
+#define LONG_INTERVAL (5 * MINUTE)
+#define LAST_POLL "last poll"
+
+/* Nothing tells smm of room that others make. */
+#define LOOK_FOR_ROOM_AFTER (500 * MILLISECOND)
+
+/* Senders wait when less than a twentieth of the disk is free, unless that is more than this. What
+ * is left is for the backups and outputs of what has come already. */
+#define AMPLE_ROOM (UINT64_C(256) << 20)
+#define RESERVED_SHARE 20
+
+static const int64_t start_steps[] = {SECOND, 2 * SECOND, 5 * SECOND, 15 * SECOND};
+
+static const char disk_is_full[] = "the disk is nearly full, so senders must wait; free some space";
+
+void reception_retry(Reception *reception)
+{
+    setback_retry_now(&reception->setback);
+    reception->polled_at = 0;
+}
+
+void reception_stop(Reception *reception)
+{
+    g_clear_pointer(&reception->door, door_free);
+    setback_clear(&reception->setback);
+    g_free(reception->problem);
+    *reception = (Reception){.keeper = reception->keeper};
+}
+
+static void suffer(Reception *reception, Log *log, const Outcome *failure, const int64_t *steps,
+                   size_t count)
+{
+    Setback *setback = &reception->setback;
+    setback->needs_a_person = failure->verdict == VERDICT_SETUP_PROBLEM;
+    if (g_strcmp0(setback->cause, failure->reason) != 0)
+        log_line(log, "%s: %s", setback->needs_a_person ? "set-up problem" : "problem",
+                 failure->reason);
+    setback_suffer(setback, failure->reason, steps, count, failure->retry_after);
+}
+
+static void get_over(Reception *reception, Log *log)
+{
+    if (reception->setback.cause)
+        log_line(log, "receiving works again");
+    setback_clear(&reception->setback);
+}
+
+static bool listens(const Settings *settings)
+{
+    return *settings->receiving.access.address;
+}
+
+static bool polls_seldom(const Settings *settings)
+{
+    return !listens(settings) &&
+           (settings->timetable.every == 0 || settings->timetable.every >= LONG_INTERVAL);
+}
+
+static void start(Reception *reception, const Queue *queue, ReceptionOrders orders)
+{
+    const Settings *settings = orders.settings;
+    Log *log = queue->spool.log;
+    DoorPlan plan = {&settings->receiving,
+                     queue->tray,
+                     log,
+                     read_options_of(settings),
+                     settings->duplicate_window,
+                     settings->max_waiting,
+                     reception->keeper};
+    g_autoptr(GError) error = NULL;
+    reception->door = door_new(&plan, &error);
+    if (!reception->door) {
+        Outcome failure = {.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message};
+        suffer(reception, log, &failure, start_steps, G_N_ELEMENTS(start_steps));
+        return;
+    }
+    get_over(reception, log);
+    if (listens(settings))
+        log_line(log, "listening for %s on %s", settings->receiving.source->name,
+                 settings->receiving.access.address);
+    g_autoptr(GString) last = g_string_new(NULL);
+    if (polls_seldom(settings) && !orders.once &&
+        tray_read_bookmark(queue->tray, span_of(LAST_POLL), last, NULL))
+        reception->polled_at = g_ascii_strtoll(last->str, NULL, 10);
+}
+
+static bool disk_is_nearly_full(const Spool *spool)
+{
+    struct statvfs disk;
+    return fstatvfs(spool->folder.fd, &disk) == 0 &&
+           (uint64_t)disk.f_bavail * disk.f_frsize <
+               MIN(AMPLE_ROOM, (uint64_t)disk.f_blocks * disk.f_frsize / RESERVED_SHARE);
+}
+
+static bool inbox_is_full(const Spool *spool, uint64_t most)
+{
+    g_autoptr(DIR) listing = fs_list(spool_place(spool, PLACE_REQUEST));
+    uint64_t count = 0;
+    for (struct dirent *entry; listing && count < most && (entry = fs_next_entry(listing));)
+        count += !name_is_ignored(entry->d_name);
+    return count >= most;
+}
+
+static void look_again_in(Reception *reception, int64_t time)
+{
+    if (time != NEVER)
+        reception->due_at = MIN(reception->due_at, g_get_monotonic_time() + time);
+}
+
+/* Why senders must wait, other than for the messages that the door counts itself; or NULL. */
+static const char *find_pushback(Reception *reception, const Spool *spool, const Settings *settings)
+{
+    int64_t steady_for;
+    Hours hours = {HOURS_UNSET, HOURS_UNSET, settings->hours.blocked};
+    bool blocked = !hours_include(hours, g_get_real_time(), &steady_for);
+    look_again_in(reception, steady_for);
+    if (blocked)
+        return "it is within Blocked Times, so senders must wait";
+
+    bool full = disk_is_nearly_full(spool);
+    if (!full && !(settings->max_waiting && settings_make_an_inbox(settings) &&
+                   inbox_is_full(spool, settings->max_waiting)))
+        return NULL;
+    look_again_in(reception, LOOK_FOR_ROOM_AFTER);
+    return full ? disk_is_full : "the inbox holds Max Waiting files, so senders must wait";
+}
+
+static void review_door(Reception *reception, const Queue *queue, ReceptionOrders orders)
+{
+    const Spool *spool = &queue->spool;
+    const char *pushback = find_pushback(reception, spool, orders.settings);
+    if (pushback != reception->pushback)
+        log_line(spool->log, "%s", pushback ? pushback : "senders need no longer wait");
+    reception->pushback = pushback;
+
+    char *problem =
+        door_review(reception->door, orders.may_receive && queue->recovered && !pushback,
+                    spool->passed, &reception->due_at);
+    if (problem && g_strcmp0(problem, reception->problem) != 0)
+        log_line(spool->log, "problem: %s; senders must wait until that works again", problem);
+    g_free(reception->problem);
+    reception->problem = !problem && pushback == disk_is_full ? g_strdup(pushback) : problem;
+}
+
+static void end_poll(Reception *reception, const Queue *queue, const Settings *settings)
+{
+    Outcome failure = {0};
+    if (!door_end_poll(reception->door, &failure))
+        return;
+    reception->polling = false;
+    if (failure.verdict != VERDICT_NONE) {
+        const GArray *steps = settings->retry_schedule;
+        suffer(reception, queue->spool.log, &failure, &g_array_index(steps, int64_t, 0),
+               steps->len);
+        outcome_clear(&failure);
+        return;
+    }
+    get_over(reception, queue->spool.log);
+    /* One that was cut short by push-back goes on as soon as it can. */
+    if (!door_is_open(reception->door))
+        return;
+    reception->polled_at = reception->poll_began_at;
+    g_autofree char *time = g_strdup_printf("%" G_GINT64_FORMAT, reception->polled_at);
+    Bookmark last = {span_of(LAST_POLL), span_of(time), 0};
+    if (polls_seldom(settings) &&
+        !tray_store(queue->tray, (Deposit){.bookmarks = &last, .bookmark_count = 1}, NULL))
+        log_line(queue->spool.log, "cannot note the time of this run; a restart will repeat it");
+}
+
+static void poll_if_due(Reception *reception, const Queue *queue, ReceptionOrders orders)
+{
+    if (reception->polling || (orders.once && reception->has_polled) ||
+        setback_wait(&reception->setback) || !door_is_open(reception->door))
+        return;
+    int64_t now = g_get_real_time();
+    /* A clock that was set back must not put the next run off. */
+    if (reception->polled_at && reception->polled_at <= now && !reception->setback.cause) {
+        int64_t wait = timetable_next(orders.settings->timetable, reception->polled_at) - now;
+        if (wait > 0) {
+            look_again_in(reception, wait);
+            return;
+        }
+    }
+    g_autoptr(GError) error = NULL;
+    reception->poll_began_at = now;
+    reception->has_polled = true;
+    reception->polling = door_start_poll(reception->door, &error);
+    if (!reception->polling)
+        suffer(reception, queue->spool.log,
+               &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = error->message}, start_steps,
+               G_N_ELEMENTS(start_steps));
+}
+
+void reception_step(Reception *reception, const Queue *queue, ReceptionOrders orders)
+{
+    const Settings *settings = orders.settings;
+    reception->due_at = 0;
+    if (!settings || !settings->receiving.source || settings->faults->len > 0 ||
+        (orders.once && listens(settings)))
+        return;
+    reception->due_at = NEVER;
+    if (!reception->door && orders.may_receive && !setback_wait(&reception->setback))
+        start(reception, queue, orders);
+    if (reception->door)
+        review_door(reception, queue, orders);
+    if (reception->polling)
+        end_poll(reception, queue, settings);
+    if (reception->door && !listens(settings))
+        poll_if_due(reception, queue, orders);
+    if (reception->setback.retry_at && !orders.once)
+        reception->due_at = MIN(reception->due_at, reception->setback.retry_at);
+}

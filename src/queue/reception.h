@@ -1,0 +1,35 @@
+/* Runs a connection's source: starts it, says when senders must wait, and times its polls. */
+#pragma once
+
+#include "queue/queue.h"
+#include "queue/setback.h"
+#include "source/door_keeper.h"
+
+/* Starts zeroed, but for `keeper`. */
+typedef struct {
+    TrayKeeper keeper;
+    Door *door;
+    Setback setback; /* of starting or polling */
+    char *problem;   /* of storing, or NULL */
+    const char *pushback;
+    int64_t due_at; /* of the next step, or 0 */
+
+    bool polling;
+    bool has_polled;
+    int64_t polled_at; /* when the last good run began, on the real-time clock; 0 if unknown */
+    int64_t poll_began_at;
+} Reception;
+
+typedef struct {
+    const Settings *settings; /* the same until reception_stop() */
+    bool once;                /* listen to nobody, and poll one time */
+    bool may_receive;
+} ReceptionOrders;
+
+void reception_step(Reception *reception, const Queue *queue, ReceptionOrders orders);
+
+/* Makes a poll due, and a try after a failure. */
+void reception_retry(Reception *reception);
+
+/* Waits until the source has stopped. */
+void reception_stop(Reception *reception);

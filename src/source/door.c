@@ -1,0 +1,227 @@
+#include "source/door_state.h"
+
+#include "listen/loop.h"
+#include "util/clock.h"
+#include "util/locked.h"
+
+#include <errno.h>
+
+#define PAUSE_AFTER_FAILURE SECOND
+
+const SourceOptions *door_options(const Door *door)
+{
+    return door->plan.options;
+}
+
+Log *door_log(const Door *door)
+{
+    return door->plan.log;
+}
+
+const atomic_bool *door_is_closing(const Door *door)
+{
+    return &door->closing;
+}
+
+static bool has_room(const Door *door)
+{
+    if (!door->may_open || door->closing ||
+        (door->failed_until && g_get_monotonic_time() < door->failed_until))
+        return false;
+    if (door->plan.max_waiting == 0)
+        return true;
+    uint64_t last = tray_last_number(door->plan.tray);
+    uint64_t passed = door->passed;
+    return last - MIN(passed, last) + door->on_the_way < door->plan.max_waiting;
+}
+
+/* Asking again after setting the flag means that no review in between can miss it. */
+bool door_is_open(const Door *door)
+{
+    if (has_room(door))
+        return true;
+    ((Door *)door)->turned_away = true;
+    return has_room(door);
+}
+
+Offer door_make_offer(const Door *door, const Consignment *consignment, GString *content,
+                      Digest *id, GError **fault)
+{
+    const DoorPlan *plan = &door->plan;
+    Offer offer = {
+        .bundle = bundle_of_bytes(plan->options->format, content, consignment->name, plan->reading,
+                                  fault),
+        .is_screened = true,
+        .sender = consignment->sender ? consignment->sender : "",
+        .keep_for = plan->duplicate_window,
+        .answer = consignment->answer,
+    };
+    if (plan->duplicate_window > 0) {
+        *id = digest_of(consignment->token, span_of_string(offer.bundle.content));
+        offer.id = span_of_digest(id);
+    }
+    return offer;
+}
+
+static void wake_keeper(const Door *door)
+{
+    door->plan.keeper.wake(door->plan.keeper.data);
+}
+
+bool door_deposit(Door *door, Deposit deposit, GError **error)
+{
+    g_autoptr(GError) trouble = NULL;
+    bool stored = tray_store(door->plan.tray, deposit, &trouble);
+    if (!stored || door->failed_until) {
+        LOCKED(door);
+        g_free(door->failure);
+        door->failure = stored ? NULL : g_strdup(trouble->message);
+        door->failed_until = stored ? 0 : g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
+        wake_keeper(door);
+    }
+    if (!stored) {
+        g_propagate_error(error, g_steal_pointer(&trouble));
+        return false;
+    }
+    for (size_t i = 0; i < deposit.count; i++)
+        if (deposit.offers[i].is_repeat && deposit.offers[i].keep_for != NEVER)
+            log_line(door->plan.log, "a sender repeated a message, which is not queued again");
+    return true;
+}
+
+bool door_store(Door *door, const Consignment *consignments, size_t count,
+                const Bookmark *bookmarks, size_t bookmark_count, GError **error)
+{
+    g_autofree Offer *offers = g_new(Offer, count);
+    g_autofree Digest *ids = g_new(Digest, count);
+    for (size_t i = 0; i < count; i++) {
+        Span content = consignments[i].content;
+        offers[i] =
+            door_make_offer(door, &consignments[i],
+                            g_string_new_len(content.data, (gssize)content.length), &ids[i], NULL);
+    }
+    bool stored = door_deposit(
+        door, (Deposit){offers, count, bookmarks, bookmark_count, .may_be_lost = false}, error);
+    for (size_t i = 0; i < count; i++)
+        offer_clear(&offers[i]);
+    return stored;
+}
+
+bool door_read_bookmark(Door *door, Span key, GString *value, GError **error)
+{
+    return tray_read_bookmark(door->plan.tray, key, value, error);
+}
+
+/* A source that listens */
+
+typedef struct {
+    Door *door;
+    GError **error;
+} Opening;
+
+static void open_listener(void *data)
+{
+    const Opening *opening = data;
+    opening->door->listener =
+        opening->door->plan.options->source->open(opening->door, opening->error);
+}
+
+static void resume_listener(void *data)
+{
+    const Door *door = data;
+    if (door->listener)
+        door->plan.options->source->resume(door->listener);
+}
+
+static void close_listener(void *data)
+{
+    Door *door = data;
+    doorman_give_answers(door->doorman);
+    if (door->listener)
+        door->plan.options->source->close(g_steal_pointer(&door->listener));
+}
+
+static bool start_listening(Door *door, GError **error)
+{
+    if (!loop_hold(error))
+        return false;
+    door->doorman = doorman_new(door);
+    loop_run(open_listener, &(Opening){door, error});
+    return door->listener;
+}
+
+static void stop_listening(Door *door)
+{
+    doorman_finish(door->doorman);
+    loop_run(close_listener, door);
+    loop_run((LoopTask)doorman_free, door->doorman);
+    loop_release();
+}
+
+/* A source that polls */
+
+static void *run_poll(void *data)
+{
+    Door *door = data;
+    door->plan.options->source->poll(door, &door->poll_failure);
+    door->poll_ended = true;
+    wake_keeper(door);
+    return NULL;
+}
+
+bool door_start_poll(Door *door, GError **error)
+{
+    door->poll_ended = false;
+    door->poller = g_thread_try_new("poller", run_poll, door, NULL);
+    return door->poller ||
+           fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+}
+
+bool door_end_poll(Door *door, Outcome *failure)
+{
+    if (!door->poll_ended)
+        return false;
+    g_thread_join(g_steal_pointer(&door->poller));
+    *failure = door->poll_failure;
+    door->poll_failure = (Outcome){0};
+    return true;
+}
+
+/* The keeper */
+
+Door *door_new(const DoorPlan *plan, GError **error)
+{
+    Door *door = g_new0(Door, 1);
+    door->plan = *plan;
+    g_mutex_init(&door->lock);
+    if (!*plan->options->access.address || start_listening(door, error))
+        return door;
+    door_free(door);
+    return NULL;
+}
+
+void door_free(Door *door)
+{
+    door->closing = true;
+    if (door->doorman)
+        stop_listening(door);
+    if (door->poller)
+        g_thread_join(door->poller);
+    outcome_clear(&door->poll_failure);
+    g_free(door->failure);
+    g_mutex_clear(&door->lock);
+    g_free(door);
+}
+
+char *door_review(Door *door, bool may_open, uint64_t passed, int64_t *due_at)
+{
+    door->may_open = may_open;
+    if (atomic_exchange(&door->passed, passed) != passed && door->doorman)
+        doorman_nudge(door->doorman);
+    if (has_room(door) && atomic_exchange(&door->turned_away, false) && door->doorman)
+        loop_post(resume_listener, door);
+    LOCKED(door);
+    if (door->failed_until > g_get_monotonic_time())
+        *due_at = MIN(*due_at, door->failed_until);
+    return g_strdup(door->failure);
+}

@@ -1,0 +1,39 @@
+/* The SQLite file behind a tray: its tables, and the few ways in which they are used. After any
+ * failure, further calls do nothing, so a run of them needs one check at its end. One thread at a
+ * time. */
+#pragma once
+
+#include "util/error.h"
+#include "util/text.h"
+
+#include <stdint.h>
+
+#define TRAY_PATH ".smm/tray"
+
+typedef struct Database Database;
+typedef struct sqlite3_stmt Rows;
+
+/* Creates it if need be. All that it shows from then on is durable. */
+Database *database_open(const char *folder, GError **error);
+void database_close(Database *database);
+
+/* Whether its name now leads to another file, or to none. */
+bool database_has_moved(Database *database);
+
+/* A transaction that is not `durable` may be undone by a power cut, until a later one is. */
+void database_begin(Database *database, bool durable);
+
+/* Commits the transaction, if there is one. If anything has failed, close the database. */
+bool database_finish(Database *database, GError **error) MUST_CHECK;
+
+/* Runs a statement, whose text must be a constant, up to its first row; NULL if it has none.
+ * `types` has a letter for each value that follows: n for an int64_t, t for a string, s for a Span.
+ * A NULL string or an empty Span is NULL. Values must last for as long as the rows are read. */
+Rows *database_run(Database *database, const char *statement, const char *types, ...);
+Rows *database_next(Database *database, Rows *rows);
+
+int64_t rows_number(Rows *rows, int column);
+Span rows_bytes(Rows *rows, int column);
+
+/* NULL if the column is. */
+GString *rows_copy(Rows *rows, int column);

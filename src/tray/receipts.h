@@ -1,0 +1,22 @@
+/* The tray's memory: receipts, the outcomes that belong to them, and bookmarks. */
+#pragma once
+
+#include "tray/database.h"
+#include "tray/tray.h"
+
+/* Fills in the results, if the offer is a repeat. */
+bool receipt_recall(Database *database, Offer *offer, int64_t now);
+
+/* For an offer that has its number. */
+void receipt_issue(Database *database, const Offer *offer, int64_t now);
+
+void receipt_add_outcome(Database *database, const NumberedOutcome *outcome);
+void receipt_read_outcome(Database *database, uint64_t number, Outcome *outcome);
+
+void bookmark_write(Database *database, const Bookmark *bookmark, int64_t now);
+Span bookmark_read(Database *database, Span key, int64_t now);
+
+void receipts_drop_expired(Database *database, int64_t now);
+
+/* Drops the oldest of those that have no time limit. Reads them all, so it is for now and then. */
+void receipts_drop_surplus(Database *database);

@@ -1,0 +1,117 @@
+/* A folder's tray: where all that sources and routes bring is put first, at the cost of one sync,
+ * until whoever serves the folder makes requests of it. Each message gets a number there, and the
+ * numbers only grow. The tray also keeps what must change together with that: receipts, by which
+ * it knows a repeat, and bookmarks. Any thread of any process may call, and waits for the disk. */
+#pragma once
+
+#include "format/outcome.h"
+#include "tray/bundle.h"
+
+typedef struct Tray Tray;
+
+/* For the folder at this real path. Holding does not touch the disk; the last release may. */
+Tray *tray_hold(const char *folder);
+void tray_release(Tray *tray);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tray, tray_release)
+
+/* For those who bring messages. */
+
+typedef enum {
+    WANT_NOTHING,
+    WANT_OUTCOME,      /* to be had from tray_read_outcome() for as long as the receipt is kept */
+    WANT_OUTCOME_HOME, /* and the receipt is kept until tray_settle_debts() */
+} Want;
+
+typedef struct {
+    Bundle bundle;
+    bool is_screened; /* its source has applied Duplicate Window */
+
+    /* One with the id and sender of a receipt is a repeat, and is not stored. There is a receipt if
+     * there is an id or a want. It is kept for `keep_for`; if that is NEVER, until the sender has
+     * 100,000 newer ones. */
+    const char *sender;
+    Span id;
+    int64_t keep_for;
+    Span answer;
+    Want want;
+
+    /* Results. */
+    uint64_t number; /* of its first message */
+    bool is_repeat;
+    GString *first_answer; /* of a repeat; may be NULL */
+} Offer;
+
+void offer_clear(Offer *offer);
+
+/* Something that is remembered with what is stored, such as how far a source has read. */
+typedef struct {
+    Span key;
+    Span value;       /* empty to forget the key */
+    int64_t keep_for; /* 0 for ever */
+} Bookmark;
+
+typedef struct {
+    Offer *offers;
+    size_t count;
+    const Bookmark *bookmarks;
+    size_t bookmark_count;
+    bool may_be_lost; /* in a power cut, which spares the sync */
+} Deposit;
+
+/* All or none. */
+bool tray_store(Tray *tray, Deposit deposit, GError **error) MUST_CHECK;
+
+/* Replaces `value`, which is left empty if the key is unknown. */
+bool tray_read_bookmark(Tray *tray, Span key, GString *value, GError **error) MUST_CHECK;
+
+/* Leaves the verdict VERDICT_NONE unless all the messages of that offer have theirs. Together they
+ * are rejected if any is, and their replies are joined. */
+bool tray_read_outcome(Tray *tray, uint64_t number, Outcome *outcome, GError **error) MUST_CHECK;
+
+/* For whoever serves the folder. */
+
+typedef struct {
+    void (*wake)(void *data); /* there is something to take; it must not block or use the tray */
+    void *data;
+} TrayKeeper;
+
+/* Give a zeroed one to stop keeping it. */
+void tray_set_keeper(Tray *tray, TrayKeeper keeper);
+
+/* Sees whether another process has brought something or, with `thorough`, ever did. */
+void tray_look(Tray *tray, int folder, bool thorough);
+bool tray_has_news(Tray *tray);
+
+/* The makings of one request. */
+typedef struct {
+    Bundle bundle;
+    uint64_t number; /* of its first message */
+    bool is_screened;
+    bool is_awaited; /* outcomes are wanted */
+} Batch;
+
+/* Adds to `batches` a few megabytes of what follows the message numbered `*taken`, and moves that
+ * on. */
+bool tray_take(Tray *tray, uint64_t *taken, GArray *batches, bool *left_some, GError **error)
+    MUST_CHECK;
+
+/* Once the requests are durable. */
+bool tray_discard(Tray *tray, uint64_t taken, GError **error) MUST_CHECK;
+
+typedef struct {
+    uint64_t number;
+    Outcome outcome;
+} NumberedOutcome;
+
+/* Durably. A second outcome for one number is ignored. */
+bool tray_add_outcomes(Tray *tray, const GArray *outcomes, GError **error) MUST_CHECK;
+
+/* The number of the last message that is known to be stored. Does not touch the disk. */
+uint64_t tray_last_number(Tray *tray);
+
+/* Closes the files if they have not been used for a while. */
+void tray_rest(Tray *tray);
+
+/* The real paths of the folders in which this process has left something that it did not take,
+ * since the last call. */
+GPtrArray *trays_left_unattended(void);
