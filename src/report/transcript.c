@@ -1,12 +1,16 @@
 /* Fetches a hit's message and reply, from files that may since have been collected or replaced. */
 #include "format/charset.h"
 #include "report/hit.h"
+#include "util/clock.h"
 #include "util/fs.h"
 
 #include <fcntl.h>
 #include <zlib.h>
 
 #define MOST_SHOWN ((size_t)1024 * 1024)
+
+/* The history drops fractions of a second, and a file server has a clock of its own. */
+#define CLOCK_SLACK (2 * SECOND)
 
 /* The history spells each byte of a name that is not printable UTF-8 as \xNN. */
 static char *restore_bytes(const char *name)
@@ -68,11 +72,20 @@ static bool look_alike(const char *label, const char *in_history)
     return g_str_equal(first, second);
 }
 
+/* A backup is whole before any outcome, so a later one has only taken over the name. The other
+ * outputs grow after an outcome; their checksums tell. */
+static bool is_later_than(int fd, const Hit *hit)
+{
+    Stamp stamp;
+    return hit->bookmark &&
+           (!stamp_fd(fd, &stamp) || stamp.modified / 1000 > hit->time + CLOCK_SLACK);
+}
+
 static char *read_original(const Hit *hit, Folder *folder)
 {
     const Whereabouts *where = hit->whereabouts;
     AUTO_CLOSE int fd = where->is_known ? open_file(hit, folder, where->place) : -1;
-    if (fd < 0)
+    if (fd < 0 || is_later_than(fd, hit))
         return NULL;
     ReadOptions options = {where->charset, MOST_SHOWN, hit->file, NULL};
     g_autoptr(Reader) reader = formats[0]->open(fd, where->position, &options);
