@@ -65,6 +65,18 @@ def test_by_control_id_patient_and_file(smm, root, folder, registry):
     assert control_ids(run) == [odd, "M22"] and "raise --limit" in run.stdout
 
 
+@pytest.mark.parametrize("sent", [False, True])
+def test_letter_case_does_not_count(smm, folder, sent):
+    folder.drop("Müller-Ряд.HL7", vxu("Ab1", patient="xY7"), vxu("Ab12", patient="{Z}"))
+    if sent:
+        smm.once(folder)
+    for text, expected in [
+        ("aB1", ["Ab1"]), ("Xy7", ["Ab1"]), ("xy7^^^clinic", ["Ab1"]), ("{z}", ["Ab12"]),
+        ("mÜLLER-рЯД.hl7", ["Ab1", "Ab12"]), ("[z]", []), ("müller-Ѐяд.hl7", []), (b"\xff", []),
+    ]:
+        assert sorted(control_ids(smm.run("find", text, folder))) == expected
+
+
 def test_show_prints_the_message_and_its_reply(smm, folder):
     latin = vxu("M2", name="Müller", charset="8859/1")
     unsendable = vxu("M3", name="Gr?n")
@@ -87,6 +99,23 @@ def test_show_never_gives_another_childs_record(smm, folder):
     assert f"as it was dropped:\n{shown(vxu('1', patient='P1'))}" in out and "No reply" in out
     (folder / "backup/a.hl7").write_bytes(vxu("1", patient="P2"))
     assert "No message to show" in smm.run("find", "P1", folder, "--show").stdout
+
+
+def test_show_takes_a_later_file_of_the_same_name_for_gone(smm, folder):
+    # Like queries, these have no patient identifier to tell them apart.
+    folder.drop("a.hl7", vxu("1", name="First").replace(b"P1^^^CLINIC", b""))
+    smm.once(folder)
+    [earlier] = folder.history
+    earlier["time"] = "2026-03-04T12:00:00+00:00"
+    for place in ["backup", "sent", "response", "history"]:
+        for path in (folder / place).iterdir():
+            path.unlink()
+    folder.drop("a.hl7", vxu("1", name="Second").replace(b"P1^^^CLINIC", b""))
+    smm.once(folder)
+    assert [(each["file"], each["ordering_key"]) for each in folder.history] == [("a.hl7", "")]
+    write_history(folder, "2026-03-04", json.dumps(earlier, separators=(",", ":")).encode(), b"\n")
+    out = smm.run("find", "1", folder, "--show", "--until", "2026-03-05").stdout
+    assert "No message to show" in out and "Second" not in out
 
 
 def test_by_the_control_id_that_a_rule_gave(smm, folder):

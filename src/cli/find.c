@@ -13,8 +13,8 @@
 #define NOT_FOUND 1
 
 static const char details[] =
-    "TEXT is a whole control id, patient identifier (the first in PID-3) or file name. What\n"
-    "still waits comes first, then the newest.\n" SCOPE_DATES_HELP "\n"
+    "TEXT is a whole control id, patient identifier (the first in PID-3) or file name, in\n"
+    "any letter case. What still waits comes first, then the newest.\n" SCOPE_DATES_HELP "\n"
     "Exit status:\n"
     "   0  found\n"
     "   1  not found\n"
@@ -94,7 +94,7 @@ static int report(Scope *scope, const Query *query, bool show)
     if (trail->hits->len == 0)
         g_string_append_printf(out,
                                "Nothing found%s. The text must be a whole control id, patient "
-                               "identifier or file name, in the same letter case.\n",
+                               "identifier or file name.\n",
                                scope->since || scope->until ? " in that period" : "");
     return scope_finish(scope, out, trail->hits->len > 0 ? EX_OK : NOT_FOUND);
 }

@@ -1,5 +1,6 @@
 #include "report/chronicle.h"
 
+#include "report/needle.h"
 #include "util/clock.h"
 #include "util/fs.h"
 
@@ -106,14 +107,12 @@ static const char *find_last_start(const char *from, const char *end)
 }
 
 /* `lines` ends with a line feed. */
-static void find_lines(const Sieve *sieve, Span lines, GArray *found)
+static void find_lines(const Sieve *sieve, const Needle *needle, Span lines, GArray *found)
 {
     const char *end = lines.data + lines.length;
-    Span needle = sieve->needle;
-    for (const char *at = lines.data;
-         (at = memmem(at, (size_t)(end - at), needle.data, needle.length));) {
+    for (const char *at = lines.data; (at = needle_find(needle, (Span){at, (size_t)(end - at)}));) {
         Span before = {lines.data, (size_t)(at - lines.data)};
-        Span after = {at + needle.length, (size_t)(end - at) - needle.length};
+        Span after = {at + needle->length, (size_t)(end - at) - needle->length};
         if (!sieve->counts || sieve->counts(before, after)) {
             const char *feed = memrchr(before.data, '\n', before.length);
             const char *stop = memchr(after.data, '\n', after.length);
@@ -146,6 +145,7 @@ static bool sift(Sifting *sifting, int fd, uint64_t *from)
         return false;
     g_autofree char *buffer = g_malloc(CHUNK_SIZE);
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(Span));
+    g_autoptr(Needle) needle = needle_new(sifting->sieve->needle);
     const uint64_t first = *from;
     for (uint64_t end = stamp.size; end > first && !sifting->stopped;) {
         uint64_t start = end - MIN(end - first, CHUNK_SIZE);
@@ -157,7 +157,7 @@ static bool sift(Sifting *sifting, int fd, uint64_t *from)
         if (lines.length > 0)
             *from = MAX(*from, offset + lines.length);
 
-        find_lines(sifting->sieve, lines, g_array_set_size(found, 0));
+        find_lines(sifting->sieve, needle, lines, g_array_set_size(found, 0));
         for (unsigned i = found->len; i > 0 && !sifting->stopped; i--) {
             Span line = g_array_index(found, Span, i - 1);
             visit(sifting, span_trim(line), start + (uint64_t)(line.data - buffer));

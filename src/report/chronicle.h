@@ -17,7 +17,7 @@ typedef struct {
 } HistoryLine;
 
 typedef struct {
-    Span needle;
+    Span needle; /* matches in any letter case */
 
     /* Whether this occurrence of the needle counts, given all the text around it. May be NULL. */
     bool (*counts)(Span before, Span after);

@@ -1,4 +1,4 @@
-libsmm_a_SOURCES += %D%/metrics.c %D%/metrics.h
+libsmm_a_SOURCES += %D%/metrics.c %D%/metrics.h %D%/needle.c %D%/needle.h
 libsmm_a_SOURCES += %D%/blame.c %D%/blame.h %D%/causes.c %D%/causes.h %D%/chronicle.c \
 	%D%/chronicle.h %D%/gist.c %D%/gist.h %D%/hit.c %D%/hit.h %D%/period.c %D%/period.h \
 	%D%/throughput.c %D%/throughput.h %D%/trace.c %D%/trace.h %D%/transcript.c %D%/unfiled.c \

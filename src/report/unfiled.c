@@ -2,6 +2,7 @@
 
 #include "queue/delivery.h"
 #include "queue/feed.h"
+#include "report/needle.h"
 #include "spool/listing.h"
 #include "util/fs.h"
 
@@ -11,6 +12,7 @@
 typedef struct {
     const char *connection;
     const Query *query;
+    const Needle *text;
     GPtrArray *hits;
     Spool spool;
     Settings *settings; /* loaded once something waits */
@@ -37,17 +39,21 @@ static const Settings *settings_of(Search *search)
     return search->settings;
 }
 
-static bool is_named(const WaitingFile *file, const char *text)
+static bool is_whole(const char *name, const Needle *text)
 {
-    return !*text || g_str_equal(file->request, text) || g_str_equal(file->name, text);
+    return strlen(name) == text->length && needle_starts(text, span_of(name));
 }
 
-static bool is_meant(const Message *message, const char *text)
+static bool is_named(const WaitingFile *file, const Needle *text)
+{
+    return text->length == 0 || is_whole(file->request, text) || is_whole(file->name, text);
+}
+
+static bool is_meant(const Message *message, const Needle *text)
 {
     const char *key = message->ordering_key;
-    size_t length = strlen(text);
-    return g_str_equal(message->control_id, text) ||
-           (g_str_has_prefix(key, text) && (key[length] == '\0' || key[length] == '^'));
+    return is_whole(message->control_id, text) || is_whole(key, text) ||
+           (needle_starts(text, span_of(key)) && key[text->length] == '^');
 }
 
 static char *valid_text(const char *text)
@@ -116,15 +122,14 @@ static bool search_file(Search *search, const WaitingFile *file, const Format *f
     Progress progress = file->job ? file->job->progress : (Progress){0};
     ReadOptions options = read_options_of(settings_of(search));
     g_autoptr(Reader) reader = format->open(fd, progress.next, &options);
-    const char *text = search->query->text;
-    bool named = is_named(file, text);
+    bool named = is_named(file, search->text);
     for (uint64_t ordinal = progress.messages + 1; wants_more(search); ordinal++) {
         g_autoptr(Message) message = NULL;
         if (!format->next(reader, &message, error))
             return false;
         if (!message)
             break;
-        if ((named || is_meant(message, text)) &&
+        if ((named || is_meant(message, search->text)) &&
             !add_hits(search, file, g_steal_pointer(&message), ordinal, error))
             return false;
     }
@@ -170,7 +175,7 @@ static bool search_request(Search *search, const char *name, GError **error)
         file.reason = "its file has a temporary name; rename it to have it sent";
     if (survey != SURVEY_NO_MESSAGE)
         return search_file(search, &file, format, fd, error);
-    if (is_named(&file, search->query->text))
+    if (is_named(&file, search->text))
         add_hit(search, &file, NULL, settings->label, &(Note){0});
     return true;
 }
@@ -198,7 +203,8 @@ bool unfiled_search(Folder *folder, const char *connection, const Query *query, 
     if (has_state && !ledger)
         return false;
 
-    Search search = {connection, query, hits, {.folder = *folder, .ledger = ledger}, NULL};
+    g_autoptr(Needle) text = needle_new(span_of(query->text));
+    Search search = {connection, query, text, hits, {.folder = *folder, .ledger = ledger}, NULL};
     bool whole = (!ledger || ledger_visit(ledger, PASS_ALL, search_job, &search, error)) &&
                  search_requests(&search, error);
     g_clear_pointer(&search.settings, settings_free);
