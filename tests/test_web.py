@@ -193,3 +193,28 @@ def test_the_demo_prints_a_link_that_signs_in(smm, scratch):
     assert demo.wait().status == 0, demo.stderr
     token = (kept / "web.token").read_text().strip()
     assert re.search(rf"http://127\.0\.0\.1:\d+/#token={token}\n", demo.stdout)
+
+
+def test_check_finds_what_would_keep_the_page_from_working(smm, scratch, root, folder, authority):
+    certificate, key = authority.issue()
+    old_certificate, old_key = authority.issue(expired=True)
+    (scratch / "short").write_text("s3cret\n")
+    for settings, words in [
+        (dict(token_file=""), "needs a 'token_file'"),
+        (dict(token_file="short"), "16 to 1024 characters"),
+        (dict(token_file="nowhere/token"), "cannot make the token file"),
+        (dict(certificate="none.pem"), "cannot read the certificate"),
+        (dict(certificate=certificate, key=old_key), "key"),
+        (dict(certificate=old_certificate, key=old_key), "has expired"),
+        (dict(listen="0.0.0.0:8480"), "needs TLS"),
+        (dict(listen="127.0.0.1:99999"), "an address and a port"),
+    ]:
+        run = smm.run("check", "--config", Site(root, **settings).ini)
+        assert run.status == SETUP_PROBLEM, settings
+        assert re.search(f"web page: .*{words}", run.stdout) and "s3cret" not in run.stdout
+
+    site = Site(root, certificate=certificate, key=key)
+    assert smm.run("check", "--config", site.ini).status == 0 and not site.token_file.exists()
+    site.start(smm).token_file.chmod(0o644)
+    run = smm.run("check", "--config", site.ini)
+    assert run.status == 0 and "any user can read the token" in run.stdout

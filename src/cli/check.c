@@ -3,6 +3,7 @@
 #include "cli/check_connection.h"
 #include "cli/commands.h"
 #include "cli/roots.h"
+#include "cli/run_web.h"
 #include "config/settings.h"
 #include "daemon/process.h"
 #include "report/walk.h"
@@ -106,16 +107,21 @@ static bool report_search(const Inventory *inventory)
 static int check_roots(char **argv, const char *ini_path, bool connect)
 {
     g_auto(GStrv) roots = NULL;
-    int status = roots_gather(argv, ini_path, &roots);
+    g_autoptr(Ini) ini = NULL;
+    int status = roots_gather_with_ini(argv, ini_path, &roots, &ini);
     if (status != EX_OK)
         return status;
+
+    g_autoptr(GString) report = g_string_new(NULL);
+    bool can_serve_page = !ini || run_web_check(&ini->web, report);
+    print(report->str);
 
     g_autoptr(Inventory) inventory = walk_roots((const char *const *)roots);
     bool searched = report_search(inventory);
     unsigned failed = check_connections(inventory->connections, connect);
     if (failed > 0 && inventory->connections->len > 1)
         printf("%u of %u connections failed the check\n", failed, inventory->connections->len);
-    return searched && failed == 0 ? EX_OK : EX_CONFIG;
+    return can_serve_page && searched && failed == 0 ? EX_OK : EX_CONFIG;
 }
 
 static int check_alerts(const char *ini_path)

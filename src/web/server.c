@@ -260,34 +260,71 @@ static void *serve(void *loop)
     return NULL;
 }
 
+/* Leaves `*certificate` NULL if none is set. */
+static bool load_certificate(const WebSettings *settings, Certificate **certificate, GError **error)
+{
+    if (!settings->certificate)
+        return !settings->key || fail(error, "it has a 'key', but no 'certificate'");
+    const char *key = settings->key ? settings->key : settings->certificate;
+    *certificate = certificate_load(settings->certificate, key, error);
+    return *certificate != NULL;
+}
+
+static bool insist_on_token_file(const WebSettings *settings, GError **error)
+{
+    return settings->token_file || fail(error, "it needs a 'token_file'");
+}
+
 static bool load_secrets(WebServer *server, const WebSettings *settings, GError **error)
 {
-    if (!settings->token_file)
-        return fail(error, "it needs a 'token_file'");
-    if (settings->key && !settings->certificate)
-        return fail(error, "it has a 'key', but no 'certificate'");
-    if (settings->certificate) {
-        const char *key = settings->key ? settings->key : settings->certificate;
-        server->certificate = certificate_load(settings->certificate, key, error);
-        if (!server->certificate)
-            return false;
-    }
+    if (!insist_on_token_file(settings, error) ||
+        !load_certificate(settings, &server->certificate, error))
+        return false;
     g_autoptr(Secret) token = token_load(settings->token_file, error);
     if (token)
         server->guard = guard_new(token, settings, server->certificate);
     return token != NULL;
 }
 
+static HttpsListener *listen_on(const char *address, WebServer *server, GError **error)
+{
+    g_autoptr(GString) numeric = g_string_new(address);
+    if (g_str_has_prefix(address, "localhost"))
+        g_string_replace(numeric, "localhost", "127.0.0.1", 1);
+    HttpsOptions options = {numeric->str, server->certificate, limits, on_request, server};
+    return https_listener_new(server->loop, &options, error);
+}
+
 static bool start_listening(WebServer *server, const char *address, GError **error)
 {
-    const char *name = "localhost:";
-    g_autofree char *numeric = g_str_has_prefix(address, name)
-                                   ? g_strconcat("127.0.0.1:", address + strlen(name), NULL)
-                                   : g_strdup(address);
-    HttpsOptions options = {numeric, server->certificate, limits, on_request, server};
-    server->listener = https_listener_new(server->loop, &options, error);
+    server->listener = listen_on(address, server, error);
     server->thread = server->listener ? g_thread_try_new("web", serve, server->loop, error) : NULL;
     return server->thread != NULL;
+}
+
+/* On a port of the kernel's choice, since a running smm has the real one. */
+static bool could_listen(const char *address, Certificate *certificate, GError **error)
+{
+    WebServer idle = {.certificate = certificate, .loop = event_base_new()};
+    if (!idle.loop)
+        return fail_errno(error, "cannot make an event loop");
+    g_autofree char *host = g_strndup(address, (size_t)(strrchr(address, ':') - address));
+    HttpsListener *listener = listen_on(host, &idle, error);
+    bool could = listener != NULL;
+    g_clear_pointer(&listener, https_listener_free);
+    event_base_free(idle.loop);
+    return could;
+}
+
+bool web_check(const WebSettings *settings, GError **error)
+{
+    g_autoptr(Certificate) certificate = NULL;
+    if (!insist_on_token_file(settings, error) || !load_certificate(settings, &certificate, error))
+        return false;
+    if (certificate && X509_cmp_current_time(X509_get0_notAfter(certificate->x509)) < 0)
+        return fail(error, "the certificate %s has expired; renew it", settings->certificate);
+    return token_check(settings->token_file, error) &&
+           could_listen(settings->listen, certificate, error);
 }
 
 WebServer *web_start(const WebSettings *settings, const char *const *roots, ConnectionCheck check,

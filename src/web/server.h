@@ -14,6 +14,10 @@ typedef bool (*ConnectionCheck)(const char *path, bool connect, GString *report)
 WebServer *web_start(const WebSettings *settings, const char *const *roots, ConnectionCheck check,
                      GError **error);
 
+/* Whether web_start() would work if the port were free, with a certificate that browsers still
+ * take. `listen` must have a port. Writes nothing, and serves no one. */
+bool web_check(const WebSettings *settings, GError **error);
+
 uint16_t web_port(const WebServer *server);
 
 /* Closes the socket, and waits for no disk or registry. False if a thread is still busy with one:

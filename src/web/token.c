@@ -25,9 +25,14 @@ Secret *token_new(void)
     return token;
 }
 
+static bool is_missing(const char *path)
+{
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 static bool make_if_missing(const char *path, GError **error)
 {
-    if (access(path, F_OK) == 0 || errno != ENOENT)
+    if (!is_missing(path))
         return true;
     g_autoptr(Secret) token = token_new();
     g_autoptr(Secret) line = g_strconcat(token, "\n", NULL);
@@ -70,4 +75,15 @@ Secret *token_load(const char *path, GError **error)
     if (!token)
         g_prefix_error(error, "the token file %s ", path);
     return token;
+}
+
+bool token_check(const char *path, GError **error)
+{
+    if (is_missing(path)) {
+        g_autofree char *folder = g_path_get_dirname(path);
+        return access(folder, W_OK | X_OK) == 0 ||
+               fail_errno(error, "cannot make the token file %s", path);
+    }
+    g_autoptr(Secret) token = token_load(path, error);
+    return token != NULL;
 }
