@@ -52,6 +52,11 @@ def config(scratch, root):
     return write
 
 
+def is_all_told(folder):
+    state = folder.read(".smm/alerts")
+    return b"raised" in state and b"owed" not in state
+
+
 def test_each_condition_is_told_once_and_so_is_its_recovery(
     smm, root, registry, new_registry, authority, webhook, config
 ):
@@ -122,7 +127,8 @@ def test_a_daemon_tells_of_an_outage_once_through_retries_and_a_crash(
     registry.answer = lambda request: web_page(503)
     folder.drop("a.hl7", vxu("A"))
     daemon = smm.daemon(config(webhook=webhook.url))
-    wait_until(lambda: b"raised" in folder.read(".smm/alerts") and len(registry.requests) > 4)
+    wait_until(lambda: webhook.events and len(registry.requests) > 4)
+    wait_until(lambda: is_all_told(folder))
     daemon.kill()
     smm.daemon(config(webhook=webhook.url))
     wait_until(lambda: len(webhook.events) > 1)
@@ -158,6 +164,41 @@ def test_a_channel_that_hangs_holds_up_neither_sending_nor_stopping(smm, folder,
             folder.drop("a.hl7", vxu("A"))
             folder.wait_until_sent("a.hl7")
             assert daemon.stop().status == 0
+
+
+def test_a_channel_that_hangs_holds_up_no_other_and_misses_nothing(
+    smm, scratch, folder, registry, webhook, config
+):
+    folder.configure({"URL": None})
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        smm.daemon(config(
+            mail_to="it@example.org", mail_server=f"127.0.0.1:{mute.getsockname()[1]}",
+            webhook=webhook.url, timeout="1h",
+            command='"until [ -e go ]; do sleep 0.05; done; cat >>heard"'))
+        wait_until(lambda: webhook.events)
+        folder.configure({"URL": registry.url})
+        wait_until(lambda: len(webhook.events) == 2)
+        heard = scratch / "heard"
+        heard.touch()
+        (scratch / "go").touch()
+        wait_until(lambda: heard.read_text().count("\n") == 2)
+    assert [json.loads(line)["alerts"] for line in heard.read_text().splitlines()] == [
+        letter["alerts"] for letter in webhook.letters]
+
+
+def test_a_run_that_a_signal_stops_leaves_alerts_to_the_next(
+    smm, root, folder, registry, webhook, config
+):
+    option = config(webhook=webhook.url, low_disk="1024G")
+    Folder(root / "done", registry)
+    folder.configure({"Settle Time": "1h"})
+    (folder.request / "a.hl7").write_bytes(vxu("A"))
+    run = smm.start("run", "--once", option)
+    wait_until(lambda: (root / "done/smm-is-waiting").exists())
+    assert run.stop().status == TRY_LATER and webhook.events == []
+    (folder.request / "a.hl7").unlink()
+    smm.once(option)
+    assert webhook.events == [("low-disk", "began")] * 2
 
 
 def test_a_label_stays_text_in_a_mail_and_a_command(

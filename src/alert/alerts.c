@@ -9,22 +9,33 @@
 #define LONGEST_PAUSE (10 * MINUTE)
 #define TIME_TO_STOP (2 * SECOND)
 
-/* Of a channel that has failed. */
+/* The bell's other flags are the bits of the channels whose carriers are back. */
+#define STOP (1U << CHANNEL_COUNT)
+
+/* Takes one letter at a time through one channel, on a thread, so that none waits for another. */
 typedef struct {
+    Alerts *alerts;
+    unsigned channel;
+    Letter *letter; /* on its way, or NULL */
+    GThread *thread;
+    GError *error;
+
+    /* After a failure. */
     int64_t pause;
     int64_t due; /* on the monotonic clock */
-} Retry;
+} Carrier;
 
 struct Alerts {
     const AlertSettings *settings;
     Notify notify;
     Board *board;
     GHashTable *dossiers; /* by path; kept when a folder goes, as a mount may come back */
-    Retry retries[CHANNEL_COUNT];
+    GPtrArray *in_order;  /* the same, borrowed, with trouble first */
+    Carrier carriers[CHANNEL_COUNT];
 
     GThread *thread;
     atomic_bool cancelled;
-    Bell stop;
+    Bell bell;
     Bell stopped;
 };
 
@@ -36,7 +47,10 @@ static Alerts *alerts_new(const AlertSettings *settings, const char *const *root
     alerts->board = board_new(roots);
     alerts->dossiers =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)dossier_free);
-    bell_init(&alerts->stop);
+    alerts->in_order = g_ptr_array_new();
+    for (unsigned i = 0; i < CHANNEL_COUNT; i++)
+        alerts->carriers[i] = (Carrier){.alerts = alerts, .channel = i};
+    bell_init(&alerts->bell);
     bell_init(&alerts->stopped);
     return alerts;
 }
@@ -45,7 +59,8 @@ static void alerts_free(Alerts *alerts)
 {
     board_free(alerts->board);
     g_hash_table_unref(alerts->dossiers);
-    bell_clear(&alerts->stop);
+    g_ptr_array_unref(alerts->in_order);
+    bell_clear(&alerts->bell);
     bell_clear(&alerts->stopped);
     g_free(alerts);
 }
@@ -60,43 +75,87 @@ static Dossier *dossier_of(Alerts *alerts, const char *path)
     return dossier;
 }
 
-static void put_off(Alerts *alerts, unsigned channel, const char *cause)
+static void *carry(void *data)
 {
-    Retry *retry = &alerts->retries[channel];
-    if (!retry->pause && !atomic_load(&alerts->cancelled)) {
-        g_autofree char *sentence = g_strdup_printf(
-            "an alert by %s failed, and will be retried: %s", channels[channel]->name, cause);
+    Carrier *carrier = data;
+    Alerts *alerts = carrier->alerts;
+    Dispatch dispatch = {carrier->letter, alerts->settings, &alerts->cancelled};
+    channels[carrier->channel]->send(dispatch, &carrier->error);
+    bell_ring(&alerts->bell, 1U << carrier->channel);
+    return NULL;
+}
+
+static void send_off(Alerts *alerts, Carrier *carrier)
+{
+    if (carrier->letter || g_get_monotonic_time() < carrier->due || atomic_load(&alerts->cancelled))
+        return;
+    carrier->letter = letter_new(alerts->in_order, 1U << carrier->channel);
+    if (!carrier->letter)
+        return;
+    for (unsigned i = 0; i < alerts->in_order->len; i++)
+        dossier_post(alerts->in_order->pdata[i], 1U << carrier->channel);
+    carrier->thread = g_thread_try_new("alert", carry, carrier, NULL);
+    if (!carrier->thread)
+        carry(carrier);
+}
+
+static void put_off(Alerts *alerts, Carrier *carrier)
+{
+    if (!carrier->pause && !atomic_load(&alerts->cancelled)) {
+        g_autofree char *sentence =
+            g_strdup_printf("an alert by %s failed, and will be retried: %s",
+                            channels[carrier->channel]->name, carrier->error->message);
         alerts->notify(sentence);
     }
-    retry->pause = MIN(MAX(2 * retry->pause, alerts->settings->interval), LONGEST_PAUSE);
-    retry->due = g_get_monotonic_time() + retry->pause;
+    carrier->pause = MIN(MAX(2 * carrier->pause, alerts->settings->interval), LONGEST_PAUSE);
+    carrier->due = g_get_monotonic_time() + carrier->pause;
 }
 
-static void tell(Alerts *alerts, unsigned channel, const GPtrArray *dossiers)
+static void take_back(Alerts *alerts, Carrier *carrier)
 {
-    if (g_get_monotonic_time() < alerts->retries[channel].due || atomic_load(&alerts->cancelled))
-        return;
-    g_autoptr(Letter) letter = letter_new(dossiers, 1U << channel);
-    if (!letter)
-        return;
-    g_autoptr(GError) error = NULL;
-    if (!channels[channel]->send((Dispatch){letter, alerts->settings, &alerts->cancelled},
-                                 &error)) {
-        put_off(alerts, channel, error->message);
-        return;
-    }
-    alerts->retries[channel] = (Retry){0};
-    for (unsigned i = 0; i < dossiers->len; i++)
-        dossier_settle(dossiers->pdata[i], 1U << channel);
+    g_clear_pointer(&carrier->thread, g_thread_join);
+    g_clear_pointer(&carrier->letter, letter_free);
+    for (unsigned i = 0; i < alerts->in_order->len; i++)
+        dossier_settle(alerts->in_order->pdata[i], 1U << carrier->channel, !carrier->error);
+    if (carrier->error)
+        put_off(alerts, carrier);
+    else
+        carrier->pause = 0;
+    g_clear_error(&carrier->error);
 }
 
-/* Returns all the dossiers, borrowed, with trouble first. */
-static GPtrArray *update(Alerts *alerts, ServeMode mode)
+static void save(Alerts *alerts)
+{
+    for (unsigned i = 0; i < alerts->in_order->len; i++)
+        dossier_save(alerts->in_order->pdata[i]);
+}
+
+/* Waits for the bell, and takes back the carriers that rang it. Returns its flags. */
+static unsigned answer_bell(Alerts *alerts, int64_t until)
+{
+    unsigned flags = bell_wait(&alerts->bell, until);
+    for (unsigned i = 0; i < CHANNEL_COUNT; i++)
+        if (flags & 1U << i)
+            take_back(alerts, &alerts->carriers[i]);
+    if (flags & ~STOP)
+        save(alerts);
+    return flags;
+}
+
+static void wait_for_carriers(Alerts *alerts)
+{
+    for (unsigned i = 0; i < CHANNEL_COUNT; i++)
+        while (alerts->carriers[i].letter)
+            answer_bell(alerts, g_get_monotonic_time() + HOUR);
+}
+
+static void update(Alerts *alerts, ServeMode mode)
 {
     unsigned audience = channels_in_use(alerts->settings);
     g_autoptr(GPtrArray) all = board_read(alerts->board, 0);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    GPtrArray *dossiers = g_ptr_array_new();
+    GPtrArray *dossiers = alerts->in_order;
+    g_ptr_array_set_size(dossiers, 0);
     for (unsigned i = 0; i < all->len; i++) {
         const Facts *facts = all->pdata[i];
         Dossier *dossier = dossier_of(alerts, facts->path);
@@ -113,17 +172,15 @@ static GPtrArray *update(Alerts *alerts, ServeMode mode)
         dossier_miss(dossier, audience);
         g_ptr_array_add(dossiers, dossier);
     }
-    return dossiers;
 }
 
 /* Telling comes before saving, since the disk may be what there is to tell of. */
 static void look(Alerts *alerts, ServeMode mode)
 {
-    g_autoptr(GPtrArray) dossiers = update(alerts, mode);
-    for (unsigned channel = 0; channel < CHANNEL_COUNT; channel++)
-        tell(alerts, channel, dossiers);
-    for (unsigned i = 0; i < dossiers->len; i++)
-        dossier_save(dossiers->pdata[i]);
+    update(alerts, mode);
+    for (unsigned i = 0; i < CHANNEL_COUNT; i++)
+        send_off(alerts, &alerts->carriers[i]);
+    save(alerts);
 }
 
 /* It waits first: by then the folders are served, or this smm has found them taken and left. */
@@ -131,8 +188,14 @@ static void *keep_watch(void *data)
 {
     Alerts *alerts = data;
     process_block_signals();
-    while (!bell_wait(&alerts->stop, g_get_monotonic_time() + alerts->settings->interval))
+    int64_t due = g_get_monotonic_time() + alerts->settings->interval;
+    while (!(answer_bell(alerts, due) & STOP)) {
+        if (g_get_monotonic_time() < due)
+            continue;
         look(alerts, SERVE_FOR_EVER);
+        due = g_get_monotonic_time() + alerts->settings->interval;
+    }
+    wait_for_carriers(alerts);
     bell_ring(&alerts->stopped, 1);
     return NULL;
 }
@@ -155,7 +218,7 @@ bool alerts_stop(Alerts *alerts)
     if (!alerts)
         return true;
     atomic_store(&alerts->cancelled, true);
-    bell_ring(&alerts->stop, 1);
+    bell_ring(&alerts->bell, STOP);
     if (!bell_wait(&alerts->stopped, g_get_monotonic_time() + TIME_TO_STOP))
         return false;
     g_thread_join(alerts->thread);
@@ -169,6 +232,7 @@ void alerts_look_once(const AlertSettings *settings, const char *const *roots, N
         return;
     Alerts *alerts = alerts_new(settings, roots, notify);
     look(alerts, SERVE_ONCE);
+    wait_for_carriers(alerts);
     alerts_free(alerts);
 }
 

@@ -15,7 +15,7 @@ Alerts *alerts_start(const AlertSettings *settings, const char *const *roots, No
  * stuck: the caller must then leave with _exit(). */
 bool alerts_stop(Alerts *alerts) MUST_CHECK;
 
-/* Looks once, on this thread, at the folders that no smm is serving. */
+/* Looks once at the folders that no smm is serving, and waits for the channels. */
 void alerts_look_once(const AlertSettings *settings, const char *const *roots, Notify notify);
 
 /* Sends a test through each channel, and appends a line on each. False if one failed, or there is

@@ -95,9 +95,9 @@ static curl_mimepart *add_text(curl_mime *mime, Span text)
     return part;
 }
 
-static void attach_log(curl_mime *mime, const Dossier *dossier)
+static void attach_log(curl_mime *mime, const char *path)
 {
-    AUTO_CLOSE int folder = dossier->reachable ? fs_open_folder(AT_FDCWD, dossier->path) : -1;
+    AUTO_CLOSE int folder = fs_open_folder(AT_FDCWD, path);
     AUTO_CLOSE int fd = fs_open(folder, LOG_NAME, O_RDONLY);
     Stamp stamp;
     if (fd < 0 || !stamp_fd(fd, &stamp))
@@ -107,7 +107,7 @@ static void attach_log(curl_mime *mime, const Dossier *dossier)
     if (fs_read_at(fd, tail, LOG_TAIL, start) <= 0)
         return;
     const char *cut = start > 0 ? strchr(tail, '\n') : NULL;
-    g_autofree char *base = g_path_get_basename(dossier->path);
+    g_autofree char *base = g_path_get_basename(path);
     g_autofree char *name = g_strconcat(base, "-" LOG_NAME, NULL);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS ".-", '_');
     curl_mime_filename(add_text(mime, span_of(cut ? cut + 1 : tail)), name);

@@ -109,8 +109,11 @@ static void follow(Episode *episode, Sign sign, const char *detail, unsigned aud
 {
     if (sign == SIGN_ANEW || (sign == SIGN_PRESENT && !episode->raised)) {
         /* For a channel that has not heard of the last recovery, the trouble just goes on. */
-        episode->beginning_owed |= audience & ~(sign == SIGN_ANEW ? 0 : episode->recovery_owed);
-        episode->recovery_owed = 0;
+        unsigned unaware = episode->recovery_owed & ~episode->recovery_posted;
+        unsigned to_tell = sign == SIGN_ANEW ? audience : audience & ~unaware;
+        episode->beginning_owed |= to_tell;
+        episode->beginning_posted &= ~to_tell;
+        episode->recovery_owed = episode->recovery_posted = 0;
         episode->raised = true;
         g_free(episode->detail);
         episode->detail = g_strdup(detail);
@@ -128,11 +131,12 @@ void dossier_update(Dossier *dossier, const Facts *facts, const AlertSettings *s
         load(dossier);
     g_free(dossier->label);
     dossier->label = g_strdup(facts->label);
-    dossier_settle(dossier, ~audience);
 
     g_autoptr(GString) detail = g_string_new(NULL);
     for (Condition condition = 0; condition < CONDITION_COUNT; condition++) {
         Episode *episode = &dossier->episodes[condition];
+        episode->beginning_owed &= audience;
+        episode->recovery_owed &= audience;
         g_string_truncate(detail, 0);
         Sign sign = condition_judge(condition, facts, settings, &episode->trail, detail);
         if (settings->ignored & 1U << condition)
@@ -149,10 +153,23 @@ void dossier_miss(Dossier *dossier, unsigned audience)
     dossier->reachable = false;
 }
 
-void dossier_settle(Dossier *dossier, unsigned heard)
+void dossier_post(Dossier *dossier, unsigned channel)
 {
     for (Condition condition = 0; condition < CONDITION_COUNT; condition++) {
-        dossier->episodes[condition].beginning_owed &= ~heard;
-        dossier->episodes[condition].recovery_owed &= ~heard;
+        Episode *episode = &dossier->episodes[condition];
+        episode->beginning_posted |= episode->beginning_owed & channel;
+        episode->recovery_posted |= episode->recovery_owed & channel;
+    }
+}
+
+void dossier_settle(Dossier *dossier, unsigned channel, bool arrived)
+{
+    unsigned heard = arrived ? channel : 0;
+    for (Condition condition = 0; condition < CONDITION_COUNT; condition++) {
+        Episode *episode = &dossier->episodes[condition];
+        episode->beginning_owed &= ~(episode->beginning_posted & heard);
+        episode->recovery_owed &= ~(episode->recovery_posted & heard);
+        episode->beginning_posted &= ~channel;
+        episode->recovery_posted &= ~channel;
     }
 }

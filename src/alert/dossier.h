@@ -11,6 +11,10 @@ typedef struct {
     /* A bit for each channel that has yet to hear of it. */
     unsigned beginning_owed;
     unsigned recovery_owed;
+
+    /* Those of the bits above for which a letter is on its way. Not saved. */
+    unsigned beginning_posted;
+    unsigned recovery_posted;
 } Episode;
 
 typedef struct {
@@ -33,8 +37,11 @@ void dossier_update(Dossier *dossier, const Facts *facts, const AlertSettings *s
  * be again, which is its recovery. */
 void dossier_miss(Dossier *dossier, unsigned audience);
 
-/* These channels have heard everything. */
-void dossier_settle(Dossier *dossier, unsigned heard);
+/* A letter with all that is owed to this channel has set out. */
+void dossier_post(Dossier *dossier, unsigned channel);
+
+/* That letter has arrived, or failed. What has happened since it set out stays owed. */
+void dossier_settle(Dossier *dossier, unsigned channel, bool arrived);
 
 /* Touches the disk only if there is a change. If that fails, the next call tries again. */
 void dossier_save(Dossier *dossier);

@@ -19,7 +19,7 @@ static Letter *letter_begin(void)
 {
     Letter *letter = g_new(Letter, 1);
     *letter = (Letter){false, g_string_new("smm on "), g_string_new(NULL), g_string_new(NULL),
-                       g_ptr_array_new()};
+                       g_ptr_array_new_with_free_func(g_free)};
     text_append_printable(letter->subject, span_of(g_get_host_name()));
     g_string_append(letter->subject, ": ");
     return letter;
@@ -68,14 +68,15 @@ static void append_line(GString *text, const char *indent, const char *line)
     g_string_append_c(text, '\n');
 }
 
-static void name_connection(Letter *letter, Dossier *dossier, const char *detail)
+static void name_connection(Letter *letter, const Dossier *dossier, const char *detail)
 {
     g_autofree char *name = g_strdup_printf("%s (%s)", dossier->label, dossier->path);
     append_line(letter->text, "  ", name);
     if (detail)
         append_line(letter->text, "    ", detail);
-    if (!g_ptr_array_find(letter->named, dossier, NULL))
-        g_ptr_array_add(letter->named, dossier);
+    if (dossier->reachable &&
+        !g_ptr_array_find_with_equal_func(letter->named, dossier->path, g_str_equal, NULL))
+        g_ptr_array_add(letter->named, g_strdup(dossier->path));
 }
 
 static char *short_name(const GPtrArray *dossiers)

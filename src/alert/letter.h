@@ -1,4 +1,5 @@
-/* One message with all that a channel has yet to hear, however many connections it is about. */
+/* One message with all that a channel has yet to hear, however many connections it is about.
+ * It shares nothing with the dossiers, so another thread may send it. */
 #pragma once
 
 #include "alert/dossier.h"
@@ -8,7 +9,7 @@ typedef struct {
     GString *subject; /* one short line of UTF-8 */
     GString *text;    /* UTF-8 with LF; names only the first connections */
     GString *json;    /* names them all */
-    GPtrArray *named; /* the Dossiers that `text` names, borrowed */
+    GPtrArray *named; /* the paths of the reachable connections that `text` names */
 } Letter;
 
 /* What is owed to the channel with this bit; NULL if nothing is. */

@@ -45,7 +45,8 @@ static void expect(Dossier *dossier, Facts *facts, unsigned channel, const char 
     g_autoptr(Letter) letter = letter_new(all, channel);
     const char *text = letter ? letter->text->str : "nothing";
     ck_assert_msg(strstr(text, words), "%s, not %s", text, words);
-    dossier_settle(dossier, channel);
+    dossier_post(dossier, channel);
+    dossier_settle(dossier, channel, true);
     dossier_save(dossier);
 }
 
@@ -91,6 +92,22 @@ TEST(rejections_add_up_and_end_after_a_quiet_time)
     expect(dossier, &facts, FIRST, "rejected: 3;");
     facts.read_at += HOUR;
     expect(dossier, &facts, FIRST, "Rejections have stopped");
+}
+
+TEST(trouble_that_returns_while_its_recovery_is_on_its_way_is_told_again)
+{
+    Facts facts = idle();
+    g_autoptr(Dossier) dossier = dossier_new(facts.path);
+    facts.free_bytes = 1;
+    expect(dossier, &facts, FIRST, "Low disk:");
+    facts.free_bytes = 5000;
+    dossier_update(dossier, &facts, &settings, BOTH);
+    dossier_post(dossier, FIRST);
+    facts.free_bytes = 1;
+    dossier_update(dossier, &facts, &settings, BOTH);
+    dossier_settle(dossier, FIRST, true);
+    expect(dossier, &facts, FIRST, "Low disk:");
+    expect(dossier, &facts, FIRST, "nothing");
 }
 
 TEST(a_root_that_can_be_searched_again_has_recovered)
