@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import time
 
@@ -15,7 +16,7 @@ from harness.listeners import MailServer, Webhook
 from harness.mail_servers import MAIL_PASSWORD, MAIL_USER, Exim
 from harness.messages import FAMILY_NAME, vxu, vxus
 from harness.process import SETUP_PROBLEM, TRY_LATER
-from harness.replies import accept, rejecting, web_page
+from harness.replies import accept, fault, rejecting, web_page
 from harness.waiting import stays_true, wait_until
 
 
@@ -106,6 +107,16 @@ def test_each_condition_is_told_once_and_so_is_its_recovery(
         smm.once(config(**keys | dict(silence_after="1h", rejections_end_after="100ms")))
         time.sleep(0.1)  # for the thresholds of 100ms
     assert (told("began"), told("recovered")) == (troubles, troubles)
+
+
+def test_an_alert_does_not_quote_the_registry(smm, folder, registry, webhook, config):
+    reply = fault()
+    reply.body = reply.body.replace(b"raised a fault", b'has "two" records of Zebedee Quux')
+    registry.answer = lambda request: reply
+    folder.drop("a.hl7", vxu("A"))
+    smm.once(config(webhook=webhook.url))
+    assert re.search("SOAP fault.*smm status.*HTTP 500", webhook.letters[0]["text"])
+    assert "Quux" not in str(webhook.letters) and "Quux" in smm.run("status", folder).stdout
 
 
 def test_many_connections_make_one_message(smm, root, registry, webhook, config):

@@ -23,6 +23,19 @@ static bool is_idle(const Facts *facts)
     return facts->status == STATUS_WAITING && facts->waiting == 0;
 }
 
+/* What a problem quotes is the registry's text. That can name a patient, and alerts travel. */
+static void append_without_quotation(GString *detail, const char *problem)
+{
+    const char *opening = strchr(problem, '"');
+    if (!opening) {
+        g_string_append(detail, problem);
+        return;
+    }
+    const char *closing = strrchr(opening + 1, '"');
+    g_string_append_len(detail, problem, opening - problem);
+    g_string_append_printf(detail, "see 'smm status' for the words%s", closing ? closing + 1 : "");
+}
+
 static Sign judge_failure(Look look, bool failing, int64_t grace)
 {
     const Facts *facts = look.facts;
@@ -32,7 +45,7 @@ static Sign judge_failure(Look look, bool failing, int64_t grace)
     if (failing) {
         if (!trail->since || progress)
             *trail = (Trail){.since = facts->read_at, .count = outcomes};
-        g_string_append(look.detail, facts->problem ? facts->problem : "see smm.log.txt");
+        append_without_quotation(look.detail, facts->problem ? facts->problem : "see smm.log.txt");
         return facts->read_at - trail->since >= grace ? SIGN_PRESENT : SIGN_UNCLEAR;
     }
     if (facts->problem || !(progress || is_idle(facts)))
