@@ -51,6 +51,13 @@ def test_causes_in_plain_words(smm, folder, registry):
     assert smm.run("rejects", folder, "--until", "2020-01-01").stdout.startswith("Rejected: 0")
 
 
+def test_a_name_that_is_also_a_common_word_is_left_out(smm, folder, registry):
+    send(smm, folder, registry,
+         ("Long^Will", said("Will Long will wait too long")),
+         ("Street", said("STREET will wait too long")))
+    assert counts(smm, folder) == {"… will wait too long": 2}
+
+
 def test_texts_that_differ_in_a_value_are_one_cause(smm, folder, registry):
     send(
         smm, folder, registry,

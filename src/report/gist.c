@@ -24,10 +24,13 @@ static const char vocabulary[] =
 static const struct {
     const char *segment;
     unsigned field;
+    bool is_name;
 } personal_fields[] = {
-    {"PID", 3},  {"PID", 5}, {"PID", 6},  {"PID", 9},  {"PID", 11}, {"PID", 13},
-    {"PID", 23}, {"NK1", 2}, {"NK1", 4},  {"QPD", 3},  {"QPD", 4},  {"QPD", 5},
-    {"QPD", 8},  {"QRD", 8}, {"ORC", 10}, {"ORC", 12}, {"RXA", 10},
+    {"PID", 3, false},  {"PID", 5, true},   {"PID", 6, true},   {"PID", 9, true},
+    {"PID", 11, false}, {"PID", 13, false}, {"PID", 23, false}, {"NK1", 2, true},
+    {"NK1", 4, false},  {"QPD", 3, false},  {"QPD", 4, true},   {"QPD", 5, true},
+    {"QPD", 8, false},  {"QRD", 8, false},  {"ORC", 10, false}, {"ORC", 12, false},
+    {"RXA", 10, false},
 };
 
 typedef struct {
@@ -76,10 +79,13 @@ static char *fold(Span word)
     return g_utf8_strdown(word.data, (gssize)word.length);
 }
 
-static void add_words(GHashTable *words, Span text)
+static void add_words(GHashTable *words, Span text, bool is_name)
 {
-    for (take(&text, false); text.length > 0; take(&text, false))
-        g_hash_table_add(words, fold(take(&text, true)));
+    for (take(&text, false); text.length > 0; take(&text, false)) {
+        char *word = fold(take(&text, true));
+        bool names = is_name || g_hash_table_lookup(words, word);
+        g_hash_table_insert(words, word, GINT_TO_POINTER(names));
+    }
 }
 
 GHashTable *gist_personal_words(const char *message)
@@ -90,7 +96,8 @@ GHashTable *gist_personal_words(const char *message)
     for (Span segment; hl7_next_segment(&rest, &segment);)
         for (size_t i = 0; i < G_N_ELEMENTS(personal_fields); i++)
             if (hl7_segment_is(segment, personal_fields[i].segment))
-                add_words(words, hl7_field(segment, delimiters, personal_fields[i].field));
+                add_words(words, hl7_field(segment, delimiters, personal_fields[i].field),
+                          personal_fields[i].is_name);
     return words;
 }
 
@@ -107,8 +114,12 @@ static bool is_reference(const char *folded)
 static bool is_value(const Reading *reading, Span word)
 {
     g_autofree char *folded = fold(word);
-    bool stands_out = !reading->starts_sentence && !g_unichar_islower(g_utf8_get_char(word.data));
+    bool has_capital = !g_unichar_islower(g_utf8_get_char(word.data));
+    bool stands_out = !reading->starts_sentence && has_capital;
     if (word.length == 1 && (stands_out || reading->closing_quote))
+        return true;
+    /* A child may be called Will Long. */
+    if (word.length > 1 && has_capital && g_hash_table_lookup(reading->personal, folded))
         return true;
     if (is_common(folded) || is_reference(folded))
         return false;

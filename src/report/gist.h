@@ -6,11 +6,13 @@
 /* Stands for what was left out. */
 #define GIST_GAP "…"
 
-/* The words of the names and addresses in an HL7 message, which may be NULL, as a set. */
+/* The words of the names and addresses in an HL7 message, which may be NULL. Each maps to
+ * whether it is part of a patient's or relative's name. */
 GHashTable *gist_personal_words(const char *message);
 
 /* For a registry's words. Leaves out numbers and codes, what is quoted, the `personal` words, and
- * what is capitalized like a name; but not the words that errors are commonly made of. */
+ * what is capitalized like a name; but not the words that errors are commonly made of, unless
+ * they are capitalized and in the name. */
 void gist_append(GString *out, Span remark, GHashTable *personal);
 
 /* For smm's own words, which hold no content of a message. Leaves out plain numbers. */
