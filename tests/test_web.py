@@ -1,16 +1,19 @@
 """The web server, as a program sees it: who gets in, what is refused, and what the buttons do."""
 
 import contextlib
+import os
 import re
 import signal
 import socket
 import ssl
 import stat
 import threading
+from pathlib import Path
 
 import pytest
 from harness.folder import Folder
-from harness.process import ALREADY_SERVED, SETUP_PROBLEM
+from harness.messages import vxu
+from harness.process import ALREADY_SERVED, SETUP_PROBLEM, Process
 from harness.waiting import wait_until
 from harness.web import MARKUP, Site, busy_site, free_port
 
@@ -218,3 +221,29 @@ def test_check_finds_what_would_keep_the_page_from_working(smm, scratch, root, f
     site.start(smm).token_file.chmod(0o644)
     run = smm.run("check", "--config", site.ini)
     assert run.status == 0 and "any user can read the token" in run.stdout
+
+
+def test_a_folder_that_hangs_takes_nothing_from_the_others(smm, root, folder, registry):
+    stuck = Folder(root / "stuck", registry)
+    for each in [folder, stuck]:
+        each.drop("a.hl7", vxu("M1"))
+    smm.once(root)
+    site = Site(root)
+    site.token = "0123456789abcdef"
+    site.token_file.write_text(site.token)
+    # To smm, a call that strace holds up is like a mount that has gone away.
+    daemon = Process(["strace", "-DfqI1", "-o", os.devnull, "-P", stuck / ".smm/journal",
+                      "-e", "inject=all:delay_enter=99s", smm.program, "run", "--config", site.ini])
+    tracer = wait_until(lambda: int(re.search(
+        r"TracerPid:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[1]))
+    try:
+        wait_until(site.is_listening)
+        found = site.act("search", text="M1")
+        assert [hit["path"] for hit in found["hits"]] == [str(folder.path)]
+        assert "stuck: the folder does not answer" in found["trouble"]
+        reply = site.ask(f"/api/connection?path={stuck.path}")
+        assert reply.status == 503 and "does not answer" in reply.text
+        assert site.view("connection", path=folder.path)["connection"]["accepted"] == 1
+    finally:
+        os.kill(tracer, signal.SIGKILL)
+        daemon.kill()

@@ -315,10 +315,17 @@ static void refresh(Board *board, const GPtrArray *slots, int64_t since)
     }
 }
 
+static Facts *facts_of_hanging(const char *path)
+{
+    Facts *facts = facts_unreadable(path, HANGS);
+    facts->hangs = true;
+    return facts;
+}
+
 static Facts *facts_in(const Slot *slot, int64_t since)
 {
     return slot->facts && slot->read_at >= since ? facts_ref(slot->facts)
-                                                 : facts_unreadable(slot->path, HANGS);
+                                                 : facts_of_hanging(slot->path);
 }
 
 GPtrArray *board_read(Board *board, int64_t freshness)
@@ -338,7 +345,7 @@ GPtrArray *board_read(Board *board, int64_t freshness)
     g_hash_table_iter_init(&each, board->hanging);
     for (void *path; g_hash_table_iter_next(&each, &path, NULL);)
         if (!g_hash_table_contains(board->slots, path))
-            g_ptr_array_add(all, facts_unreadable(path, HANGS));
+            g_ptr_array_add(all, facts_of_hanging(path));
 
     refresh(board, slots, since);
     for (unsigned i = 0; i < slots->len; i++)

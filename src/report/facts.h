@@ -34,6 +34,7 @@ typedef struct {
     bool daemon_alive;
     bool daemon_died;
     bool paused;
+    bool hangs; /* so would whoever touches the folder */
 
     uint64_t waiting; /* messages, also of requests that are not taken in yet */
     uint64_t waiting_files;

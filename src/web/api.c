@@ -60,6 +60,11 @@ void api_answer(const Route *route, Call *call)
         call_say(call, HTTP_NOTFOUND, "This smm serves no such connection.");
         return;
     }
+    /* Each such request would keep one of the few threads, until none served the other folders. */
+    if (facts && facts->hangs) {
+        call_say(call, HTTP_SERVUNAVAIL, facts->problem);
+        return;
+    }
     call->facts = facts;
     call->status = HTTP_OK;
     call->content_type = JSON_CONTENT_TYPE;

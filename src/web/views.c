@@ -156,15 +156,20 @@ static void show_search(Call *call)
         return;
     g_autoptr(GPtrArray) all = board_read(call->desk->board, FRESHNESS);
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autofree char *left_out = NULL;
     for (unsigned i = 0; i < all->len; i++) {
         const Facts *facts = all->pdata[i];
-        if (!*call_parameter(call, "path") || call_names(call, "path", facts->path))
+        if (*call_parameter(call, "path") && !call_names(call, "path", facts->path))
+            continue;
+        if (!facts->hangs)
             g_ptr_array_add(paths, facts->path);
+        else if (!left_out)
+            left_out = g_strdup_printf("%s: %s", facts->path, facts->problem);
     }
     g_ptr_array_add(paths, NULL);
 
     g_autoptr(Trail) trail = trace_search((const char *const *)paths->pdata, &query);
-    json_put_text(call->out, "trouble", trail->trouble);
+    json_put_text(call->out, "trouble", left_out ? left_out : trail->trouble);
     json_put_flag(call->out, "more", trail->has_more);
     json_put_open(call->out, "hits", '[');
     for (unsigned i = 0; i < trail->hits->len; i++)
