@@ -203,6 +203,13 @@ def test_a_progress_bar_on_a_terminal(folder, registry):
     assert shown.endswith("\r\x1b[K") and len(registry.requests) == 10
 
 
+def test_an_answer_that_cannot_be_written_is_a_failure(smm, folder):
+    with open("/dev/full", "w") as full:
+        run = subprocess.run([smm.program, "status", "--json", folder], stdout=full,
+                             stderr=subprocess.PIPE, text=True)
+    assert run.returncode == 74 and "No space left" in run.stderr
+
+
 def test_a_mistyped_command_gets_a_suggestion(smm):
     run = smm.run("stauts")
     assert run.status == USAGE_ERROR and "the nearest is 'status'" in run.stderr

@@ -28,3 +28,6 @@ bool command_parse(int *argc, char ***argv, const GOptionEntry *options, const c
 
 /* Complains, points to the command's --help, and returns EX_USAGE. */
 int command_misused(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* To standard output. A failure sets errno, and draws a complaint unless the reader has left. */
+bool command_print(const GString *text);

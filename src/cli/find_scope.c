@@ -4,8 +4,6 @@
 #include "cli/roots.h"
 #include "report/walk.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <sysexits.h>
 
 int scope_resolve(Scope *scope, char **argv)
@@ -40,12 +38,7 @@ void scope_complain(Scope *scope, const char *trouble)
 
 int scope_finish(Scope *scope, const GString *out, int status)
 {
-    if (fputs(out->str, stdout) < 0 || fflush(stdout) != 0) {
-        if (errno != EPIPE)
-            log_to_stderr("cannot write the answer: %s", g_strerror(errno));
-        return EX_IOERR;
-    }
-    return scope->is_incomplete ? EX_IOERR : status;
+    return !command_print(out) || scope->is_incomplete ? EX_IOERR : status;
 }
 
 void scope_clear(Scope *scope)

@@ -5,6 +5,7 @@
 #include "daemon/supervisor.h"
 #include "util/log.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sysexits.h>
@@ -71,6 +72,17 @@ static void print_usage(FILE *out)
 static void print_as_is(const char *text)
 {
     (void)fputs(text, stdout);
+}
+
+bool command_print(const GString *text)
+{
+    if (fputs(text->str, stdout) >= 0 && fflush(stdout) == 0)
+        return true;
+    int cause = errno;
+    if (cause != EPIPE)
+        log_to_stderr("cannot write the answer: %s", g_strerror(cause));
+    errno = cause;
+    return false;
 }
 
 int command_misused(const char *command, const char *format, ...)

@@ -5,7 +5,7 @@
 #include "report/board.h"
 #include "util/clock.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -25,6 +25,7 @@ static const char details[] =
     "   1  smm is retrying, or something needs a look\n"
     "   2  a set-up problem, a daemon that died, or no connection\n"
     "  64  a mistake in the command line\n"
+    "  74  the answer could not be written\n"
     "  78  a fault in smm.ini\n";
 
 /* Trouble is at the top, so it is the rows above the summary that go. */
@@ -42,7 +43,7 @@ static void fit_to_screen(GString *text)
             g_string_append_printf(text, "%s\n", lines[i]);
 }
 
-/* Returns the exit status, or -1 if nobody reads. */
+/* Returns the exit status, or -1 if the answer cannot be written. */
 static int show(Board *board, bool json, bool watch)
 {
     g_autoptr(GPtrArray) all = board_read(board, 0);
@@ -62,7 +63,8 @@ static int show(Board *board, bool json, bool watch)
     } else if (watch) {
         g_string_append_c(text, '\n');
     }
-    if ((fputs(text->str, stdout) < 0 || fflush(stdout) != 0) && watch)
+    /* After "| head", the health is still of use. */
+    if (!command_print(text) && (watch || errno != EPIPE))
         return -1;
     return (int)(all->len > 0 ? ((const Facts *)all->pdata[0])->health : HEALTH_BROKEN);
 }
