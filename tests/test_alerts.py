@@ -115,7 +115,7 @@ def test_an_alert_does_not_quote_the_registry(smm, folder, registry, webhook, co
     registry.answer = lambda request: reply
     folder.drop("a.hl7", vxu("A"))
     smm.once(config(webhook=webhook.url))
-    assert re.search("SOAP fault.*smm status.*HTTP 500", webhook.letters[0]["text"])
+    assert re.search('SOAP fault.*"…".*HTTP 500.*smm status', webhook.letters[0]["text"])
     assert "Quux" not in str(webhook.letters) and "Quux" in smm.run("status", folder).stdout
 
 

@@ -2,6 +2,7 @@
  * and those with a threshold only well clear of it. */
 #include "alert/conditions.h"
 
+#include "report/gist.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
@@ -26,14 +27,11 @@ static bool is_idle(const Facts *facts)
 /* What a problem quotes is the registry's text. That can name a patient, and alerts travel. */
 static void append_without_quotation(GString *detail, const char *problem)
 {
-    const char *opening = strchr(problem, '"');
-    if (!opening) {
-        g_string_append(detail, problem);
-        return;
-    }
-    const char *closing = strrchr(opening + 1, '"');
-    g_string_append_len(detail, problem, opening - problem);
-    g_string_append_printf(detail, "see 'smm status' for the words%s", closing ? closing + 1 : "");
+    Span quoted = gist_quotation(problem);
+    g_string_append_len(detail, problem, quoted.data - problem);
+    g_string_append(detail, quoted.length > 0 ? GIST_GAP : "");
+    g_string_append(detail, quoted.data + quoted.length);
+    g_string_append(detail, quoted.length > 0 ? "; 'smm status' has the words left out" : "");
 }
 
 static Sign judge_failure(Look look, bool failing, int64_t grace)

@@ -88,11 +88,25 @@ static void count_remark(Census *census, Hit *hit, const char *remark, GHashTabl
     count(census, hit, words->str);
 }
 
-static void count_remarks(Census *census, Hit *hit)
+static GHashTable *personal_words_of(Census *census, const Hit *hit)
 {
     bool is_original = false;
     g_autofree char *message = hit_read_message(hit, &census->folder, &is_original);
-    g_autoptr(GHashTable) personal = gist_personal_words(message);
+    return gist_personal_words(message);
+}
+
+static void count_own_reason(Census *census, Hit *hit)
+{
+    g_autoptr(GHashTable) personal =
+        gist_quotation(hit->reason).length > 0 ? personal_words_of(census, hit) : NULL;
+    g_autoptr(GString) words = g_string_new(NULL);
+    gist_append_own(words, hit->reason, personal);
+    count(census, hit, words->str);
+}
+
+static void count_remarks(Census *census, Hit *hit)
+{
+    g_autoptr(GHashTable) personal = personal_words_of(census, hit);
     g_auto(GStrv) remarks = g_strsplit(hit->reason, BETWEEN_REMARKS, -1);
     for (char **remark = remarks; *remark; remark++)
         count_remark(census, hit, *remark, personal);
@@ -105,13 +119,10 @@ static bool count_line(void *context, const HistoryLine *line)
     if (!hit)
         return true;
     ++*(hit->fate == FATE_REJECTED ? &census->causes->rejected : &census->causes->warned);
-    if (hit->whereabouts->reply.length > 0 || !hit->whereabouts->is_known) {
+    if (hit->whereabouts->reply.length > 0 || !hit->whereabouts->is_known)
         count_remarks(census, hit);
-    } else {
-        g_autoptr(GString) words = g_string_new(NULL);
-        gist_append_own(words, span_of(hit->reason));
-        count(census, hit, words->str);
-    }
+    else
+        count_own_reason(census, hit);
     return true;
 }
 

@@ -179,7 +179,7 @@ void gist_append(GString *out, Span remark, GHashTable *personal)
     }
 }
 
-void gist_append_own(GString *out, Span remark)
+static void append_without_numbers(GString *out, Span remark)
 {
     while (remark.length > 0) {
         string_append_span(out, take(&remark, false));
@@ -187,4 +187,20 @@ void gist_append_own(GString *out, Span remark)
         string_append_span(out, word.length > 0 && g_ascii_isdigit(*word.data) ? span_of(GIST_GAP)
                                                                                : word);
     }
+}
+
+Span gist_quotation(const char *sentence)
+{
+    const char *start = strchrnul(sentence, '"');
+    start += *start == '"';
+    const char *end = strrchr(start, '"');
+    return end ? (Span){start, (size_t)(end - start)} : span_of(start);
+}
+
+void gist_append_own(GString *out, const char *sentence, GHashTable *personal)
+{
+    Span quoted = gist_quotation(sentence);
+    append_without_numbers(out, (Span){sentence, (size_t)(quoted.data - sentence)});
+    gist_append(out, quoted, personal);
+    append_without_numbers(out, span_of(quoted.data + quoted.length));
 }

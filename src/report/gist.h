@@ -15,5 +15,10 @@ GHashTable *gist_personal_words(const char *message);
  * they are capitalized and in the name. */
 void gist_append(GString *out, Span remark, GHashTable *personal);
 
-/* For smm's own words, which hold no content of a message. Leaves out plain numbers. */
-void gist_append_own(GString *out, Span remark);
+/* For smm's own words, which hold no content of a message but in a quotation. Leaves out plain
+ * numbers, and treats the quotation as a registry's words. */
+void gist_append_own(GString *out, const char *sentence, GHashTable *personal);
+
+/* What one of smm's sentences quotes: all between its first and last quote. Empty, at the end of
+ * the sentence, if there is none. */
+Span gist_quotation(const char *sentence);
