@@ -1,6 +1,8 @@
 libsmm_a_SOURCES += \
 	%D%/cdc_service.c %D%/cdc_service.h \
 	%D%/door.c %D%/door.h %D%/door_keeper.h %D%/door_state.h %D%/doorman.c \
+	%D%/dialogue.c %D%/dialogue.h %D%/framing.h %D%/turns.c %D%/turns.h \
+	%D%/framed_sources.h %D%/mllp_source.c %D%/tcp_source.c \
 	%D%/hl7_ack.c %D%/hl7_ack.h \
 	%D%/source.h %D%/sources.c \
 	%D%/practice_records.c %D%/practice_records.h \

@@ -1,6 +1,10 @@
 #include "source/source.h"
 
+#include "source/framed_sources.h"
+
 static const Source *const sources[] = {
+    &mllp_source,
+    &tcp_source,
     NULL,
 };
 

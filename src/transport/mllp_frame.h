@@ -12,7 +12,9 @@ bool mllp_find_frame_byte(Span text, size_t *offset);
 /* Gives the same frames however the stream is cut. It holds no more bytes than it was given. */
 typedef struct {
     GString *text;
+    size_t limit; /* 0 for none; a larger frame is given as only its beginning */
     bool in_frame;
+    bool is_oversize;
     size_t stray_bytes; /* outside frames, blanks and controls aside */
 } MllpReader;
 
@@ -23,3 +25,6 @@ void mllp_reader_clear(MllpReader *reader);
 /* Takes bytes off the front of `input` until a frame is whole, or none are left. `*frame` is good
  * until the next call. A frame that starts inside another replaces it. */
 bool mllp_reader_next(MllpReader *reader, Span *input, Span *frame);
+
+/* Hands over the frame that was just given, to keep. */
+GString *mllp_reader_take(MllpReader *reader);
