@@ -16,6 +16,8 @@ static const size_t strings[] = {
 bool field_source(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     size_t index;
+    if (word_is(value, "none"))
+        return true;
     if (!value_choice(value, source_name_at, &index, error))
         return false;
     *(const Source **)field = source_at(index);
@@ -119,9 +121,10 @@ void receiving_check(const Sketch *first)
     options->format = settings->format;
     options->max_message_size = settings->max_message_size;
     options->line = first->destination;
-    if (!block_get(first->block, "Source"))
+    const Entry *source = block_get(first->block, "Source");
+    if (!source || word_is(source->value, "none"))
         refuse_keys_without_source(first);
-    if (!options->source || settings->faults->len > 0)
+    if (!source || !options->source || settings->faults->len > 0)
         return;
 
     const char *key = NULL;
@@ -130,6 +133,5 @@ void receiving_check(const Sketch *first)
         options->source->check(options, &key, &error))
         return;
     const Entry *entry = key ? block_get(first->block, key) : NULL;
-    findings_add(settings->faults, (entry ? entry : block_get(first->block, "Source"))->line, "%s",
-                 error->message);
+    findings_add(settings->faults, (entry ? entry : source)->line, "%s", error->message);
 }

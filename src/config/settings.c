@@ -67,7 +67,7 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
             g_ptr_array_add(sketchs, sketch_new(settings, first->trust));
         sketch_read(sketchs->pdata[sketchs->len - 1], blocks, i);
     }
-    if (settings->receiving.source && !block_get(first->block, "Type"))
+    if (block_get(first->block, "Source") && !block_get(first->block, "Type"))
         first->destination->transport = &inbox_transport;
     check_hours(settings, blocks->pdata[0]);
     check_blocked_times(settings, blocks->pdata[0]);
