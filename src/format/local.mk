@@ -26,6 +26,9 @@ libsmm_a_SOURCES += \
 	%D%/xml_reader.c
 
 tests_unit_tests_SOURCES += \
+	tests/unit/test_format_support.c tests/unit/test_format_support.h \
+	tests/unit/test_formats.c \
+	tests/unit/test_xml_format.c \
 	tests/unit/test_hl7.c \
 	tests/unit/test_hl7_charset.c \
 	tests/unit/test_hl7_properties.c \

@@ -28,6 +28,8 @@ def texts():
             yield envelope("submitSingleMessage", username="user", password="secret",
                            hl7Message=text)
     yield envelope("connectivityTest", echoBack="Hello")
+    yield "<?xml version='1.0'?><!--a--><a b='>'><![CDATA[</a>]]><?c d?><a/></a>\n"
+    yield '{"a":["\\u00e9",-1.5e3,true,null]}\n[\n{}\n]\n'
     for case in json.loads((CHECKOUT / "tests/cases/wire-cases.json").read_bytes())["cases"]:
         yield case["config"].replace("{PORT}", "1")
         yield case["message"]

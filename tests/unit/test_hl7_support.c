@@ -22,17 +22,23 @@ static void free_message(void *message)
     message_free(message);
 }
 
-GPtrArray *messages_from(int fd, Position from, const ReadOptions *options)
+GPtrArray *format_messages_from(const Format *format, int fd, Position from,
+                                const ReadOptions *options)
 {
     GPtrArray *messages = g_ptr_array_new_with_free_func(free_message);
-    g_autoptr(Reader) reader = formats[0]->open(fd, from, options);
+    g_autoptr(Reader) reader = format->open(fd, from, options);
     for (;;) {
         Message *message = NULL;
-        g_assert_true(formats[0]->next(reader, &message, NULL));
+        g_assert_true(format->next(reader, &message, NULL));
         if (!message)
             return messages;
         g_ptr_array_add(messages, message);
     }
+}
+
+GPtrArray *messages_from(int fd, Position from, const ReadOptions *options)
+{
+    return format_messages_from(formats[0], fd, from, options);
 }
 
 GPtrArray *messages_in(Span file, const ReadOptions *options)

@@ -21,6 +21,8 @@ extern const ReadOptions usual_options;
 int file_holding(Span bytes);
 
 /* Arrays of Message. */
+GPtrArray *format_messages_from(const Format *format, int fd, Position from,
+                                const ReadOptions *options);
 GPtrArray *messages_from(int fd, Position from, const ReadOptions *options);
 GPtrArray *messages_in(Span file, const ReadOptions *options);
 
