@@ -1,6 +1,7 @@
 #include "format/xml_parse.h"
 
 #include "format/charset.h"
+#include "util/take.h"
 
 #include <libxml/SAX2.h>
 #include <libxml/parser.h>
@@ -69,44 +70,71 @@ static const char *explain(int code)
 }
 
 typedef struct {
+    xmlParserCtxt *parser;
+    Span rest;
     GError *error; /* the first */
     bool undecodable;
-} Findings;
+} Parse;
+
+static void note(Parse *parse, const char *cause)
+{
+    if (!parse->error)
+        fail(&parse->error, "line %d: %s", MAX(xmlSAX2GetLineNumber(parse->parser), 1), cause);
+}
 
 static void note_error(void *target, xmlError *problem)
 {
-    Findings *findings = target;
+    Parse *parse = target;
     /* The decoder runs ahead and knows no line. The parser then stops where it did. */
     if (problem->domain == XML_FROM_I18N || problem->domain == XML_FROM_IO) {
-        findings->undecodable = true;
+        parse->undecodable = true;
         return;
     }
     bool is_harmless = problem->level == XML_ERR_WARNING || problem->code == XML_WAR_NS_URI ||
                        problem->domain == XML_FROM_VALID || problem->domain == XML_FROM_DTD;
-    if (is_harmless || findings->error)
+    if (is_harmless || parse->error)
         return;
-    if (problem->code == XML_ERR_TAG_NAME_MISMATCH && !findings->undecodable)
-        fail(&findings->error,
-             "line %d: the end tag </%.*s> does not match the start tag on line %d", problem->line,
-             SPAN_ARGUMENTS(charset_slice_utf8(span_of(problem->str2), 0, 80)), problem->int1);
+    if (problem->code == XML_ERR_TAG_NAME_MISMATCH)
+        fail(&parse->error, "line %d: the end tag </%.*s> does not match the start tag on line %d",
+             problem->line, SPAN_ARGUMENTS(charset_slice_utf8(span_of(problem->str2), 0, 80)),
+             problem->int1);
     else
-        fail(&findings->error, "line %d: %s", problem->line,
-             explain(findings->undecodable ? XML_I18N_CONV_FAILED : problem->code));
+        note(parse, explain(parse->undecodable ? XML_I18N_CONV_FAILED : problem->code));
 }
 
-static void refuse(xmlParserCtxt *parser, const char *reason)
+/* Past these, libxml2's time grows with the square of the size. */
+static bool check_limits(Parse *parse, int attribute_count)
 {
-    Findings *findings = parser->_private;
-    if (!findings->error)
-        fail(&findings->error, "line %d: %s", xmlSAX2GetLineNumber(parser), reason);
-    xmlStopParser(parser);
+    if (attribute_count > XML_MAX_ATTRIBUTES)
+        note(parse, "an element has more than " G_STRINGIFY(XML_MAX_ATTRIBUTES) " attributes");
+    else if (parse->parser->nsNr / 2 > XML_MAX_ATTRIBUTES)
+        note(parse, "more than " G_STRINGIFY(XML_MAX_ATTRIBUTES) " namespaces are declared");
+    else if (xmlDictSize(parse->parser->dict) > XML_MAX_NAMES)
+        note(parse, "the document has more than " G_STRINGIFY(XML_MAX_NAMES) " different names");
+    return !parse->error;
 }
 
-static void refuse_doctype(void *parser, G_GNUC_UNUSED const xmlChar *name,
+/* libxml2 goes on after an error, and reads a whole tag before it reports one. Giving it the text
+ * in pieces is what lets both be cut short. */
+static int read_piece(void *target, char *buffer, int size)
+{
+    Parse *parse = target;
+    /* The table has five slots for an attribute, and grows by doubling. */
+    if (!check_limits(parse, parse->parser->maxatts / 5 / 4))
+        return 0;
+    size_t count = MIN(parse->rest.length, (size_t)size);
+    memcpy(buffer, parse->rest.data, count);
+    parse->rest = span_from(parse->rest, count);
+    return (int)count;
+}
+
+static void refuse_doctype(void *context, G_GNUC_UNUSED const xmlChar *name,
                            G_GNUC_UNUSED const xmlChar *public_id,
                            G_GNUC_UNUSED const xmlChar *system_id)
 {
-    refuse(parser, "a DOCTYPE is not allowed, as it can bring in other files; remove it");
+    xmlParserCtxt *parser = context;
+    note(parser->_private, "a DOCTYPE is not allowed, as it can bring in other files; remove it");
+    xmlStopParser(parser);
 }
 
 static void start_element(void *context, const xmlChar *name, const xmlChar *prefix,
@@ -115,83 +143,45 @@ static void start_element(void *context, const xmlChar *name, const xmlChar *pre
 {
     xmlParserCtxt *parser = context;
     if (parser->nameNr >= XML_MAX_DEPTH)
-        refuse(parser, "elements are nested more than " G_STRINGIFY(XML_MAX_DEPTH) " deep");
-    else if (parser->nsNr / 2 > XML_MAX_ATTRIBUTES)
-        refuse(parser, "more than " G_STRINGIFY(XML_MAX_ATTRIBUTES) " namespaces are declared");
-    else
+        note(parser->_private, "elements are nested more than " G_STRINGIFY(XML_MAX_DEPTH) " deep");
+    if (check_limits(parser->_private, attribute_count))
         xmlSAX2StartElementNs(parser, name, prefix, uri, namespace_count, namespaces,
                               attribute_count, defaulted_count, attributes);
+    else
+        xmlStopParser(parser);
 }
 
-static bool is_crowded(const char *tag, const char *end)
+static xmlDoc *read_tree(Parse *parse, const char *url)
 {
-    unsigned count = 0;
-    char quote = '\0';
-    for (const char *at = tag + 1; at < end && *at != '<' && (quote || *at != '>'); at++) {
-        if (quote && *at == quote) {
-            quote = '\0';
-        } else if (!quote && (*at == '"' || *at == '\'')) {
-            quote = *at;
-            count++;
-        }
-    }
-    return count > XML_MAX_ATTRIBUTES && tag[1] != '!' && tag[1] != '?';
-}
-
-/* libxml2 compares each attribute with every other before it calls us, so they are counted first.
- * A tag holds no <, which leaves only the long stretches without one to look at. */
-static bool check_attributes(Span text, GError **error)
-{
-    const size_t stride = XML_MAX_ATTRIBUTES * strlen(" a=''");
-    const char *end = text.data + text.length;
-    const char *tag = memchr(text.data, '<', text.length);
-    while (tag && (size_t)(end - tag) > stride) {
-        const char *next = memrchr(tag + 1, '<', stride);
-        if (!next && is_crowded(tag, end))
-            return fail(error, "line %zu: an element has more than %d attributes",
-                        text_line_at(text, (size_t)(tag - text.data)), XML_MAX_ATTRIBUTES);
-        tag = next ? next : memchr(tag + 1, '<', (size_t)(end - tag - 1));
-    }
-    return true;
-}
-
-static xmlDoc *parse(Span text, const char *url, Findings *findings)
-{
-    xmlParserCtxt *parser = xmlNewParserCtxt();
-    if (!parser)
-        g_error("out of memory");
-    parser->_private = findings;
+    xmlParserCtxt *parser = parse->parser;
+    parser->_private = parse;
     parser->sax->internalSubset = refuse_doctype;
     parser->sax->startElementNs = start_element;
-    xmlDoc *tree = xmlCtxtReadMemory(parser, text.data, (int)text.length, url, NULL, OPTIONS);
-    if (findings->undecodable)
-        refuse(parser, explain(XML_I18N_CONV_FAILED));
+    xmlDoc *tree = xmlCtxtReadIO(parser, read_piece, NULL, parse, url, NULL, OPTIONS);
+    if (parse->undecodable)
+        note(parse, explain(XML_I18N_CONV_FAILED));
     else if (!tree)
-        refuse(parser, explain(XML_ERR_INTERNAL_ERROR));
+        note(parse, explain(XML_ERR_INTERNAL_ERROR));
     else if (parser->input->cur < parser->input->end) /* libxml2 takes a NUL for the end */
-        refuse(parser, explain(XML_ERR_DOCUMENT_END));
-    xmlFreeParserCtxt(parser);
+        note(parse, explain(XML_ERR_DOCUMENT_END));
     return tree;
 }
 
 xmlDoc *xml_parse(Span text, const char *url, GError **error)
 {
-    if (!text.length || text.length > INT_MAX / 2) {
-        fail(error, "line 1: the document is %s", text.length ? "larger than 1 GB" : "empty");
-        return NULL;
-    }
-    if (!check_attributes(text, error))
-        return NULL;
+    Parse parse = {.parser = xmlNewParserCtxt(), .rest = text.length ? text : span_of(NULL)};
+    if (!parse.parser)
+        g_error("out of memory");
 
     /* The thread's handler, since the decoder's errors do not go through the parser's. */
     xmlStructuredErrorFunc outer_handler = xmlStructuredError;
     void *outer_target = xmlStructuredErrorContext;
-    Findings findings = {0};
-    xmlSetStructuredErrorFunc(&findings, note_error);
-    g_autoptr(xmlDoc) tree = parse(text, url, &findings);
+    xmlSetStructuredErrorFunc(&parse, note_error);
+    g_autoptr(xmlDoc) tree = read_tree(&parse, url);
     xmlSetStructuredErrorFunc(outer_target, outer_handler);
-    if (!findings.error)
+    xmlFreeParserCtxt(parse.parser);
+    if (!parse.error)
         return g_steal_pointer(&tree);
-    g_propagate_error(error, findings.error);
+    g_propagate_error(error, parse.error);
     return NULL;
 }

@@ -8,6 +8,7 @@
 
 #define XML_MAX_DEPTH 256
 #define XML_MAX_ATTRIBUTES 1000 /* of one element; also the namespaces declared around it */
+#define XML_MAX_NAMES 100000 /* different ones; libxml2 also counts values of up to three bytes */
 
 /* Reads nothing but `text`, prints nothing, and refuses a DOCTYPE. CDATA becomes plain text. `url`
  * is the base for relative references, as in a stylesheet, and may be NULL. The error starts with

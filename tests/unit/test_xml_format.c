@@ -17,10 +17,11 @@ static void faults(const char *file, const char *words)
     check_fault(&xml_format, span_of(file), words);
 }
 
+/* An @ in `numbered` becomes the count so far. */
 static GString *repeated(const char *start, const char *numbered, unsigned count, const char *end)
 {
     GString *text = g_string_new(start);
-    size_t before = strcspn(numbered, "#");
+    size_t before = strcspn(numbered, "@");
     for (unsigned i = 0; i < count; i++) {
         string_append_span(text, (Span){numbered, before});
         if (numbered[before])
@@ -113,7 +114,7 @@ TEST(limits_are_as_stated)
     for (unsigned over = 0; over <= 1; over++) {
         g_autoptr(GString) opened = repeated("", "<a>", XML_MAX_DEPTH + over, "");
         g_autoptr(GString) deep = repeated(opened->str, "</a>", XML_MAX_DEPTH + over, "");
-        g_autoptr(GString) wide = repeated("<a", " a#='>'", XML_MAX_ATTRIBUTES + over, "/>");
+        g_autoptr(GString) wide = repeated("<a", " a@='>'", XML_MAX_ATTRIBUTES + over, "/>");
         g_autoptr(xmlDoc) deep_tree = xml_parse(span_of_string(deep), NULL, NULL);
         g_autoptr(xmlDoc) wide_tree = xml_parse(span_of_string(wide), NULL, NULL);
         ck_assert(over ? !deep_tree && !wide_tree : deep_tree && wide_tree);
@@ -122,6 +123,8 @@ TEST(limits_are_as_stated)
             faults(wide->str, "more than 1000 attributes");
         }
     }
+    g_autoptr(GString) varied = repeated("<a>", "<n@/>", XML_MAX_NAMES, "</a>");
+    faults(varied->str, "different names");
 }
 
 TEST(long_texts_and_high_line_numbers_survive)
@@ -129,6 +132,7 @@ TEST(long_texts_and_high_line_numbers_survive)
     g_autofree char *piece = g_strdup_printf("%149s&#13;\n", "");
     g_autoptr(GString) text = repeated("<a><b>", piece, 70000, "</b><c>x</c></a>");
     g_autoptr(xmlDoc) tree = xml_parse(span_of_string(text), NULL, NULL);
+    ck_assert_ptr_nonnull(tree);
     ck_assert_int_eq(xmlStrlen(tree->children->children->children->content), 151L * 70000);
     ck_assert_int_eq(xmlGetLineNo(tree->children->last), 70001);
     faults(g_string_truncate(text, text->len - 1)->str, "line 70001: ");
