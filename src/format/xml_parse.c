@@ -9,6 +9,10 @@
 /* Without HUGE, a text over 10 MB is silently cut short. It also lifts libxml2's own limits. */
 #define OPTIONS (XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_BIG_LINES | XML_PARSE_NOCDATA)
 
+enum {
+    LONGEST_TOKEN = 16
+};
+
 /* libxml2's own words quote the document, so they cannot go in a log. */
 static const char *explain(int code)
 {
@@ -114,6 +118,18 @@ static bool check_limits(Parse *parse, int attribute_count)
     return !parse->error;
 }
 
+/* After a long run of blanks libxml2 does not read ahead, and would miss a ?> or /> that two pieces
+ * share. So what closely follows a blank is left for the next piece. */
+static size_t piece_length(Span rest, size_t most)
+{
+    if (rest.length <= most)
+        return rest.length;
+    for (size_t length = most; length > 0 && most - length < LONGEST_TOKEN; length--)
+        if (text_is_blank(rest.data[length - 1]))
+            return length;
+    return most;
+}
+
 /* libxml2 goes on after an error, and reads a whole tag before it reports one. Giving it the text
  * in pieces is what lets both be cut short. */
 static int read_piece(void *target, char *buffer, int size)
@@ -122,7 +138,7 @@ static int read_piece(void *target, char *buffer, int size)
     /* The table has five slots for an attribute, and grows by doubling. */
     if (!check_limits(parse, parse->parser->maxatts / 5 / 4))
         return 0;
-    size_t count = MIN(parse->rest.length, (size_t)size);
+    size_t count = piece_length(parse->rest, (size_t)size);
     memcpy(buffer, parse->rest.data, count);
     parse->rest = span_from(parse->rest, count);
     return (int)count;

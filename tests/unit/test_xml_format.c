@@ -138,6 +138,14 @@ TEST(long_texts_and_high_line_numbers_survive)
     faults(g_string_truncate(text, text->len - 1)->str, "line 70001: ");
 }
 
+TEST(markup_may_straddle_the_pieces_that_libxml2_reads)
+{
+    for (int blanks = 3980; blanks < 4010; blanks++) {
+        g_autofree char *text = g_strdup_printf("<a><?p %*s?><b>1</b><?q?></a>", blanks, "");
+        check_field(&xml_format, text, "/a/b", "1/");
+    }
+}
+
 TEST(paths_ignore_namespaces)
 {
     const char *file = "<N xmlns='n' xmlns:p='p' id='0'><p:Ship p:id='1'><Name> "
