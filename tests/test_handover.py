@@ -133,7 +133,8 @@ def test_the_reasons_for_a_document_stand_beside_it(smm, root, new_router, new_i
         f"{stem}.rejected.xml{ending}" for stem in ("a(2)", "a") for ending in ("", ".reason")
     ]
     assert hub.read("request/a.rejected.xml").strip() == b"<letter/>"
-    assert re.match(rb"Message 1 of a.xml was rejected: .*Routes", hub.read("request/a.rejected.xml.reason"))
+    reasons = hub.read("request/a.rejected.xml.reason")
+    assert re.match(rb"Message 1 of a.xml was rejected: .*Routes", reasons)
 
 
 def test_a_dropped_repeat_gets_the_first_answer(smm, folder, registry):
