@@ -136,7 +136,7 @@ static XmlCut take(XmlCutter *cutter, char byte)
     case IN_TEXT:
         if (byte == '<')
             enter(cutter, AFTER_BRACKET);
-        else if (!text_is_blank(byte) && !memchr(UTF8_MARK, byte, strlen(UTF8_MARK)))
+        else if (!text_is_blank(byte) && !(byte && strchr(UTF8_MARK, byte)))
             cutter->broken = true; /* only text outside the root comes here */
         break;
     case AFTER_BRACKET:

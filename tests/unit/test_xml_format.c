@@ -171,7 +171,7 @@ static void append_document(GString *out, GRand *random)
         "text > ]] ",
         "<a/>",
         "<b x='/>' y=\"'>\" />",
-        "<!-- </a> - > " HEAD " -->",
+        "<!-- </a> - > <?xml ?> -->",
         "<!---->",
         "<![CDATA[</a>]>]]]]>",
         "<?xm </a> > ?\?>",
