@@ -1,6 +1,7 @@
 # Each target NAME is the file fuzz_NAME.c. To run one: make fuzz-NAME
 FUZZ_TARGETS = config
 FUZZ_TARGETS += documents
+FUZZ_TARGETS += frames
 FUZZ_TARGETS += hl7
 FUZZ_TARGETS += ini
 FUZZ_TARGETS += journal
