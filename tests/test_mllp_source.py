@@ -10,6 +10,7 @@ import pytest
 from hl7.client import MLLPClient
 
 from harness import replies
+from harness.folder import Folder
 from harness.messages import FAMILY_NAME, ack, enveloped, message, qbp, split, vxu, vxus
 from harness.mllp import frame
 from harness.senders import ListeningFolder, verdicts
@@ -105,8 +106,9 @@ def test_a_bad_frame_is_refused_with_its_cause_and_the_next_is_taken(listening):
         assert b"MSA|AR|BIG|it is larger than Max" in sender.ask(vxu("BIG", "NTE|" + "x" * 10**7))
         assert b"more than 10,000 messages" in sender.ask(b"MSH|\r" * 10001)
         assert verdicts(sender.ask(vxu("M1"))) == ["AA M1"]
-    wait_until(lambda: folder.received == vxu("M1") and "larger than Max" in folder.log)
-    assert FAMILY_NAME not in folder.log
+    wait_until(lambda: folder.received == vxu("M1"))
+    folder.daemon.stop()
+    assert "larger than Max" in folder.log and FAMILY_NAME not in folder.log
 
 
 def test_large_frames_beyond_the_memory_allowance_all_arrive(listening):
@@ -166,12 +168,24 @@ def test_reply_destination_returns_the_registrys_own_words(listening, registry):
         assert answers_before_next(sender, asking("M3", "AL", "ER")) == ["CA M3"]
 
 
+def test_reply_destination_makes_an_ack_if_the_destination_gives_none(root, registry, listening):
+    Folder(root / "archive", registry)
+    routes = {"Type": "ROUTE", "Routes": "\n + MSH-9.1 = VXU -> ../archive"}
+    folder = listening({"Reply": "destination"} | routes, inbox=True)
+    with folder.connect() as sender:
+        assert verdicts(sender.ask(vxu("M1"))) == ["AA M1"]
+        refusal = sender.ask(qbp("Q1"))
+        assert verdicts(refusal) == ["AE Q1"] and b"\rERR|" in refusal
+
+
 def test_reply_destination_closes_the_connection_if_none_comes(listening, registry):
     registry.stall_at("Q1")
     folder = listening({"Reply": "destination", "Timeout": "300ms"})
     with folder.connect() as sender:
         assert sender.ask(qbp("Q1")) is None
-    wait_until(lambda: "without an answer" in folder.log)
+    registry.release()
+    folder.daemon.stop()
+    assert "without an answer" in folder.log
 
 
 def test_idle_senders_cost_no_thread(listening):

@@ -2,6 +2,7 @@
 
 import resource
 import shutil
+import signal
 import socket
 import ssl
 
@@ -71,7 +72,7 @@ def test_strangers_are_refused_without_flooding_the_log(smm, root, inbox):
     assert not any(delivers(folder, "M1") for _ in range(50))
     daemon.stop()
     assert folder.log.count("127.0.0.1: its address is not in Allow From") == 10
-    assert "40 more lines" in folder.log and folder.received == b""
+    assert "are left out" in folder.log and folder.received == b""
 
 
 def test_ipv6(smm, root, inbox):
@@ -106,7 +107,7 @@ def test_client_certificates_choose_the_folder(smm, root, scratch, inbox, author
     south = inbox("south", keys | {"Client CA File": "senders.pem"}, north.port)
     (north / "senders.pem").write_bytes(issuers[0].pem)
     (south / "senders.pem").write_text(issuers[1].pem.decode(), "utf-16", newline="\r\n")
-    smm.daemon(root)
+    daemon = smm.daemon(root)
 
     branch = Authority(scratch, "Branch", parent=issuers[1])
     wait_until(lambda: delivers(north, "N1", tls=client_tls(authority, issuers[0].issue())))
@@ -115,7 +116,8 @@ def test_client_certificates_choose_the_folder(smm, root, scratch, inbox, author
         assert not delivers(north, "X", tls=client_tls(authority, certificate))
     assert not delivers(north, "X")
     wait_until(lambda: (north.received, south.received) == (vxu("N1"), vxu("S1")))
-    wait_until(lambda: "no client certificate" in north.log and "handshake failed" in north.log)
+    daemon.stop()
+    assert "certificate has expired" in north.log and "handshake failed" in north.log
 
 
 def test_a_replaced_server_certificate_applies(smm, root, scratch, inbox, authority):
@@ -127,20 +129,24 @@ def test_a_replaced_server_certificate_applies(smm, root, scratch, inbox, author
     keys = {"Server Certificate": scratch / "server.pem"}
     folder = inbox("a", keys | {"Allow From": "127.0.0.1"})
     inbox("b", keys | {"Allow From": "127.0.0.2"}, folder.port)
-    smm.daemon(root)
+    daemon = smm.daemon(root)
     wait_until(lambda: delivers(folder, "M1", tls=client_tls(authority)))
     successor = Authority(scratch, "Successor")
     install(successor)
+    daemon.signal(signal.SIGHUP)
     for origin in ("127.0.0.1", "127.0.0.2"):
         wait_until(lambda: delivers(folder, "M2", tls=client_tls(successor), origin=origin))
 
 
 def test_connections_stay_within_their_share_of_descriptors(smm, root, inbox):
     folder = inbox("in")
-    smm.daemon(root, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)))
+    limit = resource.RLIMIT_NOFILE, (256, 256)
+    daemon = smm.daemon(root, preexec_fn=lambda: resource.setrlimit(*limit))
     senders = [folder.connect() for _ in range(32)]
     assert not delivers(folder, "M1")
     assert verdicts(senders[0].ask(vxu("M2"))) == ["AA M2"]
     for sender in senders:
         sender.socket.close()
-    wait_until(lambda: delivers(folder, "M3") and "too many connections" in folder.log)
+    wait_until(lambda: delivers(folder, "M3"))
+    daemon.stop()
+    assert "too many connections" in folder.log

@@ -177,6 +177,8 @@ void tenant_complain(Tenant *tenant, const char *format, ...)
         sum_up_complaints(tenant);
         tenant->minute_began = now;
     }
+    if (tenant->complaints == COMPLAINTS_A_MINUTE)
+        log_line(tenant->log, "for the rest of a minute, further lines about senders are left out");
     if (++tenant->complaints > COMPLAINTS_A_MINUTE)
         return;
     va_list arguments;

@@ -9,6 +9,7 @@
 enum {
     LONGEST_ECHO = 250, /* of a sender's field; HL7 allows 227 bytes at most for these */
     LONGEST_CAUSE = 1000,
+    STRETCH = 256,
 };
 
 /* What is to be said of each message. */
@@ -23,6 +24,18 @@ typedef struct {
     Hl7Delimiters delimiters;
 } Header;
 
+/* In stretches, so that text with only one kind of line end is not searched to its end each time. */
+static const char *line_end(const char *at, const char *end)
+{
+    for (size_t length; (length = MIN((size_t)(end - at), STRETCH)) > 0; at += length) {
+        const char *cr = memchr(at, '\r', length);
+        const char *lf = memchr(at, '\n', cr ? (size_t)(cr - at) : length);
+        if (lf || cr)
+            return lf ? lf : cr;
+    }
+    return end;
+}
+
 /* Takes the next MSH, FHS or BHS off the front of `rest`. */
 static bool next_header(Span *rest, Header *header)
 {
@@ -32,8 +45,7 @@ static bool next_header(Span *rest, Header *header)
         while (at < end && !g_ascii_isgraph(*at))
             at++;
         const char *start = at;
-        while (at < end && *at != '\r' && *at != '\n')
-            at++;
+        at = line_end(at, end);
         Span line = {start, (size_t)(at - start)};
         if (hl7_is_header(line)) {
             *rest = (Span){at, (size_t)(end - at)};

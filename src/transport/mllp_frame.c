@@ -50,8 +50,11 @@ static size_t length_within(const GString *text, Span bytes)
 {
     if (text->len > 0 && text->str[text->len - 1] == MLLP_END[0] && *bytes.data == MLLP_END[1])
         return 1;
-    const char *end = memmem(bytes.data, bytes.length, MLLP_END, strlen(MLLP_END));
-    return end ? (size_t)(end - bytes.data) + strlen(MLLP_END) : bytes.length;
+    const char *last = bytes.data + bytes.length - 1;
+    for (const char *at = bytes.data; (at = memchr(at, MLLP_END[0], (size_t)(last - at))); at++)
+        if (at[1] == MLLP_END[1])
+            return (size_t)(at - bytes.data) + strlen(MLLP_END);
+    return bytes.length;
 }
 
 bool mllp_reader_next(MllpReader *reader, Span *input, Span *frame)
