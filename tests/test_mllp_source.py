@@ -10,7 +10,6 @@ import pytest
 from hl7.client import MLLPClient
 
 from harness import replies
-from harness.folder import Folder
 from harness.messages import FAMILY_NAME, ack, enveloped, message, qbp, split, vxu, vxus
 from harness.mllp import frame
 from harness.senders import ListeningFolder, verdicts
@@ -168,14 +167,11 @@ def test_reply_destination_returns_the_registrys_own_words(listening, registry):
         assert answers_before_next(sender, asking("M3", "AL", "ER")) == ["CA M3"]
 
 
-def test_reply_destination_makes_an_ack_if_the_destination_gives_none(root, registry, listening):
-    Folder(root / "archive", registry)
-    routes = {"Type": "ROUTE", "Routes": "\n + MSH-9.1 = VXU -> ../archive"}
-    folder = listening({"Reply": "destination"} | routes, inbox=True)
-    with folder.connect() as sender:
-        assert verdicts(sender.ask(vxu("M1"))) == ["AA M1"]
-        refusal = sender.ask(qbp("Q1"))
-        assert verdicts(refusal) == ["AE Q1"] and b"\rERR|" in refusal
+def test_reply_destination_makes_an_ack_if_the_destination_gives_none(listening, registry):
+    registry.answer_first(replies.web_page(413))
+    with listening({"Reply": "destination"}).connect() as sender:
+        answer = sender.ask(vxu("M1"))
+    assert verdicts(answer) == ["AE M1"] and b"413" in answer.split(b"\rERR|")[1]
 
 
 def test_reply_destination_closes_the_connection_if_none_comes(listening, registry):

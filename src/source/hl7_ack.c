@@ -24,7 +24,8 @@ typedef struct {
     Hl7Delimiters delimiters;
 } Header;
 
-/* In stretches, so that text with only one kind of line end is not searched to its end each time. */
+/* In stretches, so that text with only one kind of line end is not searched to its end each time.
+ */
 static const char *line_end(const char *at, const char *end)
 {
     for (size_t length; (length = MIN((size_t)(end - at), STRETCH)) > 0; at += length) {
