@@ -37,13 +37,18 @@ static bool is_host_allowed(const Caller *caller)
     return false;
 }
 
+static void log_refusal(const Caller *caller, Tenant *tenant, const char *cause)
+{
+    tenant_complain(tenant, "refused a sender at %s: %s", caller->address.text, cause);
+}
+
 void caller_refuse(const Caller *caller, const char *cause)
 {
     bool is_stranger = !is_host_allowed(caller);
     for (unsigned i = 0; i < caller->port->tenants->len; i++) {
         Tenant *tenant = caller->port->tenants->pdata[i];
         if (is_stranger || access_allows_host(tenant->access, caller->host))
-            tenant_complain(tenant, "refused a sender at %s: %s", caller->address.text, cause);
+            log_refusal(caller, tenant, cause);
     }
 }
 
@@ -111,35 +116,38 @@ static const char *distrust(Caller *caller, const Tenant *tenant, SSL *tls)
     return NULL;
 }
 
-/* With no `login`, any tenant that fits in all else. */
+/* NULL if the sender suits the tenant, whose Allow From it has passed; otherwise why not. */
+static char *misfit(Caller *caller, const Tenant *tenant, SSL *tls, const Login *login)
+{
+    if (login && !access_allows_login(tenant->access, *login))
+        return g_strdup(login->user_id.length ? "wrong user id or password" : "it gave no user id");
+    const char *doubt = distrust(caller, tenant, tls);
+    return doubt ? g_strconcat("Client CA File does not vouch for it: ", doubt, NULL) : NULL;
+}
+
+/* With no `login`, any tenant that fits in all else. If there is none, each logs its own cause. */
 static Tenant *find_tenant(Caller *caller, SSL *tls, const Login *login)
 {
+    const GPtrArray *tenants = caller->port->tenants;
+    g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func(g_free);
     Tenant *found = NULL;
-    const char *cause = NOT_LISTED, *untrusted = NULL;
-    for (unsigned i = 0; i < caller->port->tenants->len; i++) {
-        Tenant *tenant = caller->port->tenants->pdata[i];
-        if (!access_allows_host(tenant->access, caller->host))
+    for (unsigned i = 0; i < tenants->len; i++) {
+        Tenant *tenant = tenants->pdata[i];
+        bool is_allowed = access_allows_host(tenant->access, caller->host);
+        g_ptr_array_add(causes, is_allowed ? misfit(caller, tenant, tls, login) : NULL);
+        if (!is_allowed || causes->pdata[i])
             continue;
-        if (login && !access_allows_login(tenant->access, *login)) {
-            cause = login->user_id.length ? "wrong user id or password" : "it gave no user id";
-            continue;
-        }
-        const char *doubt = distrust(caller, tenant, tls);
-        if (doubt) {
-            untrusted = doubt;
-        } else if (found && login) {
+        if (found && login) {
             caller_refuse(caller, "its certificate suits the Client CA File of several folders");
             return NULL;
-        } else {
-            found = tenant;
         }
+        found = tenant;
     }
-    if (!found) {
-        g_autofree char *doubt =
-            untrusted ? g_strconcat("Client CA File does not vouch for it: ", untrusted, NULL)
-                      : NULL;
-        caller_refuse(caller, doubt ? doubt : cause);
-    }
+    if (!found && !is_host_allowed(caller))
+        caller_refuse(caller, NOT_LISTED);
+    for (unsigned i = 0; !found && i < tenants->len; i++)
+        if (causes->pdata[i])
+            log_refusal(caller, tenants->pdata[i], causes->pdata[i]);
     return found;
 }
 
