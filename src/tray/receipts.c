@@ -43,10 +43,11 @@ bool receipt_recall(Database *database, Offer *offer, int64_t now)
 void receipt_issue(Database *database, const Offer *offer, int64_t now)
 {
     if (offer->id.length > 0 || offer->want != WANT_NOTHING)
-        database_run(database, "INSERT INTO receipts VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?)",
-                     "nntsnns", offer->number, offer->bundle.count, offer->sender, offer->id,
+        database_run(database, "INSERT INTO receipts VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?)",
+                     "nntsnnsn", offer->number, offer->bundle.count, offer->sender, offer->id,
                      offer->keep_for == NEVER ? 0 : now + offer->keep_for,
-                     (int64_t)(offer->want == WANT_OUTCOME_HOME), offer->answer);
+                     (int64_t)(offer->want == WANT_OUTCOME_HOME), offer->answer,
+                     (int64_t)(offer->keep_for == NEVER));
 }
 
 void receipt_add_outcome(Database *database, const NumberedOutcome *numbered)
@@ -116,6 +117,6 @@ void receipts_drop_surplus(Database *database)
              database_run(database,
                           "SELECT number, count FROM (SELECT number, count, owed, row_number() "
                           "OVER (PARTITION BY sender ORDER BY number DESC) AS age "
-                          "FROM receipts WHERE expires IS NULL) WHERE age > ? AND NOT owed",
+                          "FROM receipts WHERE lasting) WHERE age > ? AND NOT owed",
                           "n", KEPT_FOR_A_SENDER));
 }

@@ -18,5 +18,5 @@ Span bookmark_read(Database *database, Span key, int64_t now);
 
 void receipts_drop_expired(Database *database, int64_t now);
 
-/* Drops the oldest of those that have no time limit. Reads them all, so it is for now and then. */
+/* Drops the oldest of those that hold lasting ids. Reads them all, so it is for now and then. */
 void receipts_drop_surplus(Database *database);
