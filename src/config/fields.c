@@ -9,6 +9,8 @@
 #include "util/clock.h"
 
 #define UNUSED G_GNUC_UNUSED
+#define LARGEST_BATCH 5000
+#define LARGEST_BATCH_BYTES (4 << 20)
 #define LARGEST_MESSAGE (INT64_C(1) << 30)
 
 /* Takes `text` over. NULL, from a parser that failed, gives false. */
@@ -171,6 +173,25 @@ bool field_message_size(UNUSED Sketch *sketch, Span value, void *field, GError *
     return true;
 }
 
+/* A count of messages, a size, or both with a comma between. */
+bool field_batch_size(Sketch *sketch, Span value, void *field, GError **error)
+{
+    g_autofree char *text = span_dup(value);
+    g_auto(GStrv) parts = g_strsplit(text, ",", 2);
+    for (char **part = parts; *part; part++) {
+        Span amount = plain_text_trim(span_of(*part));
+        bool is_count = amount.length > 0 && g_ascii_isdigit(amount.data[amount.length - 1]);
+        int64_t number = 0;
+        if (!(is_count ? value_count(amount, LARGEST_BATCH, &number, NULL)
+                       : value_size(amount, &number, NULL) && number > 0 &&
+                             number <= LARGEST_BATCH_BYTES))
+            return fail(error, "must be a number of messages up to 5000, a size up to 4M, or both, "
+                               "such as \"1000, 1M\"");
+        *(is_count ? (size_t *)field : &sketch->destination->batch_bytes) = (size_t)number;
+    }
+    return true;
+}
+
 bool field_schedule(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     GArray **schedule = field;
@@ -302,9 +323,4 @@ bool field_transfer_type(UNUSED Sketch *sketch, Span value, UNUSED void *field, 
 bool field_unsupported(UNUSED Sketch *sketch, UNUSED Span value, UNUSED void *field, GError **error)
 {
     return fail(error, "is not supported by this version of smm; remove it to send without it");
-}
-
-bool field_unsupported_unless_one(Sketch *sketch, Span value, void *field, GError **error)
-{
-    return span_is(value, "1") || field_unsupported(sketch, value, field, error);
 }

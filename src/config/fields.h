@@ -27,6 +27,7 @@ FieldParser field_timeout;        /* int64_t */
 FieldParser field_rate;           /* int64_t */
 FieldParser field_concurrency;    /* unsigned */
 FieldParser field_message_size;   /* size_t */
+FieldParser field_batch_size;     /* size_t, and `batch_bytes` beside it */
 FieldParser field_schedule;       /* GArray * */
 FieldParser field_closures;       /* GArray * */
 FieldParser field_keep;           /* int64_t */
@@ -37,7 +38,6 @@ FieldParser field_format;         /* const Format *; NULL on failure */
 /* These check a value and store nothing. */
 FieldParser field_transfer_type;
 FieldParser field_unsupported;
-FieldParser field_unsupported_unless_one;
 
 /* The one line in the file that the value of a "NAME File" key names. */
 Secret *field_read_secret(Sketch *sketch, Span value, GError **error);

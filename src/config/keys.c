@@ -30,6 +30,7 @@ static const Key rows[] = {
     {"Destination Id", field_text, DESTINATION(destination_id)},
     {"Proxy", field_text, KEY_SECRET | DESTINATION(proxy)},
     {"Timeout", field_timeout, DESTINATION(timeout), "120s"},
+    {"Batch Size", field_batch_size, DESTINATION(batch_size)},
     {"Match Control Id", field_yes_no, DESTINATION(match_control_id), "yes"},
     {"Ack Type", field_ack_type, KEY_TAKES_EMPTY | KEY_ALWAYS_CHECKED | DESTINATION(ack_type),
      "DEFAULT"},
@@ -104,7 +105,6 @@ static const Key rows[] = {
     {"Scenario Transform for", .flags = KEY_LIST | KEY_NAMED},
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
-    {"Batch Size", .parse = field_unsupported_unless_one},
     UNSUPPORTED("Schema"),
     UNSUPPORTED("Stylesheet"),
     UNSUPPORTED("Source Database"),

@@ -5,6 +5,7 @@
 #include "config/values.h"
 #include "transform/rules.h"
 
+#define USUAL_BATCH_BYTES ((size_t)1 << 20)
 #define AT(member) offsetof(Destination, member)
 
 static const size_t strings[] = {
@@ -163,13 +164,36 @@ static bool check_format(const Sketch *sketch, const char **key, GError **error)
                 why->message);
 }
 
+static bool check_batches(const Sketch *sketch, const char **key, GError **error)
+{
+    Destination *to = sketch->destination;
+    bool takes_many = to->transport->batch_size > 1;
+    *key = "Batch Size";
+    if (!takes_many && (to->batch_size > 1 || to->batch_bytes))
+        return fail(error,
+                    "Type %s sends one message at a time; remove Batch Size, and see "
+                    "Concurrency",
+                    to->transport->name);
+    if (takes_many && sketch->settings->concurrency > 1)
+        findings_add(sketch->settings->warnings, sketch->block->line,
+                     "Concurrency has no effect, as Type %s takes many messages at once, in order",
+                     to->transport->name);
+    if (takes_many)
+        sketch->settings->concurrency = 1;
+    to->batch_size = to->batch_size ? to->batch_size : to->transport->batch_size;
+    to->batch_bytes = to->batch_bytes ? to->batch_bytes : USUAL_BATCH_BYTES;
+    *key = NULL;
+    return true;
+}
+
 void sketch_check_transport(const Sketch *sketch)
 {
     const char *key = NULL;
     g_autoptr(GError) error = NULL;
     const Block *block = sketch->block;
     const Destination *to = sketch->destination;
-    if (check_format(sketch, &key, &error) && to->transport->check(to, &key, &error))
+    if (check_format(sketch, &key, &error) && check_batches(sketch, &key, &error) &&
+        to->transport->check(to, &key, &error))
         return;
     const Entry *entry = key ? block_get(block, key) : NULL;
     findings_add(sketch->settings->faults, entry ? entry->line : block->line, "%s", error->message);

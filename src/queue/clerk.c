@@ -209,7 +209,7 @@ static void write_history(Clerk *clerk, const Delivery *delivery)
     history_add(&clerk->history, &entry);
 }
 
-static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error)
+static bool write_outcome(Clerk *clerk, const Delivery *delivery, GError **error)
 {
     const Outcome *outcome = &delivery->note.outcome;
     bool rejected = outcome->verdict == VERDICT_REJECTED;
@@ -219,16 +219,22 @@ static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error
         (rejected && !write_rejected(clerk, delivery, error)))
         return false;
 
-    Job *job = clerk->job;
     write_history(clerk, delivery);
-    feedback_add(&clerk->feedback, delivery);
 
     ++*(rejected ? &clerk->progress.rejected : &clerk->progress.accepted);
     totals_add(&clerk->totals, (Totals){!rejected, rejected, rejected ? 0 : delivery->note.time});
+    return true;
+}
+
+static bool file_delivery(Clerk *clerk, const Delivery *delivery, GError **error)
+{
+    if (!delivery->withdrawn && !write_outcome(clerk, delivery, error))
+        return false;
+    feedback_add(&clerk->feedback, delivery);
     if (!delivery->more_follow) {
         clerk->progress.messages = delivery->note.ordinal;
         clerk->progress.next = delivery->copy.part->end;
-        view_pass(clerk->desk.view, clerk->desk.spool, job, delivery->note.ordinal);
+        view_pass(clerk->desk.view, clerk->desk.spool, clerk->job, delivery->note.ordinal);
     }
     return true;
 }

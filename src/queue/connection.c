@@ -4,6 +4,7 @@
 #include "queue/herald.h"
 #include "queue/reception.h"
 #include "queue/settings_watch.h"
+#include "queue/vigil.h"
 #include "spool/lock.h"
 #include "spool/wishes.h"
 #include "util/fs.h"
@@ -38,13 +39,16 @@ struct Connection {
     Queue queue;
     QueueState state;
     Reception reception;
+    Vigil vigil;
 
     Setback destination;
     Setback disk;
     int64_t warm_until;
     Duty duty;
     Skip skip;
+    Skip recall; /* means no message */
     bool skipping;
+    bool unattached;
     unsigned deferred; /* nudges that came while the folder could not be served */
     int64_t cancel_at; /* when to give up what is in flight, or 0 */
 
@@ -68,6 +72,7 @@ Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
     Connection *connection = g_new0(Connection, 1);
     connection->path = g_strdup(path);
     connection->mode = mode;
+    connection->recall.located = true;
     connection->caller = caller;
     connection->reception.keeper = (TrayKeeper){wake, connection};
     connection->made_at = g_get_monotonic_time();
@@ -88,6 +93,7 @@ void connection_free(Connection *connection)
     settings_watch_clear(&connection->settings);
     setback_clear(&connection->destination);
     setback_clear(&connection->disk);
+    vigil_clear(&connection->vigil);
     log_free(connection->log);
     arrivals_free(connection->arrivals);
     bell_clear(&connection->bell);
@@ -175,6 +181,7 @@ static Standing standing_of(const Connection *connection, const char **problem)
     *problem = setback->cause;
     if (!setback->cause) {
         *problem = intake_problem(connection);
+        *problem = *problem ? *problem : connection->vigil.complaint;
         if (*problem)
             return STANDING_TRY_LATER;
         return connection->duty.off && connection->state.has_backlog ? STANDING_OFF_DUTY
@@ -227,6 +234,7 @@ static void publish(Connection *connection, Status status)
         .settings = connection->settings.current,
         .next_retry_at = daemon && setback->retry_at ? setback->retry_date : 0,
         .reply_times = lanes_reply_times(connection->queue.lanes),
+        .readings = connection->queue.readings,
     };
     news.problem = public_problem(connection);
     herald_publish(&connection->herald, folder_of(connection), connection->log, &news);
@@ -307,8 +315,9 @@ static void heed(Connection *connection, unsigned nudges)
 
 static void adopt_settings(Connection *connection)
 {
-    lanes_close_sessions(connection->queue.lanes);
+    lanes_detach(connection->queue.lanes);
     reception_stop(&connection->reception);
+    readings_forget_all(connection->queue.readings);
     settings_watch_adopt(&connection->settings, connection->log);
     connection->settings_ready = false;
     setback_retry_now(&connection->destination);
@@ -331,8 +340,43 @@ static Orders orders_for(Connection *connection)
         .settings = settings,
         .take_in = working,
         .send = fit && !waiting && !connection->duty.off && connection->mode != SERVE_WISHES,
-        .skip = fit && connection->skipping ? &connection->skip : NULL,
+        .skip = !fit                                  ? NULL
+                : connection->skipping                ? &connection->skip
+                : connection->reception.recall_is_due ? &connection->recall
+                                                      : NULL,
     };
+}
+
+static void attach(Connection *connection)
+{
+    const Settings *settings = connection->settings.current;
+    if (!settings || settings->faults->len > 0 || connection->stopping || connection->queue.shift ||
+        connection->mode == SERVE_WISHES || must_wait(connection, &connection->destination))
+        return;
+    g_autoptr(GError) error = NULL;
+    if (!lanes_attach(connection->queue.lanes, settings->destinations->pdata[0], &error))
+        suffer_failure(connection,
+                       &(Outcome){.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message});
+    connection->unattached = error != NULL;
+}
+
+/* A worker that has given its messages up has not seen its destination come back. */
+static bool trouble_is_moot(const Connection *connection)
+{
+    const Settings *settings = connection->settings.current;
+    const Source *source = settings ? settings->receiving.source : NULL;
+    return !connection->state.has_backlog && !connection->unattached && !(source && source->lends);
+}
+
+static void watch_pending(Connection *connection)
+{
+    bool stalled = vigil_review(&connection->vigil, &connection->state,
+                                connection->settings.current, connection->log);
+    if (stalled && connection->mode != SERVE_FOR_EVER && !connection->destination.cause) {
+        g_autofree char *reason = g_strdup("messages were handed over, but no outcome has come "
+                                           "within Timeout");
+        suffer_failure(connection, &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = reason});
+    }
 }
 
 static void step(Connection *connection)
@@ -347,7 +391,9 @@ static void step(Connection *connection)
     settings_watch_remind(&connection->settings, connection->log);
     if (duty_review(&connection->duty, connection->settings.current, connection->log))
         setback_retry_now(&connection->destination);
+    attach(connection);
     Orders orders = orders_for(connection);
+    reception_prepare(&connection->reception, &connection->queue, orders.settings);
     QueueState *state = &connection->state;
     g_autoptr(GError) error = NULL;
     if (!queue_step(&connection->queue, &orders, state, &error))
@@ -355,25 +401,29 @@ static void step(Connection *connection)
     else if (orders.take_in && (state->answered || !state->busy))
         get_over(connection, &connection->disk, "the disk works again");
 
-    if (state->answered || !state->has_backlog)
+    /* Answers from before a failure say nothing of it. */
+    if ((state->answered && orders.send) || trouble_is_moot(connection))
         get_over(connection, &connection->destination, "sending works again");
     if (state->answered)
         connection->warm_until = g_get_monotonic_time() + WARM_TIME;
     if (state->failure.verdict != VERDICT_NONE && !connection->stopping)
         suffer_failure(connection, &state->failure);
     outcome_clear(&state->failure);
+    watch_pending(connection);
+    if (state->skipped && orders.skip == &connection->recall)
+        connection->reception.recall_is_due = false;
     /* A skip that cannot be made now must not take a person by surprise later. */
     bool unfit = orders.settings && !orders.skip && !connection->settings_ready;
-    if (connection->skipping && (state->skipped || unfit))
+    if (connection->skipping && ((state->skipped && orders.skip == &connection->skip) || unfit))
         end_skip(connection);
     if (!connection->queue.shift)
         connection->cancel_at = 0;
 
     bool may_receive =
         orders.take_in && !connection->disk.cause && connection->mode != SERVE_WISHES;
-    reception_step(
-        &connection->reception, &connection->queue,
-        (ReceptionOrders){orders.settings, connection->mode != SERVE_FOR_EVER, may_receive});
+    reception_step(&connection->reception, &connection->queue,
+                   (ReceptionOrders){orders.settings, connection->mode != SERVE_FOR_EVER,
+                                     may_receive, orders_for(connection).send});
     /* A single run ends with its poll, and takes what that stored. */
     if (connection->mode == SERVE_ONCE && may_receive &&
         (connection->reception.polling ||
@@ -417,7 +467,7 @@ static void let_go(Connection *connection)
     if (connection->queue.tray)
         tray_set_keeper(connection->queue.tray, (TrayKeeper){0});
     g_clear_pointer(&connection->queue.tray, tray_release);
-    lanes_close_sessions(connection->queue.lanes);
+    lanes_detach(connection->queue.lanes);
     queue_forget(&connection->queue);
     lock_release(&connection->lock);
 }

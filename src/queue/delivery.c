@@ -30,6 +30,7 @@ void delivery_free(Delivery *delivery)
     copy_clear(&delivery->copy);
     note_clear(&delivery->note);
     outcome_clear(&delivery->parcel.outcome);
+    outcome_clear(&delivery->early);
     g_free(delivery);
 }
 
@@ -103,7 +104,9 @@ static void note_add_try(Note *note, Outcome *outcome)
 
 void delivery_add_try(Delivery *delivery)
 {
-    note_add_try(&delivery->note, &delivery->parcel.outcome);
+    bool came_home = delivery->early.verdict != VERDICT_NONE;
+    note_add_try(&delivery->note, came_home ? &delivery->early : &delivery->parcel.outcome);
+    outcome_clear(&delivery->parcel.outcome);
 }
 
 void delivery_note_what_was_sent(Delivery *delivery)
@@ -122,6 +125,7 @@ bool note_resolve(Note *note, Outcome *outcome)
     if (note->outcome.verdict != VERDICT_PENDING)
         return false;
     note->tries--;
+    outcome->transmitted = true;
     note_add_try(note, outcome);
     return true;
 }

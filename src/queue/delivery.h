@@ -11,15 +11,17 @@ typedef struct {
     bool more_follow; /* the same message has further destinations */
 
     Note note;
-    bool recalled; /* its outcome comes from the journal, so the outputs may have it already */
+    bool recalled;  /* its outcome comes from the journal, so the outputs may have it already */
+    bool withdrawn; /* its source has taken it back: it gets no outcome, and leaves no trace */
 
     /* The window's own. */
     GList place_in_file_order;
-    GList place_among_open;
+    GList place_among_open; /* or among those pending */
     size_t weight;
     uint64_t serial;   /* of its outcome, to tell when that has been synced */
     unsigned blockers; /* earlier open deliveries that it must not overtake */
     bool in_flight;
+    Outcome early; /* that came home while it was still in flight */
 
     Parcel parcel; /* the lane's own */
 } Delivery;
@@ -30,7 +32,8 @@ void delivery_free(Delivery *delivery);
 
 static inline bool delivery_is_done(const Delivery *delivery)
 {
-    return !delivery->copy.part || verdict_is_final(delivery->note.outcome.verdict);
+    return !delivery->copy.part || delivery->withdrawn ||
+           verdict_is_final(delivery->note.outcome.verdict);
 }
 
 /* About how much memory it holds. */

@@ -8,7 +8,8 @@ static void clear_numbered(void *numbered)
 void feedback_clear(Feedback *feedback)
 {
     g_clear_pointer(&feedback->outcomes, g_array_unref);
-    feedback->passed = 0;
+    outcome_clear(&feedback->whole);
+    *feedback = (Feedback){0};
 }
 
 void feedback_add(Feedback *feedback, const Delivery *delivery)
@@ -16,22 +17,26 @@ void feedback_add(Feedback *feedback, const Delivery *delivery)
     const Job *job = delivery->job;
     if (!job->received)
         return;
-    uint64_t number = job->received + delivery->note.ordinal - 1;
-    bool is_further_part = number == feedback->passed;
-    feedback->passed = number;
+    feedback->passed = job->received + delivery->note.ordinal - 1;
     if (!(job->flags & JOB_IS_AWAITED))
+        return;
+    feedback->incomplete |= delivery->withdrawn;
+    if (!feedback->incomplete)
+        outcome_join(&feedback->whole, &delivery->note.outcome);
+    if (delivery->more_follow)
         return;
 
     if (!feedback->outcomes) {
         feedback->outcomes = g_array_new(false, false, sizeof(NumberedOutcome));
         g_array_set_clear_func(feedback->outcomes, clear_numbered);
-        is_further_part = false;
     }
-    GArray *outcomes = feedback->outcomes;
-    if (!is_further_part)
-        g_array_append_val(outcomes, (NumberedOutcome){.number = number});
-    outcome_join(&g_array_index(outcomes, NumberedOutcome, outcomes->len - 1).outcome,
-                 &delivery->note.outcome);
+    if (feedback->incomplete)
+        outcome_clear(&feedback->whole);
+    else
+        g_array_append_val(feedback->outcomes,
+                           ((NumberedOutcome){feedback->passed, feedback->whole}));
+    feedback->whole = (Outcome){0};
+    feedback->incomplete = false;
 }
 
 bool feedback_flush(Feedback *feedback, Spool *spool, Tray *tray, GError **error)

@@ -9,6 +9,10 @@
 typedef struct {
     GArray *outcomes;
     uint64_t passed;
+
+    /* Of the parts of one message so far. */
+    Outcome whole;
+    bool incomplete;
 } Feedback;
 
 void feedback_clear(Feedback *feedback);

@@ -24,6 +24,7 @@ typedef struct {
     const char *problem;
     int64_t next_retry_at;
     ReplyTimes reply_times;
+    Readings *readings;
 } News;
 
 void herald_publish(Herald *herald, const Folder *folder, Log *log, const News *news);

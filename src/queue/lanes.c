@@ -1,5 +1,6 @@
 #include "queue/lanes.h"
 
+#include "queue/collector.h"
 #include "util/descriptors.h"
 #include "util/locked.h"
 
@@ -24,6 +25,10 @@ struct Lanes {
     Bell *bell;
     Trace *trace; /* or NULL */
     Repeats repeats;
+    Readings *readings;
+    Collector collector;
+    const Destination *attached;
+    void *shared;
     atomic_bool cancelled;
 
     GMutex lock;
@@ -38,11 +43,12 @@ struct Lanes {
 static atomic_uint warm_sessions;
 static atomic_uint more_lanes;
 
-Lanes *lanes_new(Log *log, Bell *bell)
+Lanes *lanes_new(Log *log, Bell *bell, Readings *readings)
 {
     Lanes *lanes = g_new0(Lanes, 1);
     lanes->log = log;
     lanes->bell = bell;
+    lanes->readings = readings;
     g_mutex_init(&lanes->lock);
     lanes->idle_sessions = g_array_new(false, false, sizeof(IdleSession));
     return lanes;
@@ -50,7 +56,7 @@ Lanes *lanes_new(Log *log, Bell *bell)
 
 void lanes_free(Lanes *lanes)
 {
-    lanes_close_sessions(lanes);
+    lanes_detach(lanes);
     lanes_set_trace(lanes, NULL);
     g_array_unref(lanes->idle_sessions);
     g_mutex_clear(&lanes->lock);
@@ -73,6 +79,52 @@ void lanes_set_repeats(Lanes *lanes, Repeats repeats)
     lanes->repeats = repeats;
 }
 
+bool lanes_attach(Lanes *lanes, const Destination *destination, GError **error)
+{
+    if (lanes->attached || !destination->transport->attach)
+        return true;
+    lanes->shared = destination->transport->attach(destination, lanes->log, error);
+    lanes->attached = lanes->shared ? destination : NULL;
+    return lanes->attached;
+}
+
+void lanes_detach(Lanes *lanes)
+{
+    lanes_close_sessions(lanes);
+    if (lanes->attached)
+        lanes->attached->transport->detach(g_steal_pointer(&lanes->shared));
+    lanes->attached = NULL;
+}
+
+static SessionOptions options_for(Lanes *lanes, const Destination *destination)
+{
+    return (SessionOptions){.destination = destination,
+                            .log = lanes->log,
+                            .cancelled = &lanes->cancelled,
+                            .shared = destination == lanes->attached ? lanes->shared : NULL,
+                            .readings = lanes->readings};
+}
+
+bool lanes_collect(Lanes *lanes, Window *window, GError **error)
+{
+    ParcelId oldest;
+    if (collector_is_running(&lanes->collector))
+        return true;
+    const Destination *destination = window_oldest_pending(window, &oldest);
+    return !destination || collector_start(&lanes->collector, window, lanes->bell,
+                                           options_for(lanes, destination), lanes->repeats, error);
+}
+
+bool lanes_are_collecting(Lanes *lanes)
+{
+    return collector_is_running(&lanes->collector);
+}
+
+void lanes_stop_collecting(Lanes *lanes)
+{
+    collector_cancel(&lanes->collector);
+}
+
 static Session *borrow_session(Lanes *lanes, const Destination *destination)
 {
     g_mutex_lock(&lanes->lock);
@@ -85,7 +137,9 @@ static Session *borrow_session(Lanes *lanes, const Destination *destination)
         }
     }
     g_mutex_unlock(&lanes->lock);
-    SessionOptions options = {destination, lanes->log, &lanes->cancelled, read_ahead, lanes};
+    SessionOptions options = options_for(lanes, destination);
+    options.meanwhile = read_ahead;
+    options.data = lanes;
     return session ? session : destination->transport->open(&options);
 }
 
@@ -191,6 +245,8 @@ static void keep_sessions(Lanes *lanes, unsigned count)
         session->transport->close(session);
     }
     g_array_set_size(lanes->idle_sessions, count);
+    if (count == 0)
+        collector_close_session(&lanes->collector);
     atomic_fetch_add(&warm_sessions, count - lanes->warm);
     lanes->warm = count;
 }

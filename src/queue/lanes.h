@@ -9,7 +9,7 @@
 typedef struct Lanes Lanes;
 
 /* `bell` is rung when the last lane leaves. */
-Lanes *lanes_new(Log *log, Bell *bell);
+Lanes *lanes_new(Log *log, Bell *bell, Readings *readings);
 
 /* No lane may be running. */
 void lanes_free(Lanes *lanes);
@@ -26,6 +26,16 @@ bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;
 /* Starts one more beside those that are running, if the process can afford it. */
 void lanes_add(Lanes *lanes);
 bool lanes_are_running(Lanes *lanes);
+
+/* Has the outcomes of pending deliveries collected, if there are any. The bell is rung when that
+ * ends. Wherever no lane may be running, this may not either. */
+bool lanes_collect(Lanes *lanes, Window *window, GError **error) MUST_CHECK;
+bool lanes_are_collecting(Lanes *lanes);
+void lanes_stop_collecting(Lanes *lanes);
+
+/* See Transport.attach. Detaching closes the sessions too. */
+bool lanes_attach(Lanes *lanes, const Destination *destination, GError **error) MUST_CHECK;
+void lanes_detach(Lanes *lanes);
 
 ReplyTimes lanes_reply_times(Lanes *lanes);
 

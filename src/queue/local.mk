@@ -10,6 +10,7 @@ libsmm_a_SOURCES += \
 	%D%/herald.c %D%/herald.h \
 	%D%/lanes.c %D%/lanes.h \
 	%D%/queue.c %D%/queue.h \
+	%D%/collector.c %D%/collector.h \
 	%D%/feedback.c %D%/feedback.h \
 	%D%/reception.c %D%/reception.h \
 	%D%/repeats.c %D%/repeats.h \
@@ -18,6 +19,7 @@ libsmm_a_SOURCES += \
 	%D%/shift.c %D%/shift.h \
 	%D%/trace.c %D%/trace.h \
 	%D%/trial.c %D%/trial.h \
+	%D%/vigil.c %D%/vigil.h \
 	%D%/window.c %D%/window.h
 
 tests_unit_tests_SOURCES += tests/unit/test_queue.c

@@ -17,9 +17,10 @@
 void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals)
 {
     *queue = (Queue){.spool.log = log,
-                     .lanes = lanes_new(log, bell),
+                     .readings = readings_new(),
                      .bell = bell,
                      .pace.last_send_at = INT64_MIN / 2};
+    queue->lanes = lanes_new(log, bell, queue->readings);
     scanner_init(&queue->scanner, arrivals);
 }
 
@@ -28,6 +29,7 @@ void queue_clear(Queue *queue)
     queue_forget(queue);
     scanner_clear(&queue->scanner);
     lanes_free(queue->lanes);
+    readings_free(queue->readings);
 }
 
 void queue_forget(Queue *queue)
@@ -114,7 +116,7 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
 {
     state->skipped = orders->skip && !queue->shift && !has_backlog(queue);
     if (!queue->shift && (orders->send || orders->skip) && has_backlog(queue)) {
-        queue->shift_skips = orders->skip != NULL;
+        queue->shift_skip = orders->skip;
         Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals,
                      queue->tray};
         lanes_set_trace(queue->lanes,
@@ -126,21 +128,24 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
     }
     if (!queue->shift)
         return true;
-    if (orders->skip && !queue->shift_skips)
+    if (orders->skip && !queue->shift_skip)
         window_locate(shift_window(queue->shift), orders->skip);
-    if (queue->shift_skips ? !orders->skip : !orders->send || orders->skip)
+    if (queue->shift_skip != orders->skip || !(orders->send || orders->skip))
         shift_halt(queue->shift);
     if (!shift_step(queue->shift, shift, error))
         return false;
 
     state->answered = shift->answered;
+    state->answers = shift->answers;
+    state->pending_since = shift->pending_since;
     if (shift->failure) {
         outcome_set(&state->failure, shift->failure->verdict, "%s", shift->failure->reason);
         state->failure.retry_after = shift->failure->retry_after;
     }
     if (shift->over)
         g_clear_pointer(&queue->shift, shift_free);
-    state->skipped = shift->over && !shift->interrupted && queue->shift_skips;
+    state->skipped =
+        shift->over && !shift->interrupted && orders->skip && queue->shift_skip == orders->skip;
     state->busy = queue->shift || shift->interrupted || (orders->skip && shift->over);
     state->due_at = state->busy ? shift->due_at : NEVER;
     return true;
@@ -218,7 +223,8 @@ static bool take_received(Queue *queue, const Settings *settings, GError **error
     bool left_some;
     if (!handover_take(&queue->spool, queue->tray, &left_some, error))
         return false;
-    bool in_haste = left_some || settings->receiving.reply_from_destination;
+    bool in_haste =
+        left_some || settings->receiving.reply_from_destination || queue->spool.recalling;
     queue->next_handover_at = in_haste ? 0 : now + GATHERING_TIME;
     return true;
 }
@@ -270,7 +276,7 @@ static void abandon_shift(Queue *queue, QueueState *state)
     if (!queue->shift)
         return;
     shift_halt(queue->shift);
-    state->busy = lanes_are_running(queue->lanes);
+    state->busy = lanes_are_running(queue->lanes) || lanes_are_collecting(queue->lanes);
     if (!state->busy)
         g_clear_pointer(&queue->shift, shift_free);
 }
@@ -288,19 +294,4 @@ bool queue_step(Queue *queue, const Orders *orders, QueueState *state, GError **
     state->due_at = NEVER;
     abandon_shift(queue, state);
     return false;
-}
-
-bool queue_resolve(Queue *queue, const Note *id, Outcome *outcome, GError **error)
-{
-    if (queue->shift && window_resolve(shift_window(queue->shift), id, outcome))
-        return true;
-    if (!queue->shift && !open_spool(queue, error))
-        return false;
-    Ledger *ledger = queue->spool.ledger;
-    g_auto(Note) note = {.file = id->file, .ordinal = id->ordinal, .destination = id->destination};
-    if (ledger && !ledger_recall(ledger, &note, error))
-        return false;
-    if (note_resolve(&note, outcome))
-        ledger_note(ledger, &note);
-    return true;
 }

@@ -15,7 +15,8 @@ typedef struct {
     Lanes *lanes;
     Bell *bell;
     Shift *shift;
-    bool shift_skips;
+    const Skip *shift_skip;
+    Readings *readings;
     Pace pace;
     Totals totals;
     Tray *tray; /* the caller's to set before a step */
@@ -61,12 +62,10 @@ typedef struct {
     bool has_backlog;
     bool answered;
     bool skipped;
-    Outcome failure; /* that just ended a shift; the caller clears it */
+    uint64_t answers;      /* in this shift */
+    int64_t pending_since; /* on the real-time clock, or 0 if no outcome is awaited */
+    Outcome failure;       /* that just ended a shift; the caller clears it */
 } QueueState;
 
 /* Does a little of all that is due. After a disk error, give no orders for a while. */
 bool queue_step(Queue *queue, const Orders *orders, QueueState *state, GError **error) MUST_CHECK;
-
-/* For transports that answer "pending": takes over the real outcome of the delivery that `id`
- * names. A repeat is ignored. It is durable once a later step has ended the shift. */
-bool queue_resolve(Queue *queue, const Note *id, Outcome *outcome, GError **error) MUST_CHECK;

@@ -24,7 +24,7 @@ static const char disk_is_full[] = "the disk is nearly full, so senders must wai
 void reception_retry(Reception *reception)
 {
     setback_retry_now(&reception->setback);
-    reception->polled_at = 0;
+    reception->wants_poll = true;
 }
 
 void reception_stop(Reception *reception)
@@ -68,13 +68,15 @@ static void start(Reception *reception, const Queue *queue, ReceptionOrders orde
 {
     const Settings *settings = orders.settings;
     Log *log = queue->spool.log;
-    DoorPlan plan = {&settings->receiving,
-                     queue->tray,
-                     log,
-                     read_options_of(settings),
-                     settings->duplicate_window,
-                     settings->max_waiting,
-                     reception->keeper};
+    DoorPlan plan = {.options = &settings->receiving,
+                     .tray = queue->tray,
+                     .log = log,
+                     .reading = read_options_of(settings),
+                     .duplicate_window = settings->duplicate_window,
+                     .max_waiting = settings->max_waiting,
+                     .once = orders.once,
+                     .readings = queue->readings,
+                     .keeper = reception->keeper};
     g_autoptr(GError) error = NULL;
     reception->door = door_new(&plan, &error);
     if (!reception->door) {
@@ -141,9 +143,9 @@ static void review_door(Reception *reception, const Queue *queue, ReceptionOrder
         log_line(spool->log, "%s", pushback ? pushback : "senders need no longer wait");
     reception->pushback = pushback;
 
-    char *problem =
-        door_review(reception->door, orders.may_receive && queue->recovered && !pushback,
-                    spool->passed, &reception->due_at);
+    char *problem = door_review(
+        reception->door, orders.may_receive && queue->recovered && !pushback && !spool->recalling,
+        spool->passed, &reception->due_at);
     if (problem && g_strcmp0(problem, reception->problem) != 0)
         log_line(spool->log, "problem: %s; senders must wait until that works again", problem);
     g_free(reception->problem);
@@ -165,7 +167,8 @@ static void end_poll(Reception *reception, const Queue *queue, const Settings *s
     }
     get_over(reception, queue->spool.log);
     /* One that was cut short by push-back goes on as soon as it can. */
-    if (!door_is_open(reception->door))
+    reception->wants_poll |= !door_is_open(reception->door);
+    if (reception->wants_poll)
         return;
     reception->polled_at = reception->poll_began_at;
     g_autofree char *time = g_strdup_printf("%" G_GINT64_FORMAT, reception->polled_at);
@@ -182,7 +185,8 @@ static void poll_if_due(Reception *reception, const Queue *queue, ReceptionOrder
         return;
     int64_t now = g_get_real_time();
     /* A clock that was set back must not put the next run off. */
-    if (reception->polled_at && reception->polled_at <= now && !reception->setback.cause) {
+    if (reception->polled_at && reception->polled_at <= now && !reception->setback.cause &&
+        !reception->wants_poll) {
         int64_t wait = timetable_next(orders.settings->timetable, reception->polled_at) - now;
         if (wait > 0) {
             look_again_in(reception, wait);
@@ -192,6 +196,7 @@ static void poll_if_due(Reception *reception, const Queue *queue, ReceptionOrder
     g_autoptr(GError) error = NULL;
     reception->poll_began_at = now;
     reception->has_polled = true;
+    reception->wants_poll = false;
     reception->polling = door_start_poll(reception->door, &error);
     if (!reception->polling)
         suffer(reception, queue->spool.log,
@@ -199,7 +204,29 @@ static void poll_if_due(Reception *reception, const Queue *queue, ReceptionOrder
                G_N_ELEMENTS(start_steps));
 }
 
-void reception_step(Reception *reception, const Queue *queue, ReceptionOrders orders)
+/* What was lent may be sent only while its source's run lasts and the folder is sending. */
+static void review_loans(Reception *reception, Queue *queue, ReceptionOrders orders)
+{
+    Spool *spool = &queue->spool;
+    bool holds_some = spool->passed < spool->taken || tray_has_news(queue->tray);
+    bool was_recalling = spool->recalling;
+    spool->recalling = reception->polling ? was_recalling || !orders.is_sending
+                                          : holds_some || !orders.is_sending || !queue->recovered;
+    if (spool->recalling && (!was_recalling || spool->taken != reception->recalled_through)) {
+        reception->recall_is_due = true;
+        reception->recalled_through = spool->taken;
+        reception->due_at = 1;
+    }
+}
+
+void reception_prepare(const Reception *reception, Queue *queue, const Settings *settings)
+{
+    const Source *source = settings ? settings->receiving.source : NULL;
+    if (!reception->door)
+        queue->spool.recalling = source && source->lends;
+}
+
+void reception_step(Reception *reception, Queue *queue, ReceptionOrders orders)
 {
     const Settings *settings = orders.settings;
     reception->due_at = 0;
@@ -209,10 +236,12 @@ void reception_step(Reception *reception, const Queue *queue, ReceptionOrders or
     reception->due_at = NEVER;
     if (!reception->door && orders.may_receive && !setback_wait(&reception->setback))
         start(reception, queue, orders);
-    if (reception->door)
-        review_door(reception, queue, orders);
     if (reception->polling)
         end_poll(reception, queue, settings);
+    if (settings->receiving.source->lends)
+        review_loans(reception, queue, orders);
+    if (reception->door)
+        review_door(reception, queue, orders);
     if (reception->door && !listens(settings))
         poll_if_due(reception, queue, orders);
     if (reception->setback.retry_at && !orders.once)

@@ -16,17 +16,26 @@ typedef struct {
 
     bool polling;
     bool has_polled;
+    bool wants_poll;
     int64_t polled_at; /* when the last good run began, on the real-time clock; 0 if unknown */
     int64_t poll_began_at;
+
+    /* A shift that sends nothing must withdraw what was lent. The caller clears this. */
+    bool recall_is_due;
+    uint64_t recalled_through;
 } Reception;
 
 typedef struct {
     const Settings *settings; /* the same until reception_stop() */
     bool once;                /* listen to nobody, and poll one time */
     bool may_receive;
+    bool is_sending; /* or would be, if there were anything to send */
 } ReceptionOrders;
 
-void reception_step(Reception *reception, const Queue *queue, ReceptionOrders orders);
+/* Before and after each of the queue's steps. */
+void reception_prepare(const Reception *reception, Queue *queue, const Settings *settings);
+
+void reception_step(Reception *reception, Queue *queue, ReceptionOrders orders);
 
 /* Makes a poll due, and a try after a failure. */
 void reception_retry(Reception *reception);

@@ -59,8 +59,11 @@ void repeats_screen(const Repeats *repeats, GPtrArray *run, GPtrArray *parcels)
     }
 }
 
-static void remember(const Repeats *repeats, const Delivery *delivery, const Outcome *outcome)
+void repeats_remember_one(const Repeats *repeats, const Delivery *delivery, const Outcome *outcome)
 {
+    if (!applies(repeats, delivery) || outcome->verdict != VERDICT_ACCEPTED ||
+        !outcome->transmitted)
+        return;
     Digest key = key_of(delivery);
     ParcelId original = parcel_id(&delivery->parcel);
     g_autoptr(GString) value = g_string_new_len((const char *)&original, sizeof original);
@@ -77,9 +80,6 @@ void repeats_remember(const Repeats *repeats, GPtrArray *run)
 {
     for (unsigned i = 0; i < run->len; i++) {
         const Delivery *delivery = run->pdata[i];
-        const Outcome *outcome = &delivery->parcel.outcome;
-        if (applies(repeats, delivery) && outcome->verdict == VERDICT_ACCEPTED &&
-            outcome->transmitted)
-            remember(repeats, delivery, outcome);
+        repeats_remember_one(repeats, delivery, &delivery->parcel.outcome);
     }
 }

@@ -17,3 +17,4 @@ void repeats_screen(const Repeats *repeats, GPtrArray *run, GPtrArray *parcels);
 
 /* Once the transport has given its outcomes. */
 void repeats_remember(const Repeats *repeats, GPtrArray *run);
+void repeats_remember_one(const Repeats *repeats, const Delivery *delivery, const Outcome *outcome);

@@ -50,7 +50,8 @@ void shift_free(Shift *shift)
 
 void shift_halt(Shift *shift)
 {
-    window_halt(shift->window);
+    window_halt(shift->window, NULL);
+    lanes_stop_collecting(shift->lanes);
 }
 
 Window *shift_window(Shift *shift)
@@ -117,6 +118,7 @@ bool shift_step(Shift *shift, ShiftState *state, GError **error)
 {
     /* In this order: once the lanes are seen to be gone, the window holds still. */
     bool sending = lanes_are_running(shift->lanes);
+    bool collecting = lanes_are_collecting(shift->lanes);
     WindowState window = window_state(shift->window);
     measure_pace(shift, &window);
     *state =
@@ -125,8 +127,15 @@ bool shift_step(Shift *shift, ShiftState *state, GError **error)
         g_propagate_error(error, g_error_copy(window.error));
         return false;
     }
-    if (!sending && !window.has_work && !window.has_done_work)
+    state->answers = window.answers;
+    state->pending_since = window.pending_since;
+    bool awaits_outcomes = window.pending_since && !window.halted && !shift->skipping;
+    if (!awaits_outcomes && window.halted)
+        lanes_stop_collecting(shift->lanes);
+    if (!sending && !collecting && !awaits_outcomes && !window.has_work && !window.has_done_work)
         return finish(shift, &window, state, error);
+    if (awaits_outcomes && !lanes_collect(shift->lanes, shift->window, error))
+        return false;
 
     /* If the disk failed before, it must first show that it works again. */
     bool catching_up = !sending && window.starts_recalled && window.has_done_work;

@@ -18,6 +18,8 @@ typedef struct {
     bool answered;  /* the destination has answered in this shift */
     bool swift;     /* it answers faster than .work could be written */
     bool slow;
+    uint64_t answers;
+    int64_t pending_since;  /* as in WindowState */
     bool interrupted;       /* it is over, but another could go on */
     const Outcome *failure; /* why it is over, if that was a failure */
 } ShiftState;

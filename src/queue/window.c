@@ -1,6 +1,7 @@
 #include "queue/window.h"
 
 #include "queue/trial.h"
+#include "transport/parcel.h"
 #include "util/clock.h"
 #include "util/locked.h"
 
@@ -28,6 +29,7 @@ struct Window {
 
     GQueue in_file_order;
     GQueue open; /* without an outcome, in file order */
+    GQueue pending;
     size_t weight;
     unsigned count; /* with those that the clerk holds */
     size_t weight_when_full;
@@ -172,12 +174,16 @@ static void admit(Window *window, Delivery *delivery)
     window->count++;
     reweigh(window, delivery);
     Note *note = &delivery->note;
+    bool is_pending =
+        note->outcome.verdict == VERDICT_PENDING && delivery->copy.destination->transport->collect;
+    delivery->withdrawn = delivery->job->flags & JOB_IS_LENT && window->feed.spool->recalling &&
+                          !delivery_is_done(delivery) && !is_pending;
     if (delivery_is_done(delivery)) {
         await_sync(window, delivery);
-    } else if (note->outcome.verdict == VERDICT_PENDING) {
-        return;
     } else if (delivery_reject_unsent(delivery, window->skip)) {
         journal(window, delivery);
+    } else if (is_pending) {
+        g_queue_push_tail_link(&window->pending, &delivery->place_among_open);
     } else {
         open_delivery(window, delivery);
     }
@@ -269,13 +275,20 @@ static Delivery *choose(Window *window)
     return delivery;
 }
 
+/* With a Rate Limit, a run is at most a second's worth. */
 static void take_run(Window *window, Delivery *first, GPtrArray *run)
 {
-    size_t most = window->trial.accused ? 1 : first->copy.destination->transport->batch_size;
-    for (Delivery *next = first; next && next->copy.destination == first->copy.destination;) {
+    const Destination *destination = first->copy.destination;
+    size_t most = window->trial.accused ? 1 : destination->batch_size;
+    if (window->send_interval)
+        most = MIN(most, (size_t)(SECOND / window->send_interval));
+    size_t bytes = 0;
+    for (Delivery *next = first; next && next->copy.destination == destination;) {
         next->in_flight = true;
         g_ptr_array_add(run, next);
-        next = run->len < most ? open_after(window, next) : NULL;
+        bytes += next->parcel.message->text->len;
+        next =
+            run->len < most && bytes < destination->batch_bytes ? open_after(window, next) : NULL;
     }
     window->in_flight++;
 }
@@ -363,6 +376,8 @@ static void settle(Window *window, Delivery *delivery)
         return;
     }
     close_delivery(window, delivery);
+    if (outcome->verdict == VERDICT_PENDING)
+        g_queue_push_tail_link(&window->pending, &delivery->place_among_open);
     if (outcome->transmitted || outcome->verdict != VERDICT_REJECTED) {
         window->pace->cautious &= window->halted;
         window->answers++;
@@ -377,9 +392,11 @@ void window_settle(Window *window, GPtrArray *run)
     for (unsigned i = 0; i < run->len; i++) {
         Delivery *delivery = run->pdata[i];
         delivery->in_flight = false;
-        if (delivery->parcel.outcome.verdict != VERDICT_NONE)
+        if (delivery->parcel.outcome.verdict != VERDICT_NONE ||
+            delivery->early.verdict != VERDICT_NONE)
             settle(window, delivery);
     }
+    ledger_flush(window->ledger);
     if (!ledger_is_sound(window->ledger))
         halt(window, NULL);
 }
@@ -393,6 +410,7 @@ WindowState window_state(Window *window)
     bool wants_lane = window->in_flight > 0 && window->waiting_lanes == 0 && choose(window);
     bool has_work = open_after(window, NULL) && !window->halted && !window->skip;
     const Delivery *first = g_queue_peek_head(&window->in_file_order);
+    const Delivery *awaited = g_queue_peek_head(&window->pending);
     return (WindowState){
         .has_work = has_work,
         .wants_lane = wants_lane,
@@ -400,6 +418,7 @@ WindowState window_state(Window *window)
         .starts_recalled = first && first->recalled,
         .filling_up = is_filling_up(window),
         .unsynced_since = window->unsynced_since,
+        .pending_since = awaited ? awaited->note.time : 0,
         .answers = window->answers,
         .answered_bytes = window->answered_bytes,
         .halted = window->halted,
@@ -418,14 +437,15 @@ const GList *window_contents(const Window *window)
 void window_locate(Window *window, Skip *skip)
 {
     LOCKED(window);
-    if (window->open.head)
-        skip_locate(skip, window->open.head->data);
+    const GList *first = window->pending.head ? window->pending.head : window->open.head;
+    if (first)
+        skip_locate(skip, first->data);
 }
 
-void window_halt(Window *window)
+void window_halt(Window *window, const Outcome *failure)
 {
     LOCKED(window);
-    halt(window, NULL);
+    halt(window, failure);
 }
 
 static void move_synced(Window *window, uint64_t synced, GQueue *done)
@@ -475,21 +495,98 @@ void window_discard(Window *window, GQueue *done)
     wake_lanes(window);
 }
 
-bool window_resolve(Window *window, const Note *id, Outcome *outcome)
+const Destination *window_oldest_pending(Window *window, ParcelId *id)
 {
     LOCKED(window);
-    for (const GList *place = window->in_file_order.head; place; place = place->next) {
+    const Delivery *oldest = window->halted ? NULL : g_queue_peek_head(&window->pending);
+    if (!oldest)
+        return NULL;
+    *id = parcel_id(&oldest->parcel);
+    return oldest->copy.destination;
+}
+
+static Delivery *find(const GQueue *deliveries, const Destination *destination, ParcelId id)
+{
+    for (const GList *place = deliveries->head; place; place = place->next) {
         Delivery *delivery = place->data;
-        Note *note = &delivery->note;
-        if (!delivery->copy.part || note->ordinal != id->ordinal ||
-            note->destination != id->destination || !file_id_equal(&note->file, &id->file))
-            continue;
-        if (note_resolve(note, outcome)) {
-            journal(window, delivery);
-            if (verdict_is_failure(note->outcome.verdict))
-                halt(window, &note->outcome);
-        }
-        return true;
+        if (delivery->note.ordinal == GUINT64_FROM_BE(id.ordinal) &&
+            delivery->copy.destination == destination &&
+            file_id_equal(&delivery->note.file, &id.file))
+            return delivery;
     }
-    return false;
+    return NULL;
+}
+
+static void resolve(Window *window, Delivery *delivery, Outcome *outcome)
+{
+    g_queue_unlink(&window->pending, &delivery->place_among_open);
+    note_resolve(&delivery->note, outcome);
+    delivery_note_what_was_sent(delivery);
+    journal(window, delivery);
+    window->answers++;
+    if (verdict_is_failure(delivery->note.outcome.verdict))
+        halt(window, &delivery->note.outcome);
+}
+
+/* After a restart, an outcome can come before its message has been read again. */
+static bool resolve_unread(Window *window, const Destination *from, ParcelId id, Outcome *outcome)
+{
+    g_auto(Note) note = {.file = id.file,
+                         .ordinal = GUINT64_FROM_BE(id.ordinal),
+                         .destination = g_intern_string(from->name)};
+    if (!ledger_recall(window->ledger, &note, window->error ? NULL : &window->error))
+        halt(window, NULL);
+    else if (note_resolve(&note, outcome))
+        ledger_note(window->ledger, &note);
+    return outcome->verdict == VERDICT_NONE;
+}
+
+bool window_resolve(Window *window, const Destination *from, ParcelId id, Outcome *outcome,
+                    const Repeats *repeats)
+{
+    LOCKED(window);
+    outcome->transmitted = true;
+    Delivery *pending = find(&window->pending, from, id);
+    Delivery *delivery = pending ? pending : find(&window->open, from, id);
+    bool awaited =
+        pending || (delivery && delivery->in_flight && verdict_is_final(outcome->verdict) &&
+                    delivery->early.verdict == VERDICT_NONE);
+    if (awaited)
+        repeats_remember_one(repeats, delivery, outcome);
+    if (pending) {
+        resolve(window, pending, outcome);
+    } else if (awaited) {
+        delivery->early = *outcome;
+        *outcome = (Outcome){0};
+    } else if (!delivery) {
+        awaited = resolve_unread(window, from, id, outcome);
+    }
+    outcome_clear(outcome);
+    return awaited;
+}
+
+void window_give_up(Window *window, const Destination *from, const char *reason)
+{
+    LOCKED(window);
+    for (GList *place = window->pending.head, *next; place; place = next) {
+        Delivery *delivery = place->data;
+        next = place->next;
+        if (delivery->copy.destination != from)
+            continue;
+        g_queue_unlink(&window->pending, place);
+        note_resolve(&delivery->note,
+                     &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = g_strdup(reason)});
+        journal(window, delivery);
+    }
+    halt(window, NULL);
+}
+
+bool window_keep(Window *window)
+{
+    bool synced = ledger_sync(window->ledger, NULL);
+    bell_ring(window->bell, 0);
+    LOCKED(window);
+    if (!synced)
+        halt(window, NULL);
+    return synced && !window->error;
 }

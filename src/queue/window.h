@@ -4,6 +4,7 @@
 #pragma once
 
 #include "queue/feed.h"
+#include "queue/repeats.h"
 #include "util/bell.h"
 
 typedef struct Window Window;
@@ -31,6 +32,18 @@ void window_read_ahead(Window *window);
 /* Journals the outcomes in their parcels. */
 void window_settle(Window *window, GPtrArray *run);
 
+/* For the collector. */
+
+/* The destination of the oldest delivery that is pending, and its id; NULL if there is none, or the
+ * window is halted. */
+const Destination *window_oldest_pending(Window *window, ParcelId *id);
+
+/* As the members of a Homecoming. */
+bool window_resolve(Window *window, const Destination *from, ParcelId id, Outcome *outcome,
+                    const Repeats *repeats);
+void window_give_up(Window *window, const Destination *from, const char *reason);
+bool window_keep(Window *window);
+
 /* For the connection's thread. */
 
 typedef struct {
@@ -40,6 +53,7 @@ typedef struct {
     bool starts_recalled;   /* the first of that is from before a crash or a disk error */
     bool filling_up;        /* lanes will soon have to wait for the clerk */
     int64_t unsynced_since; /* or NEVER */
+    int64_t pending_since;  /* on the real-time clock, or 0 if nothing is */
     uint64_t answers;
     uint64_t answered_bytes;
     bool halted;
@@ -58,14 +72,11 @@ const GList *window_contents(const Window *window);
 /* Has `skip` mean the message that is first now, even if that gets its answer meanwhile. */
 void window_locate(Window *window, Skip *skip);
 
-/* Lets nothing more be taken. */
-void window_halt(Window *window);
+/* Lets nothing more be taken. `failure` may be NULL. Any thread may call. */
+void window_halt(Window *window, const Outcome *failure);
 
 /* Syncs the journal, and moves to `done` the deliveries that can then be filed. */
 bool window_collect(Window *window, GQueue *done, GError **error) MUST_CHECK;
 
 /* Frees them, which makes room. */
 void window_discard(Window *window, GQueue *done);
-
-/* Takes over the real outcome of a pending delivery. False if the window does not hold it. */
-bool window_resolve(Window *window, const Note *id, Outcome *outcome);

@@ -5,6 +5,8 @@
 #include "util/locked.h"
 
 #include <errno.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #define PAUSE_AFTER_FAILURE SECOND
 
@@ -56,7 +58,13 @@ Offer door_make_offer(const Door *door, const Consignment *consignment, GString 
         .keep_for = plan->duplicate_window,
         .answer = consignment->answer,
     };
-    if (plan->duplicate_window > 0) {
+    offer.is_lent = plan->options->source->lends;
+    offer.want = consignment->outcome_goes_home ? WANT_OUTCOME_HOME : WANT_NOTHING;
+    if (consignment->lasting_id.length > 0) {
+        offer.id = consignment->lasting_id;
+        offer.keep_for = NEVER;
+        offer.is_screened = false;
+    } else if (plan->duplicate_window > 0) {
         *id = digest_of(consignment->token, span_of_string(offer.bundle.content));
         offer.id = span_of_digest(id);
     }
@@ -112,6 +120,44 @@ bool door_read_bookmark(Door *door, Span key, GString *value, GError **error)
     return tray_read_bookmark(door->plan.tray, key, value, error);
 }
 
+Tray *door_tray(const Door *door)
+{
+    return door->plan.tray;
+}
+
+GArray *door_read_debts(Door *door, const char *sender, uint64_t after, GError **error)
+{
+    return tray_read_debts(door->plan.tray, sender, after, door->passed, error);
+}
+
+bool door_is_drained(const Door *door)
+{
+    return door->passed >= tray_last_number(door->plan.tray);
+}
+
+int door_signal(Door *door)
+{
+    if (door->signal < 0)
+        door->signal = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    return door->signal;
+}
+
+static void give_signal(const Door *door)
+{
+    if (door->signal >= 0)
+        eventfd_write(door->signal, 1);
+}
+
+bool door_is_for_one_run(const Door *door)
+{
+    return door->plan.once;
+}
+
+Readings *door_readings(const Door *door)
+{
+    return door->plan.readings;
+}
+
 /* A source that listens */
 
 typedef struct {
@@ -131,6 +177,13 @@ static void resume_listener(void *data)
     const Door *door = data;
     if (door->listener)
         door->plan.options->source->resume(door->listener);
+}
+
+static void tell_listener(void *data)
+{
+    const Door *door = data;
+    if (door->listener)
+        door->plan.options->source->hear(door->listener);
 }
 
 static void close_listener(void *data)
@@ -193,6 +246,7 @@ Door *door_new(const DoorPlan *plan, GError **error)
 {
     Door *door = g_new0(Door, 1);
     door->plan = *plan;
+    door->signal = -1;
     g_mutex_init(&door->lock);
     if (!*plan->options->access.address || start_listening(door, error))
         return door;
@@ -203,10 +257,13 @@ Door *door_new(const DoorPlan *plan, GError **error)
 void door_free(Door *door)
 {
     door->closing = true;
+    give_signal(door);
     if (door->doorman)
         stop_listening(door);
     if (door->poller)
         g_thread_join(door->poller);
+    if (door->signal >= 0)
+        close(door->signal);
     outcome_clear(&door->poll_failure);
     g_free(door->failure);
     g_mutex_clear(&door->lock);
@@ -216,9 +273,16 @@ void door_free(Door *door)
 char *door_review(Door *door, bool may_open, uint64_t passed, int64_t *due_at)
 {
     door->may_open = may_open;
-    if (atomic_exchange(&door->passed, passed) != passed && door->doorman)
+    bool has_moved = atomic_exchange(&door->passed, passed) != passed;
+    bool is_open = has_room(door);
+    if (has_moved || is_open != door->was_open)
+        give_signal(door);
+    door->was_open = is_open;
+    if (door->doorman && has_moved)
         doorman_nudge(door->doorman);
-    if (has_room(door) && atomic_exchange(&door->turned_away, false) && door->doorman)
+    if (door->doorman && has_moved && door->plan.options->source->hear)
+        loop_post(tell_listener, door);
+    if (door->doorman && is_open && atomic_exchange(&door->turned_away, false))
         loop_post(resume_listener, door);
     LOCKED(door);
     if (door->failed_until > g_get_monotonic_time())

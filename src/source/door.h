@@ -26,6 +26,11 @@ typedef struct {
 
     /* What the source will answer once it is stored, for a repeat to get again; may be empty. */
     Span answer;
+
+    /* For door_store() only. With a lasting id, it is stored exactly once. An outcome that goes
+     * home is a Debt, with that id and `answer`. */
+    Span lasting_id;
+    bool outcome_goes_home;
 } Consignment;
 
 typedef enum {
@@ -52,7 +57,14 @@ typedef void (*WelcomeHandler)(void *data, const Welcome *welcome);
  * returns. Consignments are stored in the order of these calls. */
 void door_receive(Door *door, const Consignment *consignment, WelcomeHandler handler, void *data);
 
-/* For a poller. Blocks until the consignments and bookmarks are on disk, all or none. Nobody can be
+/* For a listener, on the loop: has `task` run on a thread that may block and call what follows,
+ * and then `done` on the loop. Tasks run one at a time, in order. `task` is left out if the door is
+ * closing or no thread can be had. */
+void door_run(Door *door, void (*task)(void *data), void (*done)(void *data), void *data);
+
+/* The rest is for pollers and such tasks. */
+
+/* Blocks until the consignments and bookmarks are on disk, all or none. Nobody can be
  * told of a fault here, so a faulty message is stored too, to be rejected with its reason. One with
  * no message at all becomes a held file. */
 bool door_store(Door *door, const Consignment *consignments, size_t count,
@@ -60,3 +72,21 @@ bool door_store(Door *door, const Consignment *consignments, size_t count,
 
 /* Replaces `value`, which is left empty if the key is unknown. */
 bool door_read_bookmark(Door *door, Span key, GString *value, GError **error) MUST_CHECK;
+
+/* For the tray's other calls, such as tray_settle_debts(). */
+Tray *door_tray(const Door *door);
+
+/* As tray_read_debts(), through the last outcome that is filed. */
+GArray *door_read_debts(Door *door, const char *sender, uint64_t after, GError **error);
+
+/* Whether all that was stored has its outcome, or was withdrawn. Does not block. */
+bool door_is_drained(const Door *door);
+
+/* For a poller's poll(2): readable once outcomes were filed, or the door has opened, shut or begun
+ * to close. Read its 8 bytes before you look. -1 if there is no descriptor to be had. */
+int door_signal(Door *door);
+
+/* With `run --once`, a poller must return when there is nothing more to fetch. */
+bool door_is_for_one_run(const Door *door);
+
+Readings *door_readings(const Door *door);

@@ -11,6 +11,8 @@ typedef struct {
     ReadOptions reading;
     int64_t duplicate_window;
     uint64_t max_waiting;
+    bool once;
+    Readings *readings;
     TrayKeeper keeper; /* is woken when door_review() is due */
 } DoorPlan;
 

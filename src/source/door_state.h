@@ -21,6 +21,9 @@ struct Door {
     void *listener;
     Doorman *doorman;
 
+    _Atomic int signal;
+    bool was_open;
+
     GThread *poller;
     atomic_bool poll_ended;
     Outcome poll_failure;

@@ -12,6 +12,8 @@
 typedef struct {
     GList link;
     WelcomeHandler handler;
+    void (*task)(void *data); /* these two in its place, for door_run() */
+    void (*done)(void *data);
     void *data;
 
     Consignment consignment; /* points into `strings` */
@@ -36,6 +38,7 @@ struct Doorman {
     bool running;
     bool nudged;
     GQueue arriving;
+    GQueue errands;
     GQueue answered;
     GQueue waiting; /* for the destination; the thread's own */
 };
@@ -107,7 +110,10 @@ void doorman_give_answers(Doorman *doorman)
             return;
         for (GList *link; (link = g_queue_pop_head_link(&answered));) {
             Guest *guest = link->data;
-            guest->handler(guest->data, &guest->welcome);
+            if (guest->done)
+                guest->done(guest->data);
+            else
+                guest->handler(guest->data, &guest->welcome);
             guest_free(guest);
         }
     }
@@ -227,16 +233,21 @@ static void end_waits(Doorman *doorman, GQueue *answered)
     }
 }
 
+static bool has_callers(const Doorman *doorman)
+{
+    return doorman->arriving.length + doorman->errands.length > 0;
+}
+
 /* With the lock held. False if the thread should end. */
 static bool wait_for_work(Doorman *doorman)
 {
     const Guest *first = g_queue_peek_head(&doorman->waiting);
     int64_t until = first ? first->waits_until : g_get_monotonic_time() + LINGERING_TIME;
-    while (doorman->arriving.length == 0 && !(first && doorman->nudged) &&
-           !doorman->door->closing && g_cond_wait_until(&doorman->changed, &doorman->lock, until))
+    while (!has_callers(doorman) && !(first && doorman->nudged) && !doorman->door->closing &&
+           g_cond_wait_until(&doorman->changed, &doorman->lock, until))
         continue;
     doorman->nudged = false;
-    return first || doorman->arriving.length > 0;
+    return first || has_callers(doorman);
 }
 
 static void *attend(void *data)
@@ -245,9 +256,15 @@ static void *attend(void *data)
     LOCKED(doorman);
     while (wait_for_work(doorman)) {
         GQueue guests = take_all(&doorman->arriving);
+        GList *errand = g_queue_pop_head_link(&doorman->errands);
         g_mutex_unlock(&doorman->lock);
         if (guests.length > 0)
             store(doorman, &guests);
+        if (errand) {
+            const Guest *guest = errand->data;
+            guest->task(guest->data);
+            g_queue_push_tail_link(&guests, errand);
+        }
         end_waits(doorman, &guests);
         g_mutex_lock(&doorman->lock);
         answer_all(doorman, &guests);
@@ -280,6 +297,19 @@ void door_receive(Door *door, const Consignment *consignment, WelcomeHandler han
         answer_all(doorman, &(GQueue){&guest->link, &guest->link, 1});
     }
     g_mutex_unlock(&doorman->lock);
+    g_cond_signal(&doorman->changed);
+}
+
+void door_run(Door *door, void (*task)(void *data), void (*done)(void *data), void *data)
+{
+    Doorman *doorman = door->doorman;
+    Guest *guest = g_new(Guest, 1);
+    *guest = (Guest){.link.data = guest, .task = task, .done = done, .data = data};
+    LOCKED(doorman);
+    if (!door->closing && have_thread(doorman))
+        g_queue_push_tail_link(&doorman->errands, &guest->link);
+    else
+        answer_all(doorman, &(GQueue){&guest->link, &guest->link, 1});
     g_cond_signal(&doorman->changed);
 }
 

@@ -28,6 +28,11 @@ struct Source {
     const char *name;         /* the value of `Source` */
     const char *default_time; /* as `Schedule` would give it; NULL if it cannot poll */
 
+    /* What it stores is only lent: others will be given it if this folder cannot send it soon. The
+     * door then shuts whenever the folder is not sending, and each time that `poll` returns. What
+     * has not been sent is withdrawn before it opens again, also after a restart. */
+    bool lends;
+
     /* Says what is wrong with the settings, without using the network. `*key` names the config
      * key at fault. */
     bool (*check)(const SourceOptions *options, const char **key, GError **error);
@@ -39,6 +44,7 @@ struct Source {
     void *(*open)(Door *door, GError **error);
     void (*resume)(void *listener);
     void (*close)(void *listener);
+    void (*hear)(void *listener); /* on the loop: there may be new debts; may be NULL */
 
     /* Fetches what there is with door_store(), blocking as it likes, but returning within a second
      * of door_is_closing(). If it fails, it sets `failure` to "try later" or a set-up problem, and

@@ -178,7 +178,8 @@ bool intake_receive(Spool *spool, const Batch *received, GPtrArray *batch, GErro
     job->received = received->number;
     job->flags = (bundle->count == 0 ? JOB_KEEPS_REQUEST : 0) |
                  (received->is_screened ? JOB_IS_SCREENED : 0) |
-                 (received->is_awaited ? JOB_IS_AWAITED : 0);
+                 (received->is_awaited ? JOB_IS_AWAITED : 0) |
+                 (received->is_lent ? JOB_IS_LENT : 0);
     Span content = span_of_string(bundle->content);
     Stamp stamp;
     if (!stage_bytes(spool, PLACE_BACKUP_STAGE, staged_name(job, STAGED_COPY), content, &stamp) ||

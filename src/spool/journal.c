@@ -221,7 +221,7 @@ static void write_tail(Journal *journal)
         forget_tail(journal, journal->written);
 }
 
-uint64_t journal_append(Journal *journal, Record record, bool with_next)
+static uint64_t add_to_tail(Journal *journal, Record record, bool with_next)
 {
     uint64_t offset = journal_length(journal);
     size_t start = journal->tail->len;
@@ -234,10 +234,26 @@ uint64_t journal_append(Journal *journal, Record record, bool with_next)
     char *bytes = journal->tail->str + start;
     head.checksum = GUINT32_TO_LE(checksum(journal, offset, bytes, journal->tail->len - start));
     memcpy(bytes, &head, sizeof head);
+    return offset;
+}
 
+uint64_t journal_append(Journal *journal, Record record, bool with_next)
+{
+    uint64_t offset = add_to_tail(journal, record, with_next);
     if (journal->is_draft ? journal->tail->len >= DRAFT_CHUNK : !with_next)
         write_tail(journal);
     return offset;
+}
+
+uint64_t journal_append_lazily(Journal *journal, Record record)
+{
+    return add_to_tail(journal, record, false);
+}
+
+void journal_flush(Journal *journal)
+{
+    if (journal->written < journal_length(journal))
+        write_tail(journal);
 }
 
 JournalSync journal_sync_begin(const Journal *journal)

@@ -41,6 +41,10 @@ uint64_t journal_length(const Journal *journal);
  * fail: the record stays in memory until it is synced, and journal_sync_begin() tells of errors. */
 uint64_t journal_append(Journal *journal, Record record, bool with_next);
 
+/* The same, but the record is not written until another is, or until journal_flush(). */
+uint64_t journal_append_lazily(Journal *journal, Record record);
+void journal_flush(Journal *journal);
+
 /* The record is good until the next call. For a damaged one, the error's code is EBADMSG. */
 bool journal_read(Journal *journal, uint64_t offset, Record *record, GError **error) MUST_CHECK;
 

@@ -161,6 +161,7 @@ bool ledger_sync(Ledger *ledger, GError **error)
 {
     g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&ledger->syncing);
     g_mutex_lock(&ledger->lock);
+    journal_flush(ledger->journal);
     JournalSync sync = journal_sync_begin(ledger->journal);
     g_mutex_unlock(&ledger->lock);
     journal_sync_run(&sync);
@@ -203,6 +204,7 @@ static void copy_starts(Ledger *ledger, Journal *draft)
 
 bool ledger_rewrite(Ledger *ledger, const Folder *folder, GError **error)
 {
+    g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&ledger->syncing);
     LOCKED(ledger);
     g_autoptr(Journal) draft = journal_draft(folder, error);
     if (!draft)
@@ -451,7 +453,13 @@ void ledger_note(Ledger *ledger, const Note *note)
 {
     LOCKED(ledger);
     apply_note(ledger, note,
-               journal_append(ledger->journal, note_encode(note, ledger->buffer), false));
+               journal_append_lazily(ledger->journal, note_encode(note, ledger->buffer)));
+}
+
+void ledger_flush(Ledger *ledger)
+{
+    LOCKED(ledger);
+    journal_flush(ledger->journal);
 }
 
 bool ledger_recall(Ledger *ledger, Note *note, GError **error)

@@ -1,5 +1,5 @@
 /* What the journal says: the jobs, the notes that are not filed yet, and the connection's state.
- * Any thread may call, but a rewrite must not meet a sync. A change is written at once, and is
+ * Any thread may call. A change other than a note is written at once, and is
  * durable after the next ledger_sync(), which is also where a failed write shows. */
 #pragma once
 
@@ -73,7 +73,9 @@ bool ledger_owns(Ledger *ledger, const char *name, const Stamp *request);
 /* Says, in memory only, that the request's stamp changed but its content did not. */
 void ledger_restamp(Ledger *ledger, const Job *job, const Stamp *request);
 
+/* Notes are written together, by the next flush, sync or other change. */
 void ledger_note(Ledger *ledger, const Note *note);
+void ledger_flush(Ledger *ledger);
 
 /* Replaces `note` with the stored one of the same file, ordinal and destination, if any. */
 bool ledger_recall(Ledger *ledger, Note *note, GError **error) MUST_CHECK;

@@ -51,6 +51,7 @@ typedef enum {
     JOB_KEEPS_REQUEST = 1 << 0, /* it is for another program to take, or holds no message */
     JOB_IS_SCREENED = 1 << 1,   /* its source has applied Duplicate Window */
     JOB_IS_AWAITED = 1 << 2,    /* the tray wants its outcomes */
+    JOB_IS_LENT = 1 << 3,       /* its source may take back what has not been sent */
 } JobFlag;
 
 /* A request file that was taken in. Counted references; only the clerk changes a shared one. */

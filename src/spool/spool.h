@@ -19,6 +19,7 @@ typedef struct {
     /* Numbers in the tray: of the last message that is in a job, and of the last that is filed. */
     uint64_t taken;
     uint64_t passed;
+    atomic_bool recalling; /* what a source has lent is withdrawn, not sent */
 } Spool;
 
 static inline int spool_place(const Spool *spool, Place place)

@@ -3,12 +3,6 @@
 
 #include "transport/transport.h"
 
-/* Its lasting id among those for one destination, as bytes that sort in file order. */
-typedef struct {
-    FileId file;
-    guint64 ordinal; /* big-endian */
-} ParcelId;
-
 ParcelId parcel_id(const Parcel *parcel);
 
 static inline Span span_of_id(const ParcelId *id)

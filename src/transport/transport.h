@@ -3,6 +3,7 @@
 
 #include "format/format.h"
 #include "format/outcome.h"
+#include "util/readings.h"
 
 #include <stdatomic.h>
 
@@ -61,6 +62,8 @@ typedef struct {
     char *ca_file; /* an absolute path */
     char *proxy;
     int64_t timeout;
+    size_t batch_size;  /* the most parcels in one deliver(); above 1, there is only one lane */
+    size_t batch_bytes; /* and no more are added once their texts have this size */
 
     Identity *identity;    /* NULL if there is no client certificate */
     bool skip_chain_check; /* the host name is checked all the same */
@@ -74,6 +77,12 @@ typedef struct {
 typedef struct {
     uint8_t bytes[16];
 } FileId;
+
+/* A parcel's lasting id among those for one destination, as bytes that sort in file order. */
+typedef struct {
+    FileId file;
+    guint64 ordinal; /* big-endian */
+} ParcelId;
 
 /* One message on its way to one destination. With that destination's name, `file` and `ordinal`
  * are its lasting id: the same on every try, and after a restart. */
@@ -94,6 +103,9 @@ typedef struct {
     /* If not NULL, called before a wait for the destination: time that would otherwise be idle. */
     void (*meanwhile)(void *data);
     void *data;
+
+    void *shared;       /* what the transport's `attach` gave; NULL for `contact` */
+    Readings *readings; /* NULL for `contact` */
 } SessionOptions;
 
 /* One line to one destination, used by one thread at a time. Each transport's starts with this. */
@@ -119,10 +131,26 @@ typedef struct {
     char *sentence;
 } Contact;
 
+/* How a transport brings home the real outcomes of parcels that it called pending. */
+typedef struct {
+    /* Takes the outcome over, and says whether it was awaited. Any other is ignored, so repeats are
+     * harmless. A failure has the message sent again. */
+    bool (*give)(void *data, ParcelId id, Outcome *outcome);
+
+    /* Has all that is pending sent again: the other end does not know of it. */
+    void (*give_up)(void *data, const char *reason);
+
+    /* Makes what was given durable. Only if it succeeds may the other end be told to forget it. */
+    bool (*keep)(void *data);
+    void *data;
+
+    ParcelId oldest; /* that is pending */
+} Homecoming;
+
 struct Transport {
     const char *name;    /* the value of `Type` */
     const void *dialect; /* the transport's own, for rows that share their functions */
-    size_t batch_size;   /* the most parcels in one deliver(); above 1, there is only one lane */
+    size_t batch_size;   /* the default for `Batch Size`; if it is 1, no other is allowed */
     bool gives_no_reply;
 
     bool (*carries)(const Format *format); /* NULL if it carries any */
@@ -137,6 +165,16 @@ struct Transport {
     /* Blocks until each parcel has an outcome. After a failure, later ones may be left untried. */
     void (*deliver)(Session *session, Parcel *const *parcels, size_t count);
     void (*close)(Session *session);
+
+    /* For a transport that says "pending". Runs beside `deliver`, with a session of its own, for as
+     * long as anything is. Blocks until it has given an outcome, awaited or not, or is cancelled,
+     * or sets `failure`. An outcome that is only slow to come is no failure. */
+    void (*collect)(Session *session, const Homecoming *home, Outcome *failure);
+
+    /* For one that needs something for as long as its settings are in force, such as a port on
+     * which to be called. If `attach` gives NULL, that is a set-up problem. May both be NULL. */
+    void *(*attach)(const Destination *destination, Log *log, GError **error);
+    void (*detach)(void *shared);
 
     /* Goes as far towards the destination as it can without giving it a message. */
     Contact (*contact)(Session *session);

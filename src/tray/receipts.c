@@ -3,6 +3,12 @@
 #include "util/clock.h"
 
 #define KEPT_FOR_A_SENDER INT64_C(100000)
+#define KEPT_ONCE_SETTLED (30 * DAY)
+
+enum {
+    MOST_DEBT_BYTES = 2 * 1024 * 1024,
+    BYTES_FOR_A_DEBT = 400,
+};
 
 static void drop(Database *database, Rows *receipt)
 {
@@ -42,12 +48,20 @@ bool receipt_recall(Database *database, Offer *offer, int64_t now)
 
 void receipt_issue(Database *database, const Offer *offer, int64_t now)
 {
-    if (offer->id.length > 0 || offer->want != WANT_NOTHING)
-        database_run(database, "INSERT INTO receipts VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?)",
-                     "nntsnnsn", offer->number, offer->bundle.count, offer->sender, offer->id,
-                     offer->keep_for == NEVER ? 0 : now + offer->keep_for,
-                     (int64_t)(offer->want == WANT_OUTCOME_HOME), offer->answer,
-                     (int64_t)(offer->keep_for == NEVER));
+    if (offer->id.length == 0 && offer->want == WANT_NOTHING)
+        return;
+    database_run(database, "INSERT INTO receipts VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?)",
+                 "nntsnnsn", offer->number, MAX(offer->bundle.count, 1), offer->sender, offer->id,
+                 offer->keep_for == NEVER ? 0 : now + offer->keep_for,
+                 (int64_t)(offer->want == WANT_OUTCOME_HOME), offer->answer,
+                 (int64_t)(offer->keep_for == NEVER));
+    if (offer->bundle.count > 0)
+        return;
+    NumberedOutcome refusal = {.number = offer->number};
+    outcome_set(&refusal.outcome, VERDICT_REJECTED,
+                "the receiving folder finds no %s message in it", offer->bundle.format->name);
+    receipt_add_outcome(database, &refusal);
+    outcome_clear(&refusal.outcome);
 }
 
 void receipt_add_outcome(Database *database, const NumberedOutcome *numbered)
@@ -81,6 +95,52 @@ void receipt_read_outcome(Database *database, uint64_t number, Outcome *outcome)
         outcome_join(outcome, &part);
         outcome_clear(&part);
     }
+}
+
+void receipts_read_debts(Database *database, const char *sender, uint64_t after, uint64_t through,
+                         GArray *debts)
+{
+    Rows *rows = database_run(database,
+                              "SELECT number, id, answer FROM receipts INDEXED BY receipts_owed "
+                              "WHERE owed AND sender = ?1 AND number > ?2 AND number <= ?3 "
+                              "AND number + count - 1 <= ?3 ORDER BY number",
+                              "tnn", sender, after, through);
+    for (size_t size = 0; rows && size < MOST_DEBT_BYTES; rows = database_next(database, rows)) {
+        Debt debt = {.number = (uint64_t)rows_number(rows, 0),
+                     .id = rows_copy(rows, 1),
+                     .answer = rows_copy(rows, 2)};
+        receipt_read_outcome(database, debt.number, &debt.outcome);
+        if (debt.outcome.verdict == VERDICT_NONE)
+            outcome_set(&debt.outcome, VERDICT_TRY_LATER,
+                        "the receiving folder no longer has the message");
+        size += BYTES_FOR_A_DEBT + span_of_string(debt.outcome.response).length +
+                span_of_string(debt.outcome.update).length;
+        g_array_append_val(debts, debt);
+    }
+}
+
+/* Without an outcome, the receipt would have the message taken for a repeat when it comes again. */
+void receipt_settle(Database *database, const char *sender, uint64_t number, int64_t now)
+{
+    Rows *receipt =
+        database_run(database,
+                     "SELECT number, count, id NOT NULL AND EXISTS (SELECT 1 FROM outcomes "
+                     "WHERE outcomes.number = ?1 + count - 1) FROM receipts WHERE number = ?1 AND "
+                     "sender = ?2 AND owed",
+                     "nt", number, sender);
+    if (rows_number(receipt, 2))
+        database_run(
+            database,
+            "UPDATE receipts SET owed = 0, expires = iif(lasting, ?, expires) WHERE number = ?",
+            "nn", now + KEPT_ONCE_SETTLED, number);
+    else if (receipt)
+        drop(database, receipt);
+}
+
+bool receipt_is_owed(Database *database, const char *sender, Span id)
+{
+    return database_run(database, "SELECT 1 FROM receipts WHERE sender = ? AND id = ? AND owed",
+                        "ts", sender, id);
 }
 
 void bookmark_write(Database *database, const Bookmark *bookmark, int64_t now)

@@ -27,6 +27,7 @@ enum {
     SHARES_FILE = 1,
     SCREENED = 2,
     AWAITED = 4,
+    LENT = 8,
 };
 
 struct Tray {
@@ -188,7 +189,7 @@ static void insert(Database *database, const Offer *offer)
 {
     const Bundle *bundle = &offer->bundle;
     int64_t flags = (bundle->shares_file ? SHARES_FILE : 0) | (offer->is_screened ? SCREENED : 0) |
-                    (offer->want != WANT_NOTHING ? AWAITED : 0);
+                    (offer->want != WANT_NOTHING ? AWAITED : 0) | (offer->is_lent ? LENT : 0);
     database_run(database, "INSERT INTO bundles VALUES (?, ?, ?, ?, ?, ?)", "nnntts", offer->number,
                  bundle->count, flags, bundle->format->name, bundle->name,
                  span_of_string(bundle->content));
@@ -256,6 +257,7 @@ static Batch batch_of(Rows *row)
                    .format = format_named(rows_bytes(row, 3)),
                    .shares_file = flags & SHARES_FILE},
         .is_screened = flags & SCREENED,
+        .is_lent = flags & LENT,
         .is_awaited = flags & AWAITED,
     };
 }
@@ -264,7 +266,7 @@ static bool continues(const Batch *batch, const Batch *next)
 {
     return batch->bundle.shares_file && next->bundle.shares_file &&
            batch->bundle.format == next->bundle.format && batch->is_screened == next->is_screened &&
-           batch->is_awaited == next->is_awaited &&
+           batch->is_awaited == next->is_awaited && batch->is_lent == next->is_lent &&
            batch->number + batch->bundle.count == next->number;
 }
 
@@ -352,5 +354,48 @@ bool tray_read_outcome(Tray *tray, uint64_t number, Outcome *outcome, GError **e
     if (!use(tray, error))
         return false;
     receipt_read_outcome(tray->database, number, outcome);
+    return finish(tray, error);
+}
+
+static void debt_clear(void *data)
+{
+    Debt *debt = data;
+    g_clear_pointer(&debt->id, string_free);
+    g_clear_pointer(&debt->answer, string_free);
+    outcome_clear(&debt->outcome);
+}
+
+GArray *tray_read_debts(Tray *tray, const char *sender, uint64_t after, uint64_t through,
+                        GError **error)
+{
+    LOCKED(tray);
+    if (!use(tray, error))
+        return NULL;
+    g_autoptr(GArray) debts = g_array_new(false, false, sizeof(Debt));
+    g_array_set_clear_func(debts, debt_clear);
+    receipts_read_debts(tray->database, sender, after, through, debts);
+    return finish(tray, error) ? g_steal_pointer(&debts) : NULL;
+}
+
+/* If a power cut undoes this, an outcome goes home twice, which does no harm. */
+bool tray_settle_debts(Tray *tray, const char *sender, const uint64_t *numbers, size_t count,
+                       GError **error)
+{
+    LOCKED(tray);
+    if (!use(tray, error))
+        return false;
+    database_begin(tray->database, false);
+    int64_t now = g_get_real_time();
+    for (size_t i = 0; i < count; i++)
+        receipt_settle(tray->database, sender, numbers[i], now);
+    return finish(tray, error);
+}
+
+bool tray_owes(Tray *tray, const char *sender, Span id, bool *owes, GError **error)
+{
+    LOCKED(tray);
+    if (!use(tray, error))
+        return false;
+    *owes = receipt_is_owed(tray->database, sender, id);
     return finish(tray, error);
 }

@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     Bundle bundle;
     bool is_screened; /* its source has applied Duplicate Window */
+    bool is_lent;     /* its source may take it back */
 
     /* One with the id and sender of a receipt is a repeat, and is not stored. There is a receipt if
      * there is an id or a want. It is kept for `keep_for`; if that is NEVER, until the sender has
@@ -68,6 +69,27 @@ bool tray_read_bookmark(Tray *tray, Span key, GString *value, GError **error) MU
  * are rejected if any is, and their replies are joined. */
 bool tray_read_outcome(Tray *tray, uint64_t number, Outcome *outcome, GError **error) MUST_CHECK;
 
+/* An outcome that is to go home. It is "try later" if there never will be one, as the message was
+ * withdrawn or its files were removed: the sender must bring it again. */
+typedef struct {
+    uint64_t number;
+    GString *id;     /* may be NULL */
+    GString *answer; /* the offer's, such as where to reply; may be NULL */
+    Outcome outcome;
+} Debt;
+
+/* The oldest few megabytes of what is owed to a sender, of Debt, between the numbers `after`
+ * (exclusive) and `through`. All outcomes up to that must have been added. NULL on failure. */
+GArray *tray_read_debts(Tray *tray, const char *sender, uint64_t after, uint64_t through,
+                        GError **error);
+
+/* Once the sender has them safe. A repeat still gets its outcome again, for up to 30 days. */
+bool tray_settle_debts(Tray *tray, const char *sender, const uint64_t *numbers, size_t count,
+                       GError **error) MUST_CHECK;
+
+/* Whether an outcome for this id is owed, or will be. */
+bool tray_owes(Tray *tray, const char *sender, Span id, bool *owes, GError **error) MUST_CHECK;
+
 /* For whoever serves the folder. */
 
 typedef struct {
@@ -87,6 +109,7 @@ typedef struct {
     Bundle bundle;
     uint64_t number; /* of its first message */
     bool is_screened;
+    bool is_lent;
     bool is_awaited; /* outcomes are wanted */
 } Batch;
 

@@ -8,6 +8,7 @@ libsmm_a_SOURCES += \
 	%D%/fs.c %D%/fs.h \
 	%D%/locked.h \
 	%D%/log.c %D%/log.h \
+	%D%/readings.c %D%/readings.h \
 	%D%/sink.h \
 	%D%/stamp.c %D%/stamp.h \
 	%D%/take.c %D%/take.h \

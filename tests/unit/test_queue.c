@@ -19,7 +19,7 @@ typedef struct {
     GMutex lock;
     Tray *tray;
     GString *runs;
-    FileId file;
+    const char *coming;
     Verdict verdict;
     bool patient_in_flight[3];
     unsigned latest_of_patient[3];
@@ -48,10 +48,8 @@ static Outcome answer(Verdict verdict, uint64_t ordinal)
 static void deliver_alike(G_GNUC_UNUSED Session *session, Parcel *const *parcels, size_t count)
 {
     g_string_append_printf(rig.runs, "%zu,", count);
-    for (size_t i = 0; i < count; i++) {
-        rig.file = parcels[i]->file;
+    for (size_t i = 0; i < count; i++)
         parcels[i]->outcome = answer(rig.verdict, parcels[i]->ordinal);
-    }
 }
 
 static void deliver_unevenly(G_GNUC_UNUSED Session *session, Parcel *const *parcels,
@@ -101,7 +99,11 @@ static void set_up(Verdict verdict, size_t batch_size)
                                 .open = open_session,
                                 .deliver = deliver_alike,
                                 .close = close_session};
-    rig.destination = (Destination){.transport = &rig.transport, .name = nothing, .label = nothing};
+    rig.destination = (Destination){.transport = &rig.transport,
+                                    .name = nothing,
+                                    .label = nothing,
+                                    .batch_size = batch_size,
+                                    .batch_bytes = SIZE_MAX};
     rig.settings = (Settings){.format = formats[0],
                               .charset = utf8,
                               .max_message_size = 1000,
@@ -118,7 +120,11 @@ static void work(bool send)
     queue_look(&rig.queue, true);
     for (QueueState state;; bell_wait(&rig.bell, state.due_at)) {
         ck_assert(queue_step(&rig.queue, &orders, &state, NULL));
-        ck_assert_int_eq(state.failure.verdict, VERDICT_NONE);
+        if (state.failure.verdict != VERDICT_NONE) {
+            ck_assert_str_eq(state.failure.reason, "the line is down");
+            outcome_clear(&state.failure);
+            orders.send = false;
+        }
         if (!state.busy && state.due_at == NEVER)
             return;
     }
@@ -148,12 +154,28 @@ static void expect_file(const char *name, const char *expected)
     ck_assert_pstr_eq(content, expected);
 }
 
-static void resolve(uint64_t ordinal)
+/* Gives the outcomes that `rig.coming` lists, one at a call, and then fails. */
+static void collect(G_GNUC_UNUSED Session *session, const Homecoming *home, Outcome *failure)
 {
-    Note id = {.file = rig.file, .ordinal = ordinal, .destination = g_intern_string("")};
+    if (!*rig.coming) {
+        outcome_set(failure, VERDICT_TRY_LATER, "the line is down");
+        return;
+    }
+    uint64_t ordinal = (uint64_t)(*rig.coming++ - '0');
     Outcome outcome = answer(VERDICT_ACCEPTED, ordinal);
-    ck_assert(queue_resolve(&rig.queue, &id, &outcome, NULL));
+    if (ordinal == 0)
+        home->give_up(home->data, "they are lost");
+    else
+        home->give(home->data, (ParcelId){home->oldest.file, GUINT64_TO_BE(ordinal)}, &outcome);
     outcome_clear(&outcome);
+    ck_assert(home->keep(home->data));
+}
+
+static void bring_home(const char *ordinals)
+{
+    rig.transport.collect = collect;
+    rig.coming = ordinals;
+    work(true);
 }
 
 static uint64_t offer(unsigned count)
@@ -200,18 +222,13 @@ TEST(pending_outcomes_may_come_in_any_order_and_after_a_restart)
 {
     set_up(VERDICT_PENDING, 10);
     drop(3);
-    work(true);
-    resolve(3);
-    work(true);
+    bring_home("3");
     expect_file("response/a.hl7", NULL);
 
     restart();
-    resolve(1);
-    resolve(1);
-    work(true);
+    bring_home("11");
     expect_file("response/a.hl7", "1,");
-    resolve(2);
-    work(true);
+    bring_home("2");
     expect_file("response/a.hl7", "1,2,3,");
     expect_file("request/a.hl7", NULL);
     ck_assert_str_eq(rig.runs->str, "3,");
@@ -234,4 +251,13 @@ TEST(the_tray_gets_the_outcomes_of_what_it_handed_over)
     expect_outcome(second, "1,");
     expect_file("request/000000000002.hl7", NULL);
     expect_file("backup/000000000002.hl7", text->str);
+}
+
+TEST(what_the_other_end_does_not_know_is_sent_again)
+{
+    set_up(VERDICT_PENDING, 10);
+    drop(3);
+    bring_home("2013");
+    expect_file("response/a.hl7", "1,2,3,");
+    ck_assert_str_eq(rig.runs->str, "3,2,");
 }

@@ -405,7 +405,7 @@ TEST(every_supported_key_is_in_the_manual_page)
     ck_assert(g_file_get_contents(SOURCE_FOLDER "/doc/" SETTINGS_NAME ".5", &page, NULL, NULL));
     for (size_t i = 0; key_at(i); i++) {
         const Key *key = key_at(i);
-        if (key->parse == field_unsupported || key->parse == field_unsupported_unless_one)
+        if (key->parse == field_unsupported)
             continue;
         g_autofree char *mention = g_strdup_printf("\n.Ic %s ", key->name);
         if (key->parse || !strstr(strstr(page, ".Sh OTHER KEYS"), mention))

@@ -1,0 +1,54 @@
+#include "util/readings.h"
+
+#include "util/locked.h"
+
+struct Readings {
+    GMutex lock;
+    GArray *list;
+};
+
+Readings *readings_new(void)
+{
+    Readings *readings = g_new(Readings, 1);
+    g_mutex_init(&readings->lock);
+    readings->list = g_array_new(false, false, sizeof(Reading));
+    return readings;
+}
+
+void readings_free(Readings *readings)
+{
+    g_array_unref(readings->list);
+    g_mutex_clear(&readings->lock);
+    g_free(readings);
+}
+
+void readings_set(Readings *readings, Reading reading)
+{
+    if (!readings)
+        return;
+    reading.topic = g_intern_string(reading.topic);
+    reading.subject = g_intern_string(reading.subject);
+    reading.name = g_intern_string(reading.name);
+    LOCKED(readings);
+    for (unsigned i = 0; i < readings->list->len; i++) {
+        Reading *old = &g_array_index(readings->list, Reading, i);
+        if (old->topic == reading.topic && old->subject == reading.subject &&
+            old->name == reading.name) {
+            *old = reading;
+            return;
+        }
+    }
+    g_array_append_val(readings->list, reading);
+}
+
+void readings_forget_all(Readings *readings)
+{
+    LOCKED(readings);
+    g_array_set_size(readings->list, 0);
+}
+
+GArray *readings_list(Readings *readings)
+{
+    LOCKED(readings);
+    return g_array_copy(readings->list);
+}
