@@ -30,9 +30,6 @@ extern const Channel *const channels[CHANNEL_COUNT];
 /* A bit for each channel that is set. */
 unsigned channels_in_use(const AlertSettings *settings);
 
-/* Whether mail may go to this server's URL without TLS. */
-bool mail_stays_on_this_machine(const char *server);
-
 /* For the channels that use libcurl. */
 typedef struct {
     const char *url;

@@ -2,43 +2,26 @@
 
 #include "config/inputs.h"
 #include "config/values.h"
+#include "transport/mail_head.h"
+#include "transport/mail_line.h"
 #include "util/fs.h"
 
-#include <arpa/inet.h>
-#include <event2/util.h>
 #include <fcntl.h>
 
 enum {
     MOST_LOGS = 5,
     LOG_TAIL = 32 * 1024,
-    WORD_BYTES = 39, /* so that "Subject: " and one encoded word stay within 76 columns */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(curl_mime, curl_mime_free)
 
-bool mail_stays_on_this_machine(const char *server)
-{
-    g_autofree char *host = value_url_host(span_of(server));
-    struct in_addr address;
-    return host && (g_ascii_strcasecmp(host, "localhost") == 0 || g_str_equal(host, "[::1]") ||
-                    g_str_equal(host, "::1") ||
-                    (inet_pton(AF_INET, host, &address) == 1 &&
-                     ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET));
-}
-
-/* A local server often has a certificate that no one can verify, and then needs none. */
-static long tls_policy(const AlertSettings *settings)
-{
-    if (settings->mail_ca_file || !mail_stays_on_this_machine(settings->mail_server))
-        return CURLUSESSL_ALL;
-    return settings->mail_user ? CURLUSESSL_TRY : CURLUSESSL_NONE;
-}
-
 /* Read for each mail, so that a new password needs no restart. */
-static bool set_login(CURL *curl, const AlertSettings *settings, GError **error)
+static bool prepare(Line *line, const AlertSettings *settings, GError **error)
 {
-    if (!settings->mail_user)
+    if (!settings->mail_user) {
+        mail_line_prepare(line, NULL, NULL);
         return true;
+    }
     g_autoptr(GPtrArray) inputs = inputs_new();
     g_autoptr(GBytes) bytes =
         inputs_read(inputs, (Trust){settings->folder, false}, settings->mail_password_file, error);
@@ -50,37 +33,16 @@ static bool set_login(CURL *curl, const AlertSettings *settings, GError **error)
     g_autoptr(Secret) password = span_dup(plain_text_trim(span_of(text)));
     if (!*password || strpbrk(password, "\r\n"))
         return fail(error, "mail_password_file must hold the password alone, on one line");
-    curl_easy_setopt(curl, CURLOPT_USERNAME, settings->mail_user);
-    curl_easy_setopt(curl, CURLOPT_PASSWORD, password);
+    mail_line_prepare(line, settings->mail_user, password);
     return true;
-}
-
-/* As RFC 2047 has it: short words of whole characters. */
-static void append_subject(GString *header, const char *subject)
-{
-    if (g_str_is_ascii(subject) && !strstr(subject, "=?")) {
-        g_string_append(header, subject);
-        return;
-    }
-    for (const char *end; *subject; subject = end) {
-        g_utf8_validate_len(subject, MIN(strlen(subject), WORD_BYTES), &end);
-        g_autofree char *word = g_base64_encode((const guchar *)subject, (size_t)(end - subject));
-        g_string_append_printf(header, "=?UTF-8?B?%s?=%s", word, *end ? "\r\n " : "");
-    }
 }
 
 static CurlList *headers_of(Dispatch dispatch, const char *from)
 {
-    char date[32];
-    evutil_date_rfc1123(date, sizeof date, NULL);
-    g_autofree char *to = g_strjoinv(",\r\n ", dispatch.settings->mail_to);
     g_autofree char *id = g_uuid_string_random();
     g_autoptr(GString) lines = g_string_new(NULL);
-    g_string_printf(lines,
-                    "Date: %s\r\nFrom: smm <%s>\r\nTo: %s\r\nMessage-ID: <%s%s>\r\n"
-                    "Auto-Submitted: auto-generated\r\nSubject: ",
-                    date, from, to, id, strchrnul(from, '@'));
-    append_subject(lines, dispatch.letter->subject->str);
+    mail_head_append(
+        lines, (MailHead){from, dispatch.settings->mail_to, id, dispatch.letter->subject->str});
     return curl_slist_append(NULL, lines->str);
 }
 
@@ -124,23 +86,6 @@ static curl_mime *body_of(CURL *curl, Dispatch dispatch)
     return mime;
 }
 
-static int on_progress(void *cancelled, G_GNUC_UNUSED curl_off_t to_receive,
-                       G_GNUC_UNUSED curl_off_t received, G_GNUC_UNUSED curl_off_t to_send,
-                       G_GNUC_UNUSED curl_off_t sent)
-{
-    return cancelled && atomic_load((const atomic_bool *)cancelled);
-}
-
-/* Taken off its line in mid-mail, libcurl would block to end the mail politely. Told by this
- * callback, it hangs up. */
-static void cancel_by_callback(Line *line)
-{
-    curl_easy_setopt(line->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(line->curl, CURLOPT_XFERINFODATA, line->options.cancelled);
-    curl_easy_setopt(line->curl, CURLOPT_NOPROGRESS, 0L);
-    line->options.cancelled = NULL;
-}
-
 static bool explain(const Line *line, CURLcode code, GError **error)
 {
     long reply = line_number(line, CURLINFO_RESPONSE_CODE);
@@ -160,32 +105,17 @@ static bool submit(Line *line, Dispatch dispatch, GError **error)
 {
     const AlertSettings *settings = dispatch.settings;
     CURL *curl = line->curl;
-    if (!set_login(curl, settings, error))
+    if (!prepare(line, settings, error))
         return false;
     const char *from = settings->mail_from ? settings->mail_from : settings->mail_to[0];
     g_assert(from);
-    g_autoptr(CurlList) recipients = NULL;
-    for (char **address = settings->mail_to; *address; address++)
-        recipients = curl_slist_append(recipients, *address);
     g_autoptr(CurlList) headers = headers_of(dispatch, from);
     g_autoptr(curl_mime) body = body_of(curl, dispatch);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "smtp,smtps");
-#else
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_SMTP | CURLPROTO_SMTPS));
-#endif
-    curl_easy_setopt(curl, CURLOPT_USE_SSL, tls_policy(settings));
-    curl_easy_setopt(curl, CURLOPT_MAIL_FROM, from);
-    curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients);
     /* One person who has left must not keep a real alert from the others. */
     curl_easy_setopt(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, (long)!dispatch.letter->is_test);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_MIMEPOST, body);
-    /* Or libcurl could wait minutes for the answer to its QUIT. */
-    curl_easy_setopt(curl, CURLOPT_SERVER_RESPONSE_TIMEOUT,
-                     (long)CLAMP(settings->timeout / G_USEC_PER_SEC, 1, 600));
-    cancel_by_callback(line);
-    CURLcode code = line_transfer(line);
+    CURLcode code = mail_line_submit(line, from, settings->mail_to);
     return code == CURLE_OK || explain(line, code, error);
 }
 

@@ -3,6 +3,7 @@
 #include "config/inputs.h"
 #include "config/values.h"
 #include "transport/line.h"
+#include "transport/mail_head.h"
 #include "util/clock.h"
 
 #define SHORTEST_PERIOD (100 * MILLISECOND)
@@ -78,15 +79,9 @@ static bool read_folders(Typed typed, void *field, G_GNUC_UNUSED GError **error)
     return true;
 }
 
-static bool is_mail_address(const char *text)
-{
-    return g_regex_match_simple("^[\\w.!#$%&'*+/=?^`{|}~-]+@[\\w.-]+$", text, G_REGEX_RAW, 0) &&
-           g_str_is_ascii(text);
-}
-
 static bool read_address(Typed typed, void *field, GError **error)
 {
-    return is_mail_address(typed.text)
+    return mail_is_address(typed.text)
                ? read_text(typed, field, error)
                : fail(error, "must be a bare address, such as smm@example.org");
 }
@@ -94,7 +89,7 @@ static bool read_address(Typed typed, void *field, GError **error)
 static bool read_addresses(Typed typed, void *field, GError **error)
 {
     for (char **address = *(char ***)field = split(typed.text); *address; address++)
-        if (!is_mail_address(*address))
+        if (!mail_is_address(*address))
             return fail(error, "must be bare addresses with commas between, such as "
                                "it@example.org, nurse@example.org");
     return true;

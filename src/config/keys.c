@@ -59,6 +59,12 @@ static const Key rows[] = {
     {"SOAP Action", field_text, DESTINATION(soap.action)},
     {"SOAP Version", field_soap_version, DESTINATION(soap.is_version_11), "1.2"},
 
+    {"Mail From", field_text, DESTINATION(mail.from)},
+    {"Mail To", field_text, DESTINATION(mail.to)},
+    {"Mail Subject", field_text, DESTINATION(mail.subject), "Message {id}"},
+    {"Mail File Name", field_text, DESTINATION(mail.file_name), "{id}{ending}"},
+    {"Mail In Body", field_yes_no, DESTINATION(mail.in_body), "no"},
+
     {"Format", field_format, FOLDER(format)},
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},
     {"Max Message Size", field_message_size, FOLDER(max_message_size), "16M"},

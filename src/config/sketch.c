@@ -25,6 +25,10 @@ static const size_t strings[] = {
     AT(post.other_id_name),
     AT(post.message_name),
     AT(soap.action),
+    AT(mail.from),
+    AT(mail.to),
+    AT(mail.subject),
+    AT(mail.file_name),
 };
 
 void sketch_apply_defaults(Sketch *sketch, KeyFlags owner)

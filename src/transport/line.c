@@ -135,17 +135,55 @@ CURLcode line_connect(Line *line, const char *url, bool tunnel)
     line_close(line);
     if (!line_open(line, url))
         return CURLE_FAILED_INIT;
-    curl_easy_setopt(line->curl, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(line->curl, CURLOPT_HTTPPROXYTUNNEL, (long)tunnel);
     curl_easy_setopt(line->curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
+    return line_only_connect(line);
+}
+
+CURLcode line_only_connect(Line *line)
+{
+    curl_easy_setopt(line->curl, CURLOPT_CONNECT_ONLY, 1L);
     /* The handle stays in the multi handle, since taking it out would close the connection. */
     return run(line);
 }
 
+curl_socket_t line_socket(const Line *line)
+{
+    curl_socket_t fd = CURL_SOCKET_BAD;
+    if (line->curl)
+        curl_easy_getinfo(line->curl, CURLINFO_ACTIVESOCKET, &fd);
+    return fd;
+}
+
+CURLcode line_await(Line *line, short event, int64_t deadline)
+{
+    int64_t left = deadline - g_get_monotonic_time();
+    if (left <= 0)
+        return CURLE_OPERATION_TIMEDOUT;
+    if (line_is_cancelled(line))
+        return CURLE_ABORTED_BY_CALLBACK;
+    int wait = (int)(MIN(left, LINE_CANCEL_CHECK_INTERVAL) / MILLISECOND) + 1;
+    line_use_wait(line);
+    poll(&(struct pollfd){.fd = line_socket(line), .events = event}, 1, wait);
+    return CURLE_OK;
+}
+
+CURLcode line_send(Line *line, Span bytes, int64_t deadline)
+{
+    CURLcode code = CURLE_OK;
+    while (code == CURLE_OK && bytes.length > 0) {
+        size_t sent = 0;
+        code = curl_easy_send(line->curl, bytes.data, bytes.length, &sent);
+        bytes = (Span){bytes.data + sent, bytes.length - sent};
+        if (code == CURLE_AGAIN || (code == CURLE_OK && bytes.length > 0))
+            code = line_await(line, POLLOUT, deadline);
+    }
+    return code;
+}
+
 CURLcode line_await_refusal(Line *line)
 {
-    struct pollfd watch = {.fd = -1, .events = POLLIN};
-    curl_easy_getinfo(line->curl, CURLINFO_ACTIVESOCKET, &watch.fd);
+    struct pollfd watch = {.fd = line_socket(line), .events = POLLIN};
     int64_t deadline = g_get_monotonic_time() + REFUSAL_TIME;
     while (line->handshake.certificate_asked && g_get_monotonic_time() < deadline) {
         char byte;

@@ -1,5 +1,5 @@
 /* A libcurl handle aimed at a destination: its name, proxy, TLS and time limits. What is said over
- * the line is the business of HTTP or MLLP. */
+ * the line is the business of HTTP, MLLP or mail. */
 #pragma once
 
 #include "transport/tls.h"
@@ -46,6 +46,17 @@ CURLcode line_transfer(Line *line);
 /* Closes the line and opens it as a bare connection, for curl_easy_send() and curl_easy_recv().
  * With `tunnel`, a proxy is asked to connect onwards; without, an http:// line ends at it. */
 CURLcode line_connect(Line *line, const char *url, bool tunnel);
+
+/* The same for a line that is open, and whose protocol may begin with a login. */
+CURLcode line_only_connect(Line *line);
+
+/* CURL_SOCKET_BAD if it is not connected. */
+curl_socket_t line_socket(const Line *line);
+
+/* For a bare connection. Deadlines are on the monotonic clock. A wait for an event of poll() may
+ * end early: under TLS, a socket that is ready need not have anything for us. */
+CURLcode line_await(Line *line, short event, int64_t deadline);
+CURLcode line_send(Line *line, Span bytes, int64_t deadline);
 
 /* Under TLS 1.3 a server refuses a client's certificate only after the handshake. Gives a bare
  * connection that was asked for one a moment to hear of that; whatever else comes is dropped.

@@ -14,6 +14,9 @@ libsmm_a_SOURCES += \
 	%D%/keyring.c %D%/keyring.h %D%/keyring_jks.c %D%/keyring_pem.c %D%/keyring_pkcs12.c \
 	%D%/line.c %D%/line.h \
 	%D%/line_trouble.c %D%/line_trouble.h \
+	%D%/mail_head.c %D%/mail_head.h \
+	%D%/mail_line.c %D%/mail_line.h \
+	%D%/mail_writer.c %D%/mail_writer.h \
 	%D%/mask.c %D%/mask.h \
 	%D%/mllp.c %D%/mllp.h \
 	%D%/mllp_frame.c %D%/mllp_frame.h \
@@ -24,6 +27,7 @@ libsmm_a_SOURCES += \
 	%D%/phrase.c %D%/phrase.h \
 	%D%/post.c %D%/post.h \
 	%D%/route.c %D%/route.h \
+	%D%/smtp.c %D%/smtp.h \
 	%D%/soap.c %D%/soap.h \
 	%D%/soap_dialects.c \
 	%D%/soap_document.c %D%/soap_document.h \

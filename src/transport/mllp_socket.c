@@ -52,43 +52,13 @@ CURLcode mllp_socket_connect(MllpSocket *socket)
     mllp_reader_reset(&socket->reader);
     socket->unread = span_of(NULL);
     socket->received = 0;
-    CURLcode code = line_connect(&socket->line, url, true);
-    if (code != CURLE_OK)
-        return code;
-    return curl_easy_getinfo(socket->line.curl, CURLINFO_ACTIVESOCKET, &socket->fd);
+    return line_connect(&socket->line, url, true);
 }
 
 void mllp_socket_close(MllpSocket *socket)
 {
     line_close(&socket->line);
     mllp_reader_clear(&socket->reader);
-}
-
-/* May return early: under TLS, a socket that is ready need not have anything for us. */
-static CURLcode await(MllpSocket *socket, short event, int64_t deadline)
-{
-    int64_t left = deadline - g_get_monotonic_time();
-    if (left <= 0)
-        return CURLE_OPERATION_TIMEDOUT;
-    if (line_is_cancelled(&socket->line))
-        return CURLE_ABORTED_BY_CALLBACK;
-    int milliseconds = (int)(MIN(left, LINE_CANCEL_CHECK_INTERVAL) / MILLISECOND) + 1;
-    line_use_wait(&socket->line);
-    poll(&(struct pollfd){.fd = socket->fd, .events = event}, 1, milliseconds);
-    return CURLE_OK;
-}
-
-static CURLcode write_bytes(MllpSocket *socket, Span bytes, int64_t deadline)
-{
-    CURLcode code = CURLE_OK;
-    while (code == CURLE_OK && bytes.length > 0) {
-        size_t sent = 0;
-        code = curl_easy_send(socket->line.curl, bytes.data, bytes.length, &sent);
-        bytes = (Span){bytes.data + sent, bytes.length - sent};
-        if (code == CURLE_AGAIN || (code == CURLE_OK && bytes.length > 0))
-            code = await(socket, POLLOUT, deadline);
-    }
-    return code;
 }
 
 CURLcode mllp_socket_write(MllpSocket *socket, Span text, int64_t deadline)
@@ -102,12 +72,12 @@ CURLcode mllp_socket_write(MllpSocket *socket, Span text, int64_t deadline)
     g_string_append(start, MLLP_START);
     string_append_span(start, (Span){text.data, copied});
     if (copied == text.length)
-        return write_bytes(socket, span_of_string(g_string_append(start, MLLP_END)), deadline);
+        return line_send(&socket->line, span_of_string(g_string_append(start, MLLP_END)), deadline);
 
-    CURLcode code = write_bytes(socket, span_of_string(start), deadline);
+    CURLcode code = line_send(&socket->line, span_of_string(start), deadline);
     if (code == CURLE_OK)
-        code = write_bytes(socket, (Span){text.data + copied, text.length - copied}, deadline);
-    return code == CURLE_OK ? write_bytes(socket, span_of(MLLP_END), deadline) : code;
+        code = line_send(&socket->line, (Span){text.data + copied, text.length - copied}, deadline);
+    return code == CURLE_OK ? line_send(&socket->line, span_of(MLLP_END), deadline) : code;
 }
 
 static CURLcode receive(MllpSocket *socket)
@@ -131,7 +101,7 @@ CURLcode mllp_socket_read(MllpSocket *socket, Span *frame, int64_t deadline)
     while (code == CURLE_OK && !mllp_reader_next(&socket->reader, &socket->unread, frame)) {
         code = receive(socket);
         if (code == CURLE_AGAIN)
-            code = await(socket, POLLIN, deadline);
+            code = line_await(&socket->line, POLLIN, deadline);
     }
     return code;
 }

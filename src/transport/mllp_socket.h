@@ -12,7 +12,6 @@
 typedef struct {
     Line line;
     MllpReader reader;
-    curl_socket_t fd;
     size_t received; /* since it last wrote; too much gives CURLE_FILESIZE_EXCEEDED */
     Span unread;
     char input[CURL_MAX_WRITE_SIZE];

@@ -71,6 +71,8 @@ bool parcel_admit(Parcel *parcel, const Destination *destination)
 
 char *parcel_mask(const Parcel *parcel, const Destination *destination, Span words)
 {
+    if (!parcel)
+        return mask_private_words(words, span_of(NULL), destination);
     g_autoptr(GString) scratch = g_string_new(NULL);
     Span text;
     if (!message_as_utf8(parcel->message, scratch, &text, NULL))

@@ -4,6 +4,7 @@
 #include "transport/mllp.h"
 #include "transport/post.h"
 #include "transport/route.h"
+#include "transport/smtp.h"
 #include "transport/soap.h"
 #include "transport/soap_document.h"
 
@@ -31,8 +32,9 @@ void transports_init(void)
 
 const Transport *transport_at(size_t index)
 {
-    static const Transport *const others[] = {&post_transport, &raw_transport, &mllp_transport,
-                                              &soap_document_transport, &route_transport};
+    static const Transport *const others[] = {&post_transport, &raw_transport,
+                                              &mllp_transport, &soap_document_transport,
+                                              &mail_transport, &route_transport};
     if (index < soap_transport_count)
         return &soap_transports[index];
     index -= soap_transport_count;

@@ -35,6 +35,15 @@ typedef struct {
     bool is_version_11;
 } SoapOptions;
 
+/* For `Type: MAIL`. */
+typedef struct {
+    char *from;
+    char *to;
+    char *subject;
+    char *file_name;
+    bool in_body; /* rather than attached */
+} MailOptions;
+
 /* A folder that a route leads to. */
 typedef struct {
     char *name; /* as the config has it */
@@ -57,6 +66,7 @@ typedef struct {
     char *destination_id;
     PostOptions post;
     SoapOptions soap;
+    MailOptions mail;
 
     char *ca_file; /* an absolute path */
     char *proxy;

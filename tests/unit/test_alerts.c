@@ -1,5 +1,6 @@
 #include "alert/channel.h"
 
+#include "transport/mail_line.h"
 #include "unit.h"
 #include "util/clock.h"
 
