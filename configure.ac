@@ -18,6 +18,17 @@ AC_SUBST([WERROR_CFLAGS])
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 libcurl >= 7.81 openssl >= 3.0 libxml-2.0 zlib
   libevent >= 2.1 libevent_openssl libevent_pthreads jansson sqlite3 >= 3.35 libxslt libexslt])
+
+AC_ARG_WITH([gmime],
+  [AS_HELP_STRING([--without-gmime], [leave out Source: MAIL (default: in, if GMime is found)])])
+AS_IF([test "$with_gmime" != no], [
+  PKG_CHECK_MODULES([GMIME], [gmime-3.0 >= 3.2], [with_gmime=yes], [
+    AS_IF([test "$with_gmime" = yes], [AC_MSG_ERROR([GMime is missing])])
+    AC_MSG_WARN([GMime is missing: Source: MAIL needs it])])])
+AM_CONDITIONAL([WITH_GMIME], [test "$with_gmime" = yes])
+DEPS_CFLAGS="$DEPS_CFLAGS $GMIME_CFLAGS"
+DEPS_LIBS="$DEPS_LIBS $GMIME_LIBS"
+
 dnl Warnings in other people's headers are not ours to fix.
 DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g'`
 

@@ -51,10 +51,9 @@ static char *describe(const Destination *destination)
     return g_strdup_printf("%s (%s, %s)", destination->label, destination->transport->name, url);
 }
 
-static bool try_destination(GString *report, const char *path, const Destination *to, bool well)
+static bool report_contact(GString *report, const char *path, const char *which, Contact contact,
+                           bool well)
 {
-    g_autofree char *which = describe(to);
-    Contact contact = contact_destination(to);
     if (contact.passed)
         check_say(report, "%s: %s: %s: %s", path, well ? "ok" : "reached", which, contact.sentence);
     else
@@ -67,8 +66,17 @@ static bool try_destination(GString *report, const char *path, const Destination
 static bool try_destinations(GString *report, const char *path, const Settings *settings, bool well)
 {
     bool reached = true;
-    for (unsigned i = 0; i < settings->destinations->len; i++)
-        reached &= try_destination(report, path, settings->destinations->pdata[i], well);
+    const SourceOptions *from = &settings->receiving;
+    if (from->source && from->source->contact && !*from->access.address) {
+        g_autofree char *url = value_shown_url(from->url);
+        g_autofree char *which = g_strdup_printf("the source (%s, %s)", from->source->name, url);
+        reached = report_contact(report, path, which, from->source->contact(from), well);
+    }
+    for (unsigned i = 0; i < settings->destinations->len; i++) {
+        const Destination *to = settings->destinations->pdata[i];
+        g_autofree char *which = describe(to);
+        reached &= report_contact(report, path, which, contact_destination(to), well);
+    }
     return reached;
 }
 

@@ -13,6 +13,14 @@ const SourceOptions *door_options(const Door *door)
     return door->plan.options;
 }
 
+ReadOptions door_reading(const Door *door)
+{
+    ReadOptions options = door->plan.reading;
+    options.file_name = "";
+    options.log = NULL;
+    return options;
+}
+
 Log *door_log(const Door *door)
 {
     return door->plan.log;
@@ -49,8 +57,10 @@ Offer door_make_offer(const Door *door, const Consignment *consignment, GString 
 {
     const DoorPlan *plan = &door->plan;
     Offer offer = {
-        .bundle = bundle_of_bytes(plan->options->format, content, consignment->name, plan->reading,
-                                  fault),
+        .bundle = consignment->is_unusable
+                      ? bundle_of_unusable(plan->options->format, content, consignment->name)
+                      : bundle_of_bytes(plan->options->format, content, consignment->name,
+                                        plan->reading, fault),
         .is_screened = true,
         .sender = consignment->sender ? consignment->sender : "",
         .keep_for = plan->duplicate_window,

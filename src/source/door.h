@@ -7,6 +7,9 @@
 
 const SourceOptions *door_options(const Door *door);
 
+/* How the folder reads its files. */
+ReadOptions door_reading(const Door *door);
+
 /* Any thread may write. Bounded, but do not let one sender fill it. */
 Log *door_log(const Door *door);
 
@@ -26,6 +29,8 @@ typedef struct {
 
     /* What the source will answer once it is stored, for a repeat to get again; may be empty. */
     Span answer;
+
+    bool is_unusable; /* it becomes a held file, whatever it holds; the source logs why */
 } Consignment;
 
 typedef enum {

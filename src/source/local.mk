@@ -10,6 +10,18 @@ libsmm_a_SOURCES += \
 
 tests_unit_tests_SOURCES += tests/unit/test_source.c
 
+# Source: MAIL
+libsmm_a_SOURCES += \
+	%D%/imap.c %D%/imap.h \
+	%D%/imap_reply.c %D%/imap_reply.h \
+	%D%/mail_parts.h %D%/mail_source.h \
+	%D%/mail_text.c %D%/mail_text.h
+if WITH_GMIME
+libsmm_a_SOURCES += %D%/mail_parts.c %D%/mail_source.c
+else
+libsmm_a_SOURCES += %D%/mail_source_absent.c
+endif
+
 # smm demo, with the sample files that it carries.
 libsmm_a_SOURCES += \
 	src/cli/demo.c \

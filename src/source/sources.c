@@ -1,11 +1,12 @@
 #include "source/source.h"
 
 #include "source/framed_sources.h"
+#include "source/mail_source.h"
 
 static const Source *const sources[] = {
     &mllp_source,
     &tcp_source,
-    NULL,
+    &mail_source,
 };
 
 const Source *source_at(size_t index)

@@ -70,6 +70,8 @@ const char *readiness_objection(const char *name, const Stamp *stamp)
         return "it is a folder; only the files directly in this one are sent";
     if (!S_ISREG(stamp->mode))
         return "it is not a regular file";
+    if (g_str_has_suffix(name, UNUSABLE))
+        return "it was received, but cannot be used; the log says why; see to it, and remove it";
     if (name_is_temporary(name))
         return "its name says that it is unfinished; rename it once it is whole";
     return NULL;

@@ -1,6 +1,7 @@
 #include "tray/bundle.h"
 
 #include "format/charset.h"
+#include "format/file_format.h"
 #include "tray/request_name.h"
 
 #include <errno.h>
@@ -49,9 +50,17 @@ static char *safe_name(const Format *format, const char *given)
         return g_string_free(g_string_append(name, format->ending), false);
 
     append_harmless(g_string_append_c(name, '.'), span_of(dot + 1), LONGEST_ENDING);
-    if (name_is_ignored(name->str) || name_is_temporary(name->str))
+    if (name_is_ignored(name->str) || name_is_temporary(name->str) ||
+        g_str_has_suffix(name->str, UNUSABLE))
         name->str[stem_length] = '_';
     return g_string_free(name, false);
+}
+
+Bundle bundle_of_unusable(const Format *format, GString *content, const char *name)
+{
+    g_autofree char *safe = safe_name(&file_format, name);
+    return (Bundle){
+        .format = format, .content = content, .name = g_strconcat(safe, UNUSABLE, NULL)};
 }
 
 static void find_fault(Message *message, uint64_t ordinal, GError **fault)

@@ -19,3 +19,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bundle, bundle_clear)
  * about there being none. Its code is EFBIG if that one is too large. */
 Bundle bundle_of_bytes(const Format *format, GString *content, const char *name,
                        ReadOptions options, GError **fault);
+
+/* The same for what must never be sent. It counts no message, and its name has it held. */
+Bundle bundle_of_unusable(const Format *format, GString *content, const char *name);

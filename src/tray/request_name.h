@@ -5,6 +5,7 @@
 
 #define REJECTED ".rejected"
 #define REASON ".reason"
+#define UNUSABLE ".unusable" /* ends the name of what was received, but must not be sent */
 
 /* The name of a request that smm made starts with a number of this length. */
 #define HANDOVER_DIGITS 12
