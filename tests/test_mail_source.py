@@ -170,13 +170,20 @@ def test_what_cannot_be_used_is_held_and_blocks_nothing(smm, folder, registry, m
         assert smm.once(folder).status == REJECTED_OR_HELD
     assert registry.control_ids == ["GOOD"]
     assert [bool(flags) for flags in mailbox.flags()] == [False] * len(cases) + [True]
-    assert len(held(folder)) == len(cases) + 1
+    assert len(held(folder)) == len(folder.names("request")) == len(cases) + 1
     assert folder.read(f"request/{held(folder)[0]}") == bytes(cases[0][0])
     assert folder.read(f"request/{held(folder)[-1]}") == b"PK\3\4"
     for uid, (_, cause) in enumerate(cases, 1):
         (line,) = [line for line in folder.log.splitlines() if f"mail {uid} is not taken" in line]
         assert cause in line
     assert FAMILY_NAME not in folder.log
+
+
+def test_a_held_mail_is_not_sent_even_where_any_bytes_are_a_message(smm, folder, registry, mailbox):
+    folder.configure({"Type": "RAW", "Format": "FILE"})
+    mailbox.add(mail("I am away.\n", headers={"Auto-Submitted": "auto-replied"}))
+    assert [smm.once(folder).status for _ in range(2)] == [REJECTED_OR_HELD] * 2
+    assert (registry.connections, len(held(folder))) == ([], 1)
 
 
 def test_a_mail_over_the_limit_stays_and_is_told_of(smm, folder, registry, mailbox, dovecot):

@@ -179,6 +179,8 @@ bool intake_receive(Spool *spool, const Batch *received, GPtrArray *batch, GErro
     job->flags = (bundle->count == 0 ? JOB_KEEPS_REQUEST : 0) |
                  (received->is_screened ? JOB_IS_SCREENED : 0) |
                  (received->is_awaited ? JOB_IS_AWAITED : 0);
+    if (bundle->count == 0)
+        job->first = job->progress.next = bundle_end(bundle);
     Span content = span_of_string(bundle->content);
     Stamp stamp;
     if (!stage_bytes(spool, PLACE_BACKUP_STAGE, staged_name(job, STAGED_COPY), content, &stamp) ||

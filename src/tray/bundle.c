@@ -63,6 +63,20 @@ Bundle bundle_of_unusable(const Format *format, GString *content, const char *na
         .format = format, .content = content, .name = g_strconcat(safe, UNUSABLE, NULL)};
 }
 
+Position bundle_end(const Bundle *bundle)
+{
+    ReadOptions options = {.charset = "UTF-8",
+                           .max_message_size = 1024,
+                           .file_name = "",
+                           .memory = span_of_string(bundle->content)};
+    g_autoptr(Reader) reader = bundle->format->open(IN_MEMORY, 0, &options);
+    Position end = 0;
+    for (Message *message; bundle->format->next(reader, &message, NULL) && message;
+         message_free(message))
+        end = message->end;
+    return end;
+}
+
 static void find_fault(Message *message, uint64_t ordinal, GError **fault)
 {
     message_examine(message);

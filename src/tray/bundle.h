@@ -22,3 +22,6 @@ Bundle bundle_of_bytes(const Format *format, GString *content, const char *name,
 
 /* The same for what must never be sent. It counts no message, and its name has it held. */
 Bundle bundle_of_unusable(const Format *format, GString *content, const char *name);
+
+/* The position past all that its format would take for messages. */
+Position bundle_end(const Bundle *bundle);

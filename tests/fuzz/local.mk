@@ -6,6 +6,9 @@ FUZZ_TARGETS += hl7
 FUZZ_TARGETS += ini
 FUZZ_TARGETS += journal
 FUZZ_TARGETS += key_store
+if WITH_GMIME
+FUZZ_TARGETS += mail
+endif
 FUZZ_TARGETS += mllp
 FUZZ_TARGETS += reply
 FUZZ_TARGETS += request
@@ -17,7 +20,7 @@ FUZZ_CC = clang
 FUZZ_CFLAGS = -std=c11 -O1 -g -fno-omit-frame-pointer -fsanitize=fuzzer,address,undefined \
 	-fno-sanitize-recover=all
 
-EXTRA_DIST += $(FUZZ_TARGETS:%=%D%/fuzz_%.c) %D%/fuzz.c %D%/fuzz.h %D%/run %D%/seeds.py
+EXTRA_DIST += $(wildcard $(srcdir)/%D%/fuzz_*.c) %D%/fuzz.c %D%/fuzz.h %D%/run %D%/seeds.py
 
 # libFuzzer needs clang, so all is compiled again into fuzz/, whatever configure chose.
 fuzz_library_objects = $(patsubst %.c,fuzz/objects/%.o,$(filter %.c,$(libsmm_a_SOURCES)))

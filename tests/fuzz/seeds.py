@@ -27,6 +27,11 @@ def texts():
         if path.suffix == ".hl7":
             yield envelope("submitSingleMessage", username="user", password="secret",
                            hl7Message=text)
+    yield '* 1 FETCH (UID 7 FLAGS (\\Seen) X ("a\\"" {1}\r\n)) BODY[]<0> {2}\r\nhi)\r\n'
+    yield ("From: a@b.test\nContent-Type: multipart/mixed; boundary=b\n\n--b\nContent-Type: "
+           "text/plain; charset=utf-8; format=flowed\n\nHi \nall\nMSH|^~\\&|é\n-- \n--b\n"
+           "Content-Type: message/rfc822\n\nContent-Type: text/xml; name=a.eml\n"
+           "Content-Transfer-Encoding: base64\n\nCjxhLz4=\n--b--\n")
     yield envelope("connectivityTest", echoBack="Hello")
     yield "<?xml version='1.0'?><!--a--><a b='>'><![CDATA[</a>]]><?c d?><a/></a>\n"
     yield '{"a":["\\u00e9",-1.5e3,true,null]}\n[\n{}\n]\n'
