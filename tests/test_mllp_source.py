@@ -12,7 +12,7 @@ from hl7.client import MLLPClient
 from harness import replies
 from harness.messages import FAMILY_NAME, ack, enveloped, message, qbp, split, vxu, vxus
 from harness.mllp import frame
-from harness.senders import ListeningFolder, verdicts
+from harness.senders import ListeningFolder, client_tls, server_keys, verdicts
 from harness.waiting import stays_true, wait_until
 
 
@@ -84,6 +84,16 @@ def test_a_sender_that_pipelines_and_half_closes_has_every_answer_in_order(liste
         answers = [verdicts(answer) for answer in iter(sender.read_frame, None)]
     assert answers == [[f"AA M{number}"] for number in range(1, 1001)]
     wait_until(lambda: folder.received == b"".join(messages))
+
+
+def test_a_tls_sender_that_reads_late_loses_no_answer(listening, authority):
+    folder = listening(server_keys(authority), inbox=True)
+    # The answers are far larger than the frames, and than the socket's buffers.
+    with folder.connect(tls=client_tls(authority)) as sender:
+        sender.write(frame() * 30000, frame(vxu("M1")))
+        assert stays_true(lambda: folder.daemon.running, 0.3)
+        assert all(b"MSA|AR" in sender.read_frame() for _ in range(30000))
+        assert verdicts(sender.read_frame()) == ["AA M1"]
 
 
 def test_several_messages_a_batch_and_an_ack(listening):

@@ -18,5 +18,6 @@ void allowance_set(Allowance *allowance, size_t held);
  * that hold little may, and one other, so that a frame of any size gets through. */
 bool allowance_may_grow(Allowance *allowance);
 
-/* For one that stops reading for its own reasons: another may be that one. */
+/* For one that must wait long for its own reasons: lets another be that one. Holding less does the
+ * same. */
 void allowance_rest(const Allowance *allowance);

@@ -79,7 +79,6 @@ static void hang_up(Dialogue *dialogue)
 {
     g_clear_pointer(&dialogue->wire, wire_free);
     await(dialogue, AWAITING_NOTHING, 0);
-    allowance_rest(&dialogue->allowance);
     if (dialogue->turns.at_door > 0)
         return;
     leave_folder(dialogue);
@@ -150,7 +149,8 @@ static void pace(Dialogue *dialogue, bool may_offer)
     allowance_set(&dialogue->allowance, held + dialogue->turns.size + unwritten);
 
     bool wants_bytes = may_offer && has_room(dialogue) && !dialogue->no_more_frames;
-    if (!wants_bytes)
+    /* A large frame keeps its turn until it is stored, or the network would outrun the disk. */
+    if (!may_offer)
         allowance_rest(&dialogue->allowance);
     bool reading = wants_bytes && allowance_may_grow(&dialogue->allowance);
     wire_set_reading(dialogue->wire, reading);
