@@ -7,6 +7,9 @@
 
 const SourceOptions *door_options(const Door *door);
 
+/* How the folder reads its files. */
+ReadOptions door_reading(const Door *door);
+
 /* Any thread may write. Bounded, but do not let one sender fill it. */
 Log *door_log(const Door *door);
 
@@ -31,6 +34,8 @@ typedef struct {
      * home is a Debt, with that id and `answer`. */
     Span lasting_id;
     bool outcome_goes_home;
+
+    bool is_unusable; /* it becomes a held file, whatever it holds; the source logs why */
 } Consignment;
 
 typedef enum {

@@ -180,6 +180,8 @@ bool intake_receive(Spool *spool, const Batch *received, GPtrArray *batch, GErro
                  (received->is_screened ? JOB_IS_SCREENED : 0) |
                  (received->is_awaited ? JOB_IS_AWAITED : 0) |
                  (received->is_lent ? JOB_IS_LENT : 0);
+    if (bundle->count == 0)
+        job->first = job->progress.next = bundle_end(bundle);
     Span content = span_of_string(bundle->content);
     Stamp stamp;
     if (!stage_bytes(spool, PLACE_BACKUP_STAGE, staged_name(job, STAGED_COPY), content, &stamp) ||

@@ -36,6 +36,15 @@ typedef struct {
     bool is_version_11;
 } SoapOptions;
 
+/* For `Type: MAIL`. */
+typedef struct {
+    char *from;
+    char *to;
+    char *subject;
+    char *file_name;
+    bool in_body; /* rather than attached */
+} MailOptions;
+
 /* A folder that a route leads to. */
 typedef struct {
     char *name; /* as the config has it */
@@ -58,6 +67,7 @@ typedef struct {
     char *destination_id;
     PostOptions post;
     SoapOptions soap;
+    MailOptions mail;
 
     char *ca_file; /* an absolute path */
     char *proxy;
