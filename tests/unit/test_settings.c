@@ -157,7 +157,7 @@ TEST(faults_name_the_line_and_the_cause)
         {GOOD "Cause Issues:\nCustom Transfomations:\n\n# a\n+ a\n", ":8: this + line follows"},
         {GOOD "Cause Issues:\nCustom Transformations\n+ a\n", ":6: this + line follows"},
         {GOOD "Custom Transformations:\nOther Id: o\n+ secret\n", ":6: Custom Transformations has"},
-        {"Label: A\nQueue: jobs\n", ":2: Queue is not supported"},
+        {"Label: A\nSource: MLLP\n", ":2: Source: MLLP needs a line such as"},
         {GOOD "Connection\nRXA Filter Facility Id: 1\n", ":4: this block has no Type"},
         {GOOD "connection agreed in May\nCustom Transformations:\n+ MSH-4=A\n", ":4: this line st"},
         {GOOD "Connection 2\nCharset: ASCII\n", ":5: Charset is for the whole folder"},
