@@ -75,7 +75,7 @@ static void load(Dossier *dossier)
 {
     AUTO_CLOSE int state = open_state(dossier);
     AUTO_CLOSE int fd = fs_open(state, NAME, O_RDONLY);
-    g_autoptr(GBytes) bytes = fd < 0 ? NULL : plain_text_read(fd, NULL);
+    g_autoptr(GBytes) bytes = fd < 0 ? NULL : plain_text_read(fd, PLAIN_TEXT_LIMIT, NULL);
     g_autoptr(GKeyFile) file = g_key_file_new();
     if (bytes && g_bytes_get_size(bytes) > 0)
         g_key_file_load_from_bytes(file, bytes, G_KEY_FILE_KEEP_TRANSLATIONS, NULL);

@@ -133,7 +133,7 @@ const char *site_make_folders(Site *site, GError **error)
 static bool holds(const char *path, const char *text)
 {
     AUTO_CLOSE int fd = fs_open(AT_FDCWD, path, O_RDONLY);
-    g_autoptr(GBytes) bytes = fd < 0 ? NULL : plain_text_read(fd, NULL);
+    g_autoptr(GBytes) bytes = fd < 0 ? NULL : plain_text_read(fd, PLAIN_TEXT_LIMIT, NULL);
     g_autoptr(Secret) found = bytes ? plain_text_decode(bytes, NULL) : NULL;
     return g_strcmp0(found, text) == 0;
 }

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/preview_diff.h"
 #include "format/charset.h"
-#include "format/hl7.h"
+#include "format/hl7_format.h"
 #include "queue/feed.h"
 #include "spool/names.h"
 #include "util/fs.h"
@@ -16,7 +16,8 @@
 
 static const char details[] =
     "FOLDER is a connection; FILE may lie anywhere. Nothing is sent, and no file is changed.\n"
-    "Messages are printed in UTF-8, with *** for the password.\n"
+    "Messages are printed in UTF-8, with *** for the password. The heading of each names the\n"
+    "folders that Routes would give it to, or says why it would be rejected.\n"
     "\n"
     "Exit status:\n"
     "   0  every message would be sent\n"
@@ -50,6 +51,20 @@ static void print_exactly(const char *prefix, Span text)
     (void)putchar('\n');
 }
 
+static void describe_way(const Copy *copy, GString *heading)
+{
+    const GPtrArray *targets = copy->targets;
+    if (!targets)
+        g_string_append_printf(heading, " to %s", copy->destination->label);
+    else if (targets->len == 0)
+        g_string_append(heading, " would be dropped");
+    for (unsigned i = 0; targets && i < targets->len; i++)
+        g_string_append_printf(heading, "%s%s", i ? ", " : " to ",
+                               ((const Target *)targets->pdata[i])->name);
+    if (copy->outgoing && copy->outgoing->format != copy->part->format)
+        g_string_append_printf(heading, " as %s", copy->outgoing->format->name);
+}
+
 static void print_heading(const Preview *preview, const Copy *copy, const char *remark)
 {
     const char *control_id = copy->part->control_id;
@@ -60,7 +75,10 @@ static void print_heading(const Preview *preview, const Copy *copy, const char *
     if (copy->part->fault)
         g_string_append_printf(heading, " would be rejected: %s", copy->part->fault);
     else
-        g_string_append_printf(heading, " to %s%s", copy->destination->label, remark);
+        describe_way(copy, heading);
+    if (copy->part->detail)
+        g_string_append_printf(heading, BEFORE_DETAIL "%s", copy->part->detail);
+    g_string_append(heading, remark);
     print_escaped("--- ", span_of_string(heading));
 }
 
@@ -72,21 +90,37 @@ static GString *in_utf8(const GString *text, const char *charset)
     return decoded;
 }
 
+/* As lines that each end in CR, as HL7's segments do. */
+static GString *in_lines(const Message *message, const GString *text)
+{
+    GString *lines = in_utf8(text, message->charset);
+    if (message->format == &hl7_format)
+        return lines;
+    size_t kept = 0;
+    for (size_t i = 0; i < lines->len; i++)
+        if (lines->str[i] != '\r' || lines->str[i + 1] != '\n')
+            lines->str[kept++] = (char)(lines->str[i] == '\n' ? '\r' : lines->str[i]);
+    return g_string_truncate(lines, kept);
+}
+
 static void print_copy(const Preview *preview, const Copy *copy)
 {
     const Message *sent = copy->outgoing ? copy->outgoing : copy->part;
-    g_autoptr(GString) after = in_utf8(copy->shown ? copy->shown : sent->text, sent->charset);
+    g_autoptr(GString) after = in_lines(sent, copy->shown ? copy->shown : sent->text);
     ShowChange print_line = preview->on_terminal ? print_escaped : print_exactly;
     if (preview->as_diff) {
-        g_autoptr(GString) before = in_utf8(copy->part->text, copy->part->charset);
+        g_autoptr(GString) before = in_lines(copy->part, copy->part->text);
         print_heading(preview, copy, g_string_equal(before, after) ? ": no change" : "");
         diff_segments(span_of_string(before), span_of_string(after), print_line);
         return;
     }
     print_heading(preview, copy, "");
-    Span rest = span_of_string(after);
-    for (Span segment; hl7_next_segment(&rest, &segment);)
-        print_line("", segment);
+    for (size_t at = 0; at < after->len;) {
+        const char *end = memchr(after->str + at, '\r', after->len - at);
+        Span line = {after->str + at, end ? (size_t)(end - after->str) - at : after->len - at};
+        print_line("", line);
+        at += line.length + 1;
+    }
 }
 
 static void print_message(Preview *preview, Message *message)
@@ -163,7 +197,7 @@ int command_preview(int argc, char **argv)
 {
     gboolean as_diff = false;
     const GOptionEntry options[] = {
-        {"diff", 0, 0, G_OPTION_ARG_NONE, &as_diff, "Print only what the rules change", NULL},
+        {"diff", 0, 0, G_OPTION_ARG_NONE, &as_diff, "Print only the lines that change", NULL},
         {0},
     };
     if (!command_parse(&argc, &argv, options, details))

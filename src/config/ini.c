@@ -153,7 +153,7 @@ static Secret *read_file(const char *path, const char *folder, bool *exposed, GE
         return NULL;
     }
     *exposed = trust_is_exposed(folder, fd);
-    g_autoptr(GBytes) bytes = plain_text_read(fd, error);
+    g_autoptr(GBytes) bytes = plain_text_read(fd, PLAIN_TEXT_LIMIT, error);
     return bytes ? plain_text_decode(bytes, error) : NULL;
 }
 

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #define DIGEST_BYTES 32
+#define LARGE_LIMIT (16 << 20)
 #define LONGEST_TICK (2 * SECOND)
 
 /* What one reading of a file came to. */
@@ -23,6 +24,7 @@ typedef struct {
 struct Input {
     char *folder; /* a GRefString, shared */
     bool confined;
+    size_t limit;
     Stamp stamp;
     Reading reading;
     int64_t read_at; /* on the monotonic clock */
@@ -63,6 +65,7 @@ static Input *add(GPtrArray *inputs, Trust trust, const char *path)
     memcpy(input->path, path, size);
     input->folder = g_ref_string_new_intern(trust.folder);
     input->confined = trust.confined;
+    input->limit = PLAIN_TEXT_LIMIT;
     input->stamp = stamp_now(input);
     input->read_at = g_get_monotonic_time();
     /* A time far ahead comes from a wrong clock, and must not keep the file young. */
@@ -78,7 +81,7 @@ static GBytes *read_located(const Input *input, int located, Reading *reading, G
         fail_errno(error, "cannot be opened");
         return NULL;
     }
-    GBytes *bytes = plain_text_read(fd, error);
+    GBytes *bytes = plain_text_read(fd, input->limit, error);
     reading->local = fs_is_local(fd);
     reading->being_written = reading->local && fs_find_writer(fd) == WRITER_PRESENT;
     Stamp after = stamp_now(input);
@@ -134,6 +137,14 @@ GBytes *inputs_read(GPtrArray *inputs, Trust trust, const char *path, GError **e
 {
     AUTO_CLOSE int located = -1;
     return read_first(add(inputs, trust, path), &located, error);
+}
+
+GBytes *inputs_read_large(GPtrArray *inputs, Trust trust, const char *path, GError **error)
+{
+    AUTO_CLOSE int located = -1;
+    Input *input = add(inputs, trust, path);
+    input->limit = LARGE_LIMIT;
+    return read_first(input, &located, error);
 }
 
 GBytes *inputs_read_config(GPtrArray *inputs, Trust *trust, const char *name, GError **error)

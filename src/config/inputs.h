@@ -22,6 +22,9 @@ GPtrArray *inputs_new(void);
  * Errors are predicates. */
 GBytes *inputs_read(GPtrArray *inputs, Trust trust, const char *path, GError **error);
 
+/* The same with room for 16 MB, as a standard's schema may need. */
+GBytes *inputs_read_large(GPtrArray *inputs, Trust trust, const char *path, GError **error);
+
 /* The same for the config itself. Sets `trust->confined` by who can change it. */
 GBytes *inputs_read_config(GPtrArray *inputs, Trust *trust, const char *name, GError **error);
 

@@ -80,6 +80,8 @@ static const Key rows[] = {
     {"Trace", field_trace, FOLDER(trace), "off"},
 
     {"Ordering Key", field_treating, FOLDER(treatment)},
+    {"Schema", field_treating, FOLDER(treatment)},
+    {"Stylesheet", field_treating, FOLDER(treatment)},
     {"Routes", field_treating, KEY_LIST | FOLDER(treatment)},
 
     {"Source", field_source, FOLDER(receiving.source)},
@@ -111,8 +113,6 @@ static const Key rows[] = {
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
     {"Batch Size", .parse = field_unsupported_unless_one},
-    UNSUPPORTED("Schema"),
-    UNSUPPORTED("Stylesheet"),
     UNSUPPORTED("Source Database"),
     UNSUPPORTED("Database"),
     UNSUPPORTED("Source Table"),

@@ -4,6 +4,7 @@ libsmm_a_SOURCES += \
 	%D%/closures.c %D%/closures.h \
 	%D%/fields.c %D%/fields.h \
 	%D%/findings.c %D%/findings.h \
+	%D%/folder_shelf.c %D%/folder_shelf.h \
 	%D%/hours.c %D%/hours.h \
 	%D%/ini.c %D%/ini.h \
 	%D%/ini_keys.c %D%/ini_keys.h \

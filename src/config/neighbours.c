@@ -145,7 +145,7 @@ char *neighbours_loop(Neighbours *neighbours, Neighbour *target)
         const Neighbour *from = reached->pdata[i];
         for (unsigned j = 0; j < from->onward->len; j++) {
             Neighbour *next = find(neighbours, from, from->onward->pdata[j], NULL);
-            if (next == home)
+            if (next && next == home)
                 return name_loop(home, from);
             if (next && !next->by) {
                 next->by = from;

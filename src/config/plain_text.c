@@ -2,6 +2,7 @@
 
 #include "util/fs.h"
 
+#include <stdint.h>
 #include <sys/stat.h>
 
 #define UTF8_MARK "\xEF\xBB\xBF"
@@ -27,23 +28,24 @@ static void buffer_free(void *pointer)
     g_free(buffer);
 }
 
-static bool measure(int fd, size_t *size, GError **error)
+static bool measure(int fd, size_t limit, size_t *size, GError **error)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return fail_errno(error, "cannot be read");
     if (!S_ISREG(status.st_mode))
         return fail(error, "is not a regular file");
-    if (status.st_size > PLAIN_TEXT_LIMIT)
-        return fail(error, "is over the limit of 1 MB; check that it is the right file");
+    if ((uint64_t)status.st_size > limit)
+        return fail(error, "is over the limit of %zu MB; check that it is the right file",
+                    limit >> 20);
     *size = (size_t)status.st_size;
     return true;
 }
 
-GBytes *plain_text_read(int fd, GError **error)
+GBytes *plain_text_read(int fd, size_t limit, GError **error)
 {
     size_t size = 0;
-    if (!measure(fd, &size, error))
+    if (!measure(fd, limit, &size, error))
         return NULL;
     Buffer *buffer = g_malloc(sizeof *buffer + size);
     buffer->length = size;

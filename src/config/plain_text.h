@@ -15,8 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Secret, secret_free)
 
 /* Errors in this file are predicates, such as "is not a regular file", to follow its name. */
 
-/* All the bytes of a regular file. */
-GBytes *plain_text_read(int fd, GError **error);
+/* All the bytes of a regular file, of which there may be `limit`. */
+GBytes *plain_text_read(int fd, size_t limit, GError **error);
 
 /* Turns UTF-16 into UTF-8, and drops a byte order mark and a final Ctrl-Z. Other bytes stay. */
 Secret *plain_text_decode(GBytes *bytes, GError **error);

@@ -2,9 +2,14 @@
 
 #include "config/blocks.h"
 #include "config/findings.h"
+#include "config/folder_shelf.h"
 #include "config/routing.h"
+#include "config/values.h"
 #include "format/hl7_format.h"
 #include "transform/routes.h"
+#include "transform/schemas.h"
+#include "transform/stylesheet.h"
+#include "transport/inbox.h"
 
 bool field_treating(Sketch *sketch, Span value, G_GNUC_UNUSED void *field, GError **error)
 {
@@ -28,10 +33,52 @@ static void refuse_hl7_keys(const Sketch *sketch)
 static bool read_key_path(const Sketch *first, Span value, GError **error)
 {
     const Format *format = first->settings->format;
-    if (!format->check_path)
-        return fail(error, "names a field, but the format %s has none", format->name);
     char *path = first->settings->treatment.key_path = span_dup(value);
     return format->check_path(path, error);
+}
+
+static bool open_shelf(const Sketch *first, GError **error)
+{
+    Settings *settings = first->settings;
+    if (!settings->format->to_xml)
+        return fail(error, "works on XML, and the format %s has no XML form",
+                    settings->format->name);
+    if (first->destination->transport == &inbox_transport)
+        return fail(error, "has no effect without a Type, since files stay in request/ as they "
+                           "came; use \"Type: ROUTE\", with a route to an inbox");
+    if (!settings->treatment.shelf)
+        settings->treatment.shelf = folder_shelf_new(first->trust.folder, settings->inputs);
+    return true;
+}
+
+static bool read_schemas(const Sketch *first, Span value, GError **error)
+{
+    Treatment *treatment = &first->settings->treatment;
+    if (!open_shelf(first, error))
+        return false;
+    treatment->schemas = schemas_new();
+    g_autofree char *list = span_dup(value);
+    unsigned count = 0;
+    for (char *rest = list, *item; (item = strsep(&rest, ","));) {
+        g_autofree char *name = value_path(plain_text_trim(span_of(item)));
+        if (*name && !schemas_add(treatment->schemas, treatment->shelf, name, error))
+            return false;
+        count += *name != '\0';
+    }
+    folder_shelf_forget(treatment->shelf);
+    return count > 0 || fail(error, "names no file");
+}
+
+static bool read_stylesheet(const Sketch *first, Span value, GError **error)
+{
+    Treatment *treatment = &first->settings->treatment;
+    if (!open_shelf(first, error))
+        return false;
+    g_autofree char *name = value_path(value);
+    treatment->stylesheet =
+        stylesheet_new(treatment->shelf, name, first->settings->max_message_size, error);
+    folder_shelf_seal(treatment->shelf);
+    return treatment->stylesheet != NULL;
 }
 
 static void read_key(const Sketch *first, const char *name,
@@ -52,11 +99,16 @@ void treating_read(const GPtrArray *sketches)
         for (unsigned i = 0; i < sketches->len; i++)
             refuse_hl7_keys(sketches->pdata[i]);
     read_key(first, "Ordering Key", read_key_path);
+    read_key(first, "Schema", read_schemas);
+    read_key(first, "Stylesheet", read_stylesheet);
     routing_read(sketches);
 }
 
 void treating_clear(Treatment *treatment)
 {
     g_free(treatment->key_path);
+    g_clear_pointer(&treatment->schemas, schemas_free);
+    g_clear_pointer(&treatment->stylesheet, stylesheet_free);
     g_clear_pointer(&treatment->routes, routes_free);
+    g_clear_pointer(&treatment->shelf, folder_shelf_free);
 }

@@ -154,9 +154,11 @@ static bool check_place(Trust trust, int folder, const Walk *walk, GError **erro
     if ((!trust.confined && !walk->steered) || is_inside(folder, walk->at))
         return true;
     if (trust.confined)
-        return fail(error, "is outside the connection's folder, and other users can change this "
-                           "config; move the file into the folder, or give the config to root or "
-                           "smm's user with mode 0640");
+        return fail_with_code(
+            error, EXDEV,
+            "is outside the connection's folder, and other users can change this "
+            "config; move the file into the folder, or give the config to root or "
+            "smm's user with mode 0640");
     return fail(error, "leads outside the connection's folder by another user's symlink; put the "
                        "file itself there, or make the link as root or smm's user");
 }

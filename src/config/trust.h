@@ -11,7 +11,7 @@ typedef struct {
 
 /* An O_PATH descriptor for the regular file at `path`, which is absolute or relative to the folder.
  * Returns -1, with a predicate in `error`, if it is missing or if others could have steered smm to
- * it. */
+ * it. The code is EXDEV if a confined path leads outside the folder. */
 int trust_locate(Trust trust, const char *path, GError **error);
 
 /* Whether others can change the config that `fd` was located at. */

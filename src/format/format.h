@@ -45,6 +45,7 @@ typedef struct {
 
     /* Why it cannot be sent, or NULL. Holds no content of the message. */
     char *fault;
+    char *detail; /* more about the fault, or NULL: it may quote content, so it is never logged */
 
     xmlDoc *tree; /* its XML form, or NULL: see message_tree() */
 } Message;

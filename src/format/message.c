@@ -54,6 +54,7 @@ void message_free(Message *message)
     g_free(message->type);
     g_free(message->ordering_key);
     g_free(message->fault);
+    g_free(message->detail);
     message_drop_tree(message);
     g_free(message);
 }

@@ -40,3 +40,9 @@ void outcome_clear(Outcome *outcome)
     g_clear_pointer(&outcome->onward, string_free);
     *outcome = (Outcome){0};
 }
+
+char *reason_without_detail(const char *reason)
+{
+    const char *end = strstr(reason, BEFORE_DETAIL);
+    return end ? g_strndup(reason, (size_t)(end - reason)) : g_strdup(reason);
+}

@@ -34,6 +34,12 @@ typedef struct {
     GString *onward;
 } Outcome;
 
+/* In one of smm's own reasons, what follows this may quote the message. Histories hold it. */
+#define BEFORE_DETAIL " -- "
+
+/* The rest of such a reason, which is fit for a log. */
+char *reason_without_detail(const char *reason);
+
 /* Sets the verdict and replaces the reason. */
 void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

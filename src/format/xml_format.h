@@ -14,3 +14,6 @@ Span xml_declared_encoding(Span text);
 
 bool xml_check_path(const char *path, GError **error);
 void xml_read_field(Message *message, const char *path, GPtrArray *values);
+
+/* The next element in document order, or NULL. */
+xmlNode *xml_next_element(xmlNode *element);

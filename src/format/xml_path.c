@@ -41,7 +41,7 @@ static void read_if_at_path(const xmlNode *node, Span path, GPtrArray *values)
     xmlFree(text);
 }
 
-static xmlNode *next_in_document(xmlNode *element)
+xmlNode *xml_next_element(xmlNode *element)
 {
     xmlNode *next = xmlFirstElementChild(element);
     for (; !next && element->type == XML_ELEMENT_NODE; element = element->parent)
@@ -54,7 +54,7 @@ void xml_read_field(Message *message, const char *path, GPtrArray *values)
     xmlDoc *tree = message_tree(message, NULL);
     Span steps = span_of(path);
     bool names_attribute = strchr(path, '@');
-    for (xmlNode *node = xmlDocGetRootElement(tree); node; node = next_in_document(node)) {
+    for (xmlNode *node = xmlDocGetRootElement(tree); node; node = xml_next_element(node)) {
         if (!names_attribute)
             read_if_at_path(node, steps, values);
         for (xmlAttr *each = node->properties; each && names_attribute; each = each->next)

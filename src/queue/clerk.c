@@ -184,12 +184,12 @@ static bool write_rejected(Clerk *clerk, const Delivery *delivery, GError **erro
         !open_output(clerk, OUTPUT_REJECTED, delivery->recalled, error))
         return false;
 
-    /* The registry's words may hold patient data; smm's own do not. */
+    /* The registry's words may hold patient data; smm's own do only in their detail. */
+    g_autofree char *logged = reason_without_detail(outcome->transmitted ? "" : outcome->reason);
     if (clerk->progress.rejected < REJECTIONS_LOGGED)
         log_line(clerk->desk.spool->log, "message %" PRIu64 " of %s (control id %s) %s%s",
                  delivery->note.ordinal, clerk->job->name, message->control_id,
-                 outcome->transmitted ? "was rejected" : "cannot be sent: ",
-                 outcome->transmitted ? "" : outcome->reason);
+                 outcome->transmitted ? "was rejected" : "cannot be sent: ", logged);
     Rejection rejection = {message, source, outcome->reason ? outcome->reason : "",
                            span_of_string(outcome->response)};
     return message->format->write_rejected(&rejection,

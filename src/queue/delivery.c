@@ -85,7 +85,9 @@ bool delivery_reject_unsent(Delivery *delivery, Skip *skip)
     if (!reason)
         return false;
     outcome_clear(&delivery->note.outcome);
-    outcome_set(&delivery->note.outcome, VERDICT_REJECTED, "%s", reason);
+    const char *detail = delivery->copy.part->detail;
+    outcome_set(&delivery->note.outcome, VERDICT_REJECTED, "%s%s%s", reason,
+                detail ? BEFORE_DETAIL : "", detail ? detail : "");
     delivery->note.time = g_get_real_time();
     return true;
 }

@@ -1,6 +1,7 @@
 #include "report/causes.h"
 
 #include "format/hl7.h"
+#include "format/outcome.h"
 #include "report/gist.h"
 #include "report/hit.h"
 #include "transport/answer.h"
@@ -97,10 +98,11 @@ static GHashTable *personal_words_of(Census *census, const Hit *hit)
 
 static void count_own_reason(Census *census, Hit *hit)
 {
+    g_autofree char *reason = reason_without_detail(hit->reason);
     g_autoptr(GHashTable) personal =
-        gist_quotation(hit->reason).length > 0 ? personal_words_of(census, hit) : NULL;
+        gist_quotation(reason).length > 0 ? personal_words_of(census, hit) : NULL;
     g_autoptr(GString) words = g_string_new(NULL);
-    gist_append_own(words, hit->reason, personal);
+    gist_append_own(words, reason, personal);
     count(census, hit, words->str);
 }
 

@@ -38,15 +38,13 @@ static Span unquoted(Span text)
 static bool suits_some_format(const char *path)
 {
     for (const Format *const *format = formats; *format; format++)
-        if ((*format)->check_path && (*format)->check_path(path, NULL))
+        if ((*format)->from_xml && (*format)->check_path(path, NULL))
             return true;
     return false;
 }
 
 static bool check_path(const char *path, const Format *format, GError **error)
 {
-    if (!format->check_path)
-        return fail(error, "names a field, but the format %s has none", format->name);
     if (format->check_path(path, error))
         return true;
     g_prefix_error(error, "has the path \"%.200s\", which ", path);
@@ -66,7 +64,8 @@ static bool read_comparison(Condition *condition, Span text, GError **error)
     if (condition->format)
         return check_path(condition->path, condition->format, error);
     return suits_some_format(condition->path) ||
-           fail(error, "has the path \"%.200s\", which names a field in no format",
+           fail(error,
+                "has the path \"%.200s\", which is a field in no format that a stylesheet gives",
                 condition->path);
 }
 
@@ -120,12 +119,10 @@ bool condition_test(const Condition *condition, Subject *subject, bool *holds, G
     if (!condition->path)
         return true;
 
-    /* A stylesheet may give several formats, and a path then speaks only of its own. */
     const Format *format = subject->message->format;
-    if (format != condition->format && !check_path(condition->path, format, NULL)) {
-        *holds = false;
-        return true;
-    }
+    if (format != condition->format && !format->check_path(condition->path, NULL))
+        return fail(error, "has a path that means nothing in %s, which the stylesheet gave",
+                    format->name);
     subject_clear(subject);
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
     format->read_field(subject->message, condition->path, values);

@@ -4,6 +4,8 @@
 #include "transform/filter.h"
 #include "transform/outgoing.h"
 #include "transform/routes.h"
+#include "transform/schemas.h"
+#include "transform/stylesheet.h"
 
 enum {
     LONGEST_KEY = 512,
@@ -78,16 +80,40 @@ static Message *leaving(const Copy *copy)
     return copy->outgoing ? copy->outgoing : copy->part;
 }
 
-static bool route(const Routes *routes, Copy *copy, GError **error)
+static bool translate(const Stylesheet *stylesheet, Copy *copy, GError **error)
 {
-    copy->targets = routes_match(routes, leaving(copy), error);
+    char **detail = &copy->part->detail;
+    g_autofree char *unmasked_detail = NULL;
+    /* The masked text goes first, so that no detail can quote the password. */
+    if (copy->shown) {
+        g_autoptr(Message) masked =
+            message_with_text(copy->outgoing, g_steal_pointer(&copy->shown));
+        g_autoptr(Message) shown = stylesheet_apply(stylesheet, masked, detail, error);
+        if (!shown)
+            return false;
+        copy->shown = g_steal_pointer(&shown->text);
+        detail = &unmasked_detail;
+    }
+    Message *result = stylesheet_apply(stylesheet, leaving(copy), detail, error);
+    message_free(copy->outgoing);
+    copy->outgoing = result;
+    return result != NULL;
+}
+
+static bool translate_and_route(const Treatment *treatment, Copy *copy, GError **error)
+{
+    if (treatment->stylesheet && !translate(treatment->stylesheet, copy, error))
+        return false;
+    if (!treatment->routes)
+        return true;
+    copy->targets = routes_match(treatment->routes, leaving(copy), error);
     return copy->targets != NULL;
 }
 
 static void finish(const Treatment *treatment, Copy *copy)
 {
     g_autoptr(GError) error = NULL;
-    if (!copy->part->fault && treatment->routes && !route(treatment->routes, copy, &error)) {
+    if (!copy->part->fault && !translate_and_route(treatment, copy, &error)) {
         copy->part->fault = g_strdup(error->message);
         g_clear_pointer(&copy->outgoing, message_free);
         g_clear_pointer(&copy->shown, string_free);
@@ -96,12 +122,22 @@ static void finish(const Treatment *treatment, Copy *copy)
     message_drop_tree(leaving(copy));
 }
 
+static void check(const Treatment *treatment, Message *message)
+{
+    message_examine(message);
+    if (message->fault)
+        return;
+    if (treatment->key_path)
+        set_ordering_key(message, treatment->key_path);
+    g_autoptr(GError) error = NULL;
+    if (treatment->schemas && !schemas_check(treatment->schemas, message, &message->detail, &error))
+        message->fault = g_strdup(error->message);
+}
+
 void plan_copies(const Treatment *treatment, const GPtrArray *destinations, Message *message,
                  const char *file_name, GArray *copies)
 {
-    message_examine(message);
-    if (treatment->key_path && !message->fault)
-        set_ordering_key(message, treatment->key_path);
+    check(treatment, message);
     unsigned first = copies->len;
     add_copies(destinations, message, file_name, copies);
     for (unsigned i = first; i < copies->len; i++)

@@ -20,7 +20,10 @@ typedef struct {
 
 void copy_clear(Copy *copy);
 
-/* Takes the message, and appends at least one Copy to `copies`, in the order of `destinations`. A
+/* Examines the message; applies the ordering key and schemas, then the RXA filter and rules, then
+ * the stylesheet, then the routes; and leaves no tree.
+ *
+ * Takes the message, and appends at least one Copy to `copies`, in the order of `destinations`. A
  * message with a fault, or for nobody, gives one for the first destination, with a fault. Any
  * thread may call this. */
 void plan_copies(const Treatment *treatment, const GPtrArray *destinations, Message *message,

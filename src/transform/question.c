@@ -1,5 +1,6 @@
 #include "transform/question.h"
 
+#include "format/xml_format.h"
 #include "transform/sandbox.h"
 
 #include <libxml/xpathInternals.h>
@@ -33,7 +34,7 @@ static void swap_namespaces(xmlDoc *tree)
         swap_namespace(node);
         for (xmlAttr *attribute = node->properties; attribute; attribute = attribute->next)
             swap_namespace((xmlNode *)attribute);
-        node = next_element(node);
+        node = xml_next_element(node);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <libexslt/exslt.h>
 #include <libxml/parserInternals.h>
+#include <libxml/xmlschemastypes.h>
 #include <libxslt/security.h>
 #include <libxslt/xsltutils.h>
 #include <pthread.h>
@@ -20,14 +21,6 @@ char *one_line(const char *text)
         if (*word)
             g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
     return text_printable(line->str);
-}
-
-xmlNode *next_element(xmlNode *element)
-{
-    xmlNode *next = xmlFirstElementChild(element);
-    for (; !next && element; element = element->parent)
-        next = xmlNextElementSibling(element);
-    return next;
 }
 
 char *shelf_address(const Shelf *shelf, const char *path)
@@ -104,21 +97,38 @@ static void note_error(void *data, xmlError *error)
         error->file ? g_strdup_printf("%s:%d: %s", error->file, error->line, error->message)
                     : g_strdup(error->message);
     sandbox->complaint = with_short_names(sandbox, text);
+    sandbox->located = error->file != NULL;
+}
+
+void sandbox_complain(const xmlNode *node, const char *cause)
+{
+    note_error(current, &(xmlError){.level = XML_ERR_ERROR,
+                                    .message = (char *)cause,
+                                    .file = (char *)node->doc->URL,
+                                    .line = (int)xmlGetLineNo(node)});
+}
+
+void sandbox_note(Sandbox *sandbox, const char *text)
+{
+    if (sandbox->loose->len < LONGEST_LINE)
+        g_string_append(sandbox->loose, text);
 }
 
 G_GNUC_PRINTF(2, 3) static void note_piece(G_GNUC_UNUSED void *data, const char *format, ...)
 {
-    if (!current || current->loose->len > LONGEST_LINE)
+    if (!current)
         return;
     va_list arguments;
     va_start(arguments, format);
-    g_string_append_vprintf(current->loose, format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    sandbox_note(current, text);
 }
 
 static void set_up(void)
 {
     xmlInitParser();
+    xmlSchemaInitTypes();
     xsltInit();
     exsltRegisterAll();
     xmlSetExternalEntityLoader(load);
@@ -165,4 +175,21 @@ const char *sandbox_cause(Sandbox *sandbox)
 {
     const char *cause = sandbox_complaint(sandbox);
     return cause ? cause : "the cause is not known";
+}
+
+/* libxslt gives the place on one line and the cause on the next, and then the consequences. */
+char *sandbox_account(Sandbox *sandbox)
+{
+    g_autoptr(GRegex) first =
+        g_regex_new("error: file (\\S+)(?: line (\\d+))?.*\\n(.*)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (sandbox->refusal || sandbox->located || sandbox->loose->len == 0)
+        return g_strdup(sandbox_cause(sandbox));
+    g_autofree char *said = g_regex_match(first, sandbox->loose->str, 0, &match)
+                                ? g_match_info_expand_references(match, "\\1:\\2: \\3", NULL)
+                                : g_strdup(sandbox->loose->str);
+    g_autofree char *whole = sandbox->complaint
+                                 ? g_strdup_printf("%s (%s)", said, sandbox->complaint)
+                                 : g_steal_pointer(&said);
+    return with_short_names(sandbox, whole);
 }

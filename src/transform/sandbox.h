@@ -10,7 +10,7 @@
 
 typedef struct Shelf Shelf;
 struct Shelf {
-    const char *folder; /* absolute */
+    char *folder; /* absolute */
 
     /* The file at an absolute path, or NULL with a predicate. */
     GBytes *(*read)(Shelf *shelf, const char *path, GError **error);
@@ -19,7 +19,8 @@ struct Shelf {
 typedef struct {
     Shelf *shelf;
     char *refusal;   /* of the first file that could not be had */
-    char *complaint; /* the first error, with its file and line */
+    char *complaint; /* the first error, with any file and line */
+    bool located;    /* it has those */
     GString *loose;  /* what libxslt has said, which comes in pieces */
 
     xmlStructuredErrorFunc outer_handler;
@@ -39,6 +40,15 @@ const char *sandbox_complaint(Sandbox *sandbox);
 /* The same after a failure: never NULL. */
 const char *sandbox_cause(Sandbox *sandbox);
 
+/* Reports an error at `node` to this thread's sandbox, as the libraries do. */
+void sandbox_complain(const xmlNode *node, const char *cause);
+
+/* Adds to `loose`, unless that is long already. */
+void sandbox_note(Sandbox *sandbox, const char *text);
+
+/* The cause of a stylesheet's failure, with the place that libxslt gave. */
+char *sandbox_account(Sandbox *sandbox);
+
 /* The address by which the libraries can ask for a file of the shelf. */
 char *shelf_address(const Shelf *shelf, const char *path);
 
@@ -50,6 +60,3 @@ static inline unsigned long most_steps(size_t size)
 {
     return 20000000 + 50 * size;
 }
-
-/* The next element in document order, or NULL. */
-xmlNode *next_element(xmlNode *element);

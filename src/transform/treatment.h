@@ -7,4 +7,5 @@ typedef struct {
     struct Schemas *schemas;
     struct Stylesheet *stylesheet;
     struct Routes *routes;
+    struct Shelf *shelf; /* the stylesheet's files */
 } Treatment;

@@ -59,7 +59,7 @@ static Secret *read_token(const char *path, GError **error)
         fail_errno(error, "cannot be read");
         return NULL;
     }
-    g_autoptr(GBytes) bytes = plain_text_read(fd, error);
+    g_autoptr(GBytes) bytes = plain_text_read(fd, PLAIN_TEXT_LIMIT, error);
     g_autoptr(Secret) text = bytes ? plain_text_decode(bytes, error) : NULL;
     Span token = plain_text_trim(span_of(text));
     return text && is_fit(token, error) ? span_dup(token) : NULL;
