@@ -2,7 +2,7 @@
  * loop's thread, and SIGPIPE must be ignored. */
 #pragma once
 
-#include "listen/certificate.h"
+#include "listen/port.h"
 #include "util/text.h"
 
 #include <event2/event.h>
@@ -39,10 +39,27 @@ typedef struct {
 HttpsListener *https_listener_new(struct event_base *loop, const HttpsOptions *options,
                                   GError **error);
 
+/* For a Protocol's `open`. The port's address, certificate and limits on connections apply in place
+ * of those in `options`, and requests count against the allowance (see allowance.h). */
+HttpsListener *https_listener_on_port(Port *port, struct evconnlistener *socket,
+                                      const HttpsOptions *options, GError **error);
+
+/* For open connections too. */
+void https_listener_limit_body(HttpsListener *listener, size_t max_body_size);
+
 /* Reply to every exchange first, and free the loop afterwards. */
 void https_listener_free(HttpsListener *listener);
 
 uint16_t https_listener_port(const HttpsListener *listener);
+
+/* On a port, and only during the handler's call. `*tls` is NULL if the port is plain. */
+Caller *https_caller(const HttpsListener *listener, HttpsExchange *exchange, SSL **tls);
+
+/* Of the request; NULL if it has none. */
+const char *https_header(HttpsExchange *exchange, const char *name);
+
+/* To the reply. */
+void https_add_header(HttpsExchange *exchange, const char *name, const char *value);
 
 /* Ends the exchange. Safe even if the sender has gone. */
 void https_reply(HttpsExchange *exchange, int status, const char *content_type, Span body);

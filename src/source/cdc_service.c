@@ -1,149 +1,140 @@
 #include "source/cdc_service.h"
 
-#include "transport/envelope.h"
+#include "format/charset.h"
 #include "util/xml.h"
 
-#include <libxml/parser.h>
-#include <openssl/sha.h>
+#define CDC "urn:cdc:iisb:2011"
+#define IIS "urn:cdc:iisb:2014"
 
-#define SOAP_NAMESPACE "http://www.w3.org/2003/05/soap-envelope"
-#define CDC_NAMESPACE "urn:cdc:iisb:2011"
+/* clang-format off */
+#define OF_2011(name, argument) \
+    {name, name, argument, name "Response", "return", CDC ":" name, CDC ":" name "Response"}
+#define OF_2014(name, argument) \
+    {name, name "Request", argument, name "Response", argument, \
+     IIS ":IISPortType:" name "Request", IIS ":IISPortType:" name "Response"}
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
+const CdcEdition cdc_2011 = {
+    "2011", CDC, "username", "password", "facilityID",
+    OF_2011("submitSingleMessage", "hl7Message"), OF_2011("connectivityTest", "echoBack"), true,
+};
+const CdcEdition cdc_2014 = {
+    "2014", IIS, "Username", "Password", "FacilityID",
+    OF_2014("SubmitSingleMessage", "Hl7Message"), OF_2014("ConnectivityTest", "EchoBack"), false,
+};
+/* clang-format on */
 
-/* `content` is XML. */
-G_GNUC_PRINTF(3, 4)
-static void send_envelope(HttpsExchange *exchange, int status, const char *content, ...)
+static const char *fault_name(const CdcEdition *edition, int status)
 {
-    g_autoptr(GString) xml = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
-                                          "<s:Envelope xmlns:s=\"" SOAP_NAMESPACE "\"><s:Body>");
-    va_list arguments;
-    va_start(arguments, content);
-    g_string_append_vprintf(xml, content, arguments);
-    va_end(arguments);
-    g_string_append(xml, "</s:Body></s:Envelope>");
-    https_reply(exchange, status, "application/soap+xml; charset=utf-8", span_of_string(xml));
-}
-
-/* `name` is one of the schema's fault elements, and `reason` is our own words, with no markup.
- * SOAP 1.2 ties the status to who is at fault. */
-static void send_fault(HttpsExchange *exchange, int status, const char *name, const char *reason)
-{
-    send_envelope(exchange, status,
-                  "<s:Fault><s:Code><s:Value>s:%s</s:Value></s:Code>"
-                  "<s:Reason><s:Text xml:lang=\"en\">%s</s:Text></s:Reason><s:Detail>"
-                  "<%s xmlns=\"" CDC_NAMESPACE "\"><Reason>%s</Reason></%s></s:Detail></s:Fault>",
-                  status == HTTP_BADREQUEST ? "Sender" : "Receiver", reason, name, reason, name);
-}
-
-static void send_result(HttpsExchange *exchange, const char *element, Span result)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (xml_append_text(text, result, NULL))
-        send_envelope(exchange, HTTP_OK, "<%s xmlns=\"" CDC_NAMESPACE "\"><return>%s</return></%s>",
-                      element, text->str, element);
-    else
-        send_fault(exchange, HTTP_INTERNAL, "fault", "The reply holds a byte that XML forbids.");
-}
-
-void cdc_service_answer(HttpsExchange *exchange, Span reply)
-{
-    send_result(exchange, "submitSingleMessageResponse", reply);
-}
-
-/* A tree is built only for what has passed the envelope reader's limits. */
-static xmlDoc *parse(Span xml)
-{
-    g_autoptr(EnvelopeReader) reader = envelope_reader_new();
-    EnvelopeKind kind = envelope_read(reader, xml, "", "").kind;
-    if ((kind != ENVELOPE_TEXT && kind != ENVELOPE_WITHOUT_TEXT) || xml.length > INT_MAX)
-        return NULL;
-    return xmlReadMemory(xml.data, (int)xml.length, NULL, NULL,
-                         XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR |
-                             XML_PARSE_NOWARNING);
-}
-
-/* `parent` may be NULL. */
-static xmlNode *child(xmlNode *parent, const char *namespace, const char *name)
-{
-    for (xmlNode *node = xmlFirstElementChild(parent); node; node = xmlNextElementSibling(node)) {
-        if (node->ns && g_str_equal(node->ns->href, namespace) && g_str_equal(node->name, name))
-            return node;
+    switch (status) {
+    case STATUS_UNAUTHORIZED:
+    case STATUS_FORBIDDEN:
+        return "SecurityFault";
+    case HTTP_NOTFOUND:
+        return "UnsupportedOperationFault";
+    case HTTP_ENTITYTOOLARGE:
+        return "MessageTooLargeFault";
+    default:
+        return edition->faults_have_reasons ? "fault" : NULL;
     }
-    return NULL;
 }
 
-/* Empty if it is not there. */
-static char *parameter(xmlNode *operation, const char *name)
+void cdc_answer_trouble(const SoapReplyTo *to, const CdcEdition *edition, Trouble trouble,
+                        HttpAnswer *answer)
 {
-    xmlChar *content = xmlNodeGetContent(child(operation, CDC_NAMESPACE, name));
-    char *text = g_strdup(content ? (const char *)content : "");
-    xmlFree(content);
-    return text;
-}
-
-/* The time this takes says nothing of how close a guess was. */
-static bool secrets_equal(const char *a, const char *b)
-{
-    unsigned char digests[2][SHA256_DIGEST_LENGTH];
-    return SHA256((const unsigned char *)a, strlen(a), digests[0]) &&
-           SHA256((const unsigned char *)b, strlen(b), digests[1]) &&
-           CRYPTO_memcmp(digests[0], digests[1], SHA256_DIGEST_LENGTH) == 0;
-}
-
-static const CdcAccount *find_account(const CdcService *service, xmlNode *operation)
-{
-    g_autofree char *user_id = parameter(operation, "username");
-    g_autofree char *password = parameter(operation, "password");
-    for (size_t i = 0; i < service->account_count; i++) {
-        const CdcAccount *account = &service->accounts[i];
-        if (secrets_equal(password, account->password) && g_str_equal(user_id, account->user_id))
-            return account;
+    const char *name = edition ? fault_name(edition, trouble.status) : NULL;
+    g_autoptr(GString) detail = g_string_new(NULL);
+    if (name) {
+        g_string_printf(detail, "<%s xmlns=\"%s\">", name, edition->namespace);
+        if (edition->faults_have_reasons) {
+            xml_append_rest(g_string_append(detail, "<Reason>"), span_of(trouble.cause), 0,
+                            XML_CR_AS_REFERENCE);
+            g_string_append(detail, "</Reason>");
+        } else if (trouble.status == HTTP_ENTITYTOOLARGE) {
+            g_string_append_printf(detail, "<Size>%zu</Size><MaxSize>%zu</MaxSize>", trouble.size,
+                                   trouble.max_size);
+        }
+        g_string_append_printf(detail, "</%s>", name);
     }
-    return NULL;
+    soap_answer_fault(to, trouble, span_of_string(detail), answer);
 }
 
-static void submit(const CdcService *service, HttpsExchange *exchange, xmlNode *operation)
+static void answer_with(const SoapReplyTo *to, const CdcEdition *edition,
+                        const CdcOperation *operation, Span result, HttpAnswer *answer)
 {
-    const CdcAccount *account = find_account(service, operation);
-    if (!account) {
-        send_fault(exchange, HTTP_BADREQUEST, "SecurityFault",
-                   "The user name or the password is wrong.");
+    g_autoptr(GString) xml = g_string_new(NULL);
+    g_string_printf(xml, "<%s xmlns=\"%s\"><%s>", operation->response, edition->namespace,
+                    operation->result);
+    if (!xml_append_text(xml, result, NULL)) {
+        Trouble trouble = {.status = STATUS_BAD_GATEWAY,
+                           .cause = "The message was delivered, but its reply is not UTF-8 or "
+                                    "holds a byte that XML forbids."};
+        cdc_answer_trouble(to, edition, trouble, answer);
         return;
     }
-    g_autofree char *message = parameter(operation, "hl7Message");
-    if (strlen(message) > account->max_message_size) {
-        g_autofree char *reason =
-            g_strdup_printf("A message may have at most %zu bytes.", account->max_message_size);
-        send_fault(exchange, HTTP_BADREQUEST, "MessageTooLargeFault", reason);
-        return;
-    }
+    g_string_append_printf(xml, "</%s></%s>", operation->result, operation->response);
+    soap_answer(to, operation->response_action, span_of_string(xml), answer);
+}
+
+void cdc_answer(const SoapReplyTo *to, const CdcEdition *edition, Span reply, HttpAnswer *answer)
+{
+    size_t mark = span_starts_with(reply, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+    answer_with(to, edition, &edition->submit, (Span){reply.data + mark, reply.length - mark},
+                answer);
+}
+
+static void read_submission(const CdcEdition *edition, xmlNode *operation, CdcCall *call)
+{
+    call->edition = edition;
+    call->user_id = soap_child_text(operation, edition->namespace, edition->user_id);
+    call->password = soap_child_text(operation, edition->namespace, edition->password);
+    if (call->user_id && *call->user_id)
+        call->login = (Login){span_of(call->user_id), span_of(call->password)};
+
+    g_autofree char *message =
+        soap_child_text(operation, edition->namespace, edition->submit.argument);
+    /* People lay their XML out with blanks around the message. */
+    call->text = g_string_new(message ? message + strspn(message, " \t\r\n") : "");
+    size_t end = call->text->len;
+    while (end > 0 && g_ascii_isspace(call->text->str[end - 1]))
+        end--;
+    size_t line_end = end + strcspn(call->text->str + end, "\r\n");
+    g_string_truncate(call->text, line_end + 1);
+
     /* XML turns each CR into LF unless the sender escaped it. */
-    if (!strchr(message, '\r'))
-        g_strdelimit(message, "\n", '\r');
-    account->submit(exchange, span_of(message), account->owner);
+    if (!memchr(call->text->str, '\r', end))
+        g_strdelimit(call->text->str, "\n", '\r');
 }
 
-void cdc_service_handle(HttpsExchange *exchange, Span request, void *service)
+bool cdc_read(Span body, const char *content_type, bool takes_documents, SoapRequest *request,
+              CdcCall *call, HttpAnswer *answer)
 {
-    g_autoptr(xmlDoc) document = parse(request);
-    xmlNode *envelope = child((xmlNode *)document, SOAP_NAMESPACE, "Envelope");
-    xmlNode *body = child(envelope, SOAP_NAMESPACE, "Body");
-    xmlNode *submission = child(body, CDC_NAMESPACE, "submitSingleMessage");
-    xmlNode *test = child(body, CDC_NAMESPACE, "connectivityTest");
+    size_t most_markup = takes_documents ? SOAP_MARKUP_OF_A_DOCUMENT : SOAP_MARKUP_OF_A_CALL;
+    if (!soap_read(body, content_type, most_markup, request, answer))
+        return false;
+    call->login = (Login){span_of(request->user_id), span_of(request->password)};
 
-    if (submission) {
-        submit(service, exchange, submission);
-    } else if (test) {
-        g_autofree char *echo = parameter(test, "echoBack");
-        send_result(exchange, "connectivityTestResponse", span_of(echo));
-    } else if (body) {
-        send_fault(exchange, HTTP_BADREQUEST, "UnsupportedOperationFault",
-                   "The operations are submitSingleMessage and connectivityTest, in " CDC_NAMESPACE
-                   ".");
-    } else {
-        send_fault(exchange, HTTP_BADREQUEST, "fault",
-                   "The request must be a well-formed SOAP 1.2 envelope with no DTD, and at "
-                   "most " ENVELOPE_LIMITS_IN_WORDS ".");
+    xmlNode *content = request->content;
+    bool is_newer = content->ns && g_strcmp0((const char *)content->ns->href, IIS) == 0;
+    const CdcEdition *edition = is_newer ? &cdc_2014 : &cdc_2011;
+    if (soap_element_is(content, edition->namespace, edition->submit.request)) {
+        read_submission(edition, content, call);
+        return true;
     }
+    if (soap_element_is(content, edition->namespace, edition->test.request)) {
+        g_autofree char *echo =
+            soap_child_text(content, edition->namespace, edition->test.argument);
+        answer_with(&request->reply_to, edition, &edition->test, span_of(echo), answer);
+        return false;
+    }
+    if (!takes_documents)
+        cdc_answer_trouble(&request->reply_to, edition,
+                           (Trouble){.status = HTTP_NOTFOUND, .cause = CDC_OPERATIONS}, answer);
+    return takes_documents;
+}
+
+void cdc_call_clear(CdcCall *call)
+{
+    g_clear_pointer(&call->text, string_free);
+    g_clear_pointer(&call->user_id, g_free);
+    g_clear_pointer(&call->password, g_free);
 }

@@ -1,26 +1,56 @@
-/* The server's side of the CDC's 2011 web service for immunization registries, in SOAP 1.2. */
+/* The server's side of the CDC's web services for immunization registries, of 2011 and 2014. */
 #pragma once
 
-#include "listen/https_listener.h"
+#include "source/soap_server.h"
+
+/* The names in an operation. */
+typedef struct {
+    const char *name;
+    const char *request;
+    const char *argument;
+    const char *response;
+    const char *result;
+    const char *action;
+    const char *response_action;
+} CdcOperation;
 
 typedef struct {
-    const char *user_id;
+    const char *year;
+    const char *namespace;
+    const char *user_id; /* the names of a submission's other arguments */
     const char *password;
-    size_t max_message_size; /* more gets a MessageTooLargeFault */
+    const char *facility_id;
+    CdcOperation submit;
+    CdcOperation test;
+    bool faults_have_reasons;
+} CdcEdition;
 
-    /* Gets each message sent with these credentials: UTF-8, with CR between segments, good only
-     * during the call. Must see to one cdc_service_answer() or https_reply(), now or later. */
-    void (*submit)(HttpsExchange *exchange, Span message, void *owner);
-    void *owner;
-} CdcAccount;
+extern const CdcEdition cdc_2011, cdc_2014;
 
+/* A message that was submitted. It starts zeroed. */
 typedef struct {
-    const CdcAccount *accounts;
-    size_t account_count;
-} CdcService;
+    const CdcEdition *edition; /* NULL if the request is some other document */
+    GString *text;             /* UTF-8, with CR between segments */
+    Login login;               /* from its arguments, or else a UsernameToken; may be empty */
+    char *user_id;
+    char *password;
+} CdcCall;
 
-/* An HttpsHandler whose owner is a CdcService. Answers connectivityTest and every fault itself. */
-void cdc_service_handle(HttpsExchange *exchange, Span request, void *service);
+/* True for a submission, and for any other document if it `takes_documents`. Otherwise `answer` is
+ * complete: a fault, or the echo of a connectivity test. */
+bool cdc_read(Span body, const char *content_type, bool takes_documents, SoapRequest *request,
+              CdcCall *call, HttpAnswer *answer) MUST_CHECK;
+void cdc_call_clear(CdcCall *call);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CdcCall, cdc_call_clear)
 
-/* Ends a submitSingleMessage exchange with an HL7 reply in UTF-8. */
-void cdc_service_answer(HttpsExchange *exchange, Span reply);
+/* Answers a submission with HL7 in UTF-8. */
+void cdc_answer(const SoapReplyTo *to, const CdcEdition *edition, Span reply, HttpAnswer *answer);
+
+/* 401 and 403 become a SecurityFault, 404 an UnsupportedOperationFault, and 413 a
+ * MessageTooLargeFault. With no `edition`, the fault has no detail. */
+void cdc_answer_trouble(const SoapReplyTo *to, const CdcEdition *edition, Trouble trouble,
+                        HttpAnswer *answer);
+
+#define CDC_OPERATIONS                                                                             \
+    "The operations are submitSingleMessage and connectivityTest in urn:cdc:iisb:2011, and "       \
+    "SubmitSingleMessageRequest and ConnectivityTestRequest in urn:cdc:iisb:2014."

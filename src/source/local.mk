@@ -1,5 +1,9 @@
 libsmm_a_SOURCES += \
 	%D%/cdc_service.c %D%/cdc_service.h \
+	%D%/cdc_wsdl.c %D%/cdc_wsdl.h \
+	%D%/counter.c %D%/counter.h \
+	%D%/http_parts.c %D%/http_parts.h %D%/http_source.c \
+	%D%/soap_server.c %D%/soap_server.h %D%/soap_source.c \
 	%D%/door.c %D%/door.h %D%/door_keeper.h %D%/door_state.h %D%/doorman.c \
 	%D%/dialogue.c %D%/dialogue.h %D%/framing.h %D%/turns.c %D%/turns.h \
 	%D%/framed_sources.h %D%/mllp_source.c %D%/tcp_source.c \

@@ -1,6 +1,6 @@
 #include "source/practice_registry.h"
 
-#include "listen/certificate.h"
+#include "listen/https_listener.h"
 #include "source/cdc_service.h"
 #include "source/practice_records.h"
 #include "util/clock.h"
@@ -10,7 +10,8 @@
 #include <stdatomic.h>
 
 #define LOOPBACK "127.0.0.1"
-#define MAX_MESSAGE_SIZE (1024 * 1024)
+#define USER_ID "demo"
+#define MAX_MESSAGE_SIZE ((size_t)1024 * 1024)
 
 static const HttpsLimits limits = {
     .max_body_size = 4 * MAX_MESSAGE_SIZE,
@@ -24,8 +25,6 @@ struct PracticeRegistry {
     char *password;
     Certificate *certificate;
     PracticeRecords *records;
-    CdcAccount account;
-    CdcService service;
 
     atomic_uint messages_taken;
     atomic_uint outage_at; /* a value of `messages_taken` */
@@ -35,21 +34,39 @@ struct PracticeRegistry {
     GThread *thread;
 };
 
-static void on_message(HttpsExchange *exchange, Span message, void *owner)
+static void take_message(PracticeRegistry *registry, const SoapRequest *request,
+                         const CdcCall *call, HttpAnswer *answer)
 {
-    PracticeRegistry *registry = owner;
-    registry->messages_taken++;
-    g_autoptr(GString) answer = practice_records_answer(registry->records, message);
-    cdc_service_answer(exchange, span_of_string(answer));
+    Access account = {.user_id = (char[]){USER_ID}, .password = registry->password};
+    if (!access_allows_login(&account, call->login)) {
+        cdc_answer_trouble(&request->reply_to, call->edition,
+                           (Trouble){.status = STATUS_FORBIDDEN, .cause = WRONG_LOGIN}, answer);
+    } else if (call->text->len > MAX_MESSAGE_SIZE) {
+        cdc_answer_trouble(&request->reply_to, call->edition,
+                           (Trouble){HTTP_ENTITYTOOLARGE, "A message may have at most 1 MB.",
+                                     call->text->len, MAX_MESSAGE_SIZE},
+                           answer);
+    } else {
+        registry->messages_taken++;
+        g_autoptr(GString) reply =
+            practice_records_answer(registry->records, span_of_string(call->text));
+        cdc_answer(&request->reply_to, call->edition, span_of_string(reply), answer);
+    }
 }
 
 static void on_request(HttpsExchange *exchange, Span body, void *owner)
 {
     PracticeRegistry *registry = owner;
-    if (registry->messages_taken >= registry->outage_at)
+    if (registry->messages_taken >= registry->outage_at) {
         https_reply(exchange, HTTP_SERVUNAVAIL, "text/plain", span_of("Down for maintenance.\n"));
-    else
-        cdc_service_handle(exchange, body, &registry->service);
+        return;
+    }
+    g_auto(HttpAnswer) answer = {0};
+    g_auto(SoapRequest) request = {0};
+    g_auto(CdcCall) call = {0};
+    if (cdc_read(body, https_header(exchange, "Content-Type"), false, &request, &call, &answer))
+        take_message(registry, &request, &call, &answer);
+    https_reply(exchange, answer.status, answer.type, span_of_string(answer.body));
 }
 
 static bool open_account(PracticeRegistry *registry, GError **error)
@@ -58,14 +75,6 @@ static bool open_account(PracticeRegistry *registry, GError **error)
     if (RAND_bytes(secret, sizeof secret) != 1)
         return fail(error, "OpenSSL gives no random bytes for a password");
     registry->password = g_base64_encode(secret, sizeof secret);
-    registry->account = (CdcAccount){
-        .user_id = "demo",
-        .password = registry->password,
-        .max_message_size = MAX_MESSAGE_SIZE,
-        .submit = on_message,
-        .owner = registry,
-    };
-    registry->service = (CdcService){.accounts = &registry->account, .account_count = 1};
     return true;
 }
 
@@ -130,7 +139,7 @@ PracticeAccess practice_registry_access(const PracticeRegistry *registry)
 {
     return (PracticeAccess){
         .url = registry->url,
-        .user_id = registry->account.user_id,
+        .user_id = USER_ID,
         .password = registry->password,
         .certificate = registry->certificate->pem,
     };

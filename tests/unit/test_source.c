@@ -241,7 +241,7 @@ TEST(each_mistake_gets_its_fault)
 {
     g_auto(Practice) practice = practice_start();
     ck_assert_int_eq(post(practice.client, "MSH|"), 400);
-    ck_assert_holds(reply, "<fault ");
+    ck_assert_holds(reply, "not well-formed XML");
     ck_assert_int_eq(call(&practice, "submitBatch", ""), 400);
     ck_assert_holds(reply, "<UnsupportedOperationFault ");
     g_autofree char *large = g_strnfill(1024 * 1024 + 1, 'x');
