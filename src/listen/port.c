@@ -186,6 +186,7 @@ void tenant_complain(Tenant *tenant, const char *format, ...)
     g_autofree char *line = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     log_line(tenant->log, "%s", line);
+    log_hurry(tenant->log);
 }
 
 void port_visit(const Port *port, GFunc visit, void *data)

@@ -78,6 +78,7 @@ Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
     bell_init(&connection->bell);
     connection->arrivals = arrivals_new();
     connection->log = log_new();
+    log_set_waker(connection->log, wake, connection);
     queue_init(&connection->queue, connection->log, &connection->bell, connection->arrivals);
     return connection;
 }
@@ -485,9 +486,10 @@ static Report report_of(Connection *connection)
 
 static void sign_off(Connection *connection)
 {
+    Status status = status_of(connection);
+    reception_close_door(&connection->reception);
     if (connection->mode == SERVE_FOR_EVER)
         log_line(connection->log, "stopped");
-    Status status = status_of(connection);
     bool left_unfinished = status != STATUS_PROBLEM && status != STATUS_SETUP_PROBLEM &&
                            status != STATUS_DISABLED &&
                            (connection->state.has_backlog || status != STATUS_WAITING);

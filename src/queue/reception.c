@@ -27,9 +27,15 @@ void reception_retry(Reception *reception)
     reception->polled_at = 0;
 }
 
-void reception_stop(Reception *reception)
+void reception_close_door(Reception *reception)
 {
     g_clear_pointer(&reception->door, door_free);
+    reception->polling = false;
+}
+
+void reception_stop(Reception *reception)
+{
+    reception_close_door(reception);
     setback_clear(&reception->setback);
     g_free(reception->problem);
     *reception = (Reception){.keeper = reception->keeper};

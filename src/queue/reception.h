@@ -31,5 +31,6 @@ void reception_step(Reception *reception, const Queue *queue, ReceptionOrders or
 /* Makes a poll due, and a try after a failure. */
 void reception_retry(Reception *reception);
 
-/* Waits until the source has stopped. */
+/* Both wait until the source has stopped. The second forgets its troubles too. */
+void reception_close_door(Reception *reception);
 void reception_stop(Reception *reception);

@@ -93,9 +93,13 @@ bool door_deposit(Door *door, Deposit deposit, GError **error)
         g_propagate_error(error, g_steal_pointer(&trouble));
         return false;
     }
+    size_t repeats = 0;
     for (size_t i = 0; i < deposit.count; i++)
-        if (deposit.offers[i].is_repeat && deposit.offers[i].keep_for != NEVER)
-            log_line(door->plan.log, "a sender repeated a message, which is not queued again");
+        repeats += deposit.offers[i].is_repeat && deposit.offers[i].keep_for != NEVER;
+    if (repeats > 0) {
+        log_line(door->plan.log, "repeats that were not queued again: %zu", repeats);
+        log_hurry(door->plan.log);
+    }
     return true;
 }
 

@@ -172,8 +172,9 @@ static void store(Doorman *doorman, GQueue *guests)
     size_t count = 0;
     for (const GList *link = guests->head; link; link = link->next)
         count += prepare(door, link->data, &offers[count]);
-    bool stored =
-        count == 0 || door_deposit(door, (Deposit){.offers = offers, .count = count}, NULL);
+    /* What came while a sync was failing must not get ahead of what that has put off. */
+    bool stored = count > 0 && g_get_monotonic_time() >= door->failed_until &&
+                  door_deposit(door, (Deposit){.offers = offers, .count = count}, NULL);
     door->on_the_way -= guests->length;
 
     Offer *offer = offers;

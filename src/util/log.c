@@ -18,6 +18,8 @@ struct Log {
     bool heading_due;
     GString *unwritten; /* NULL when empty: most logs are idle */
     size_t dropped;
+    void (*wake)(void *data);
+    void *waker;
 };
 
 Log *log_new(void)
@@ -96,6 +98,18 @@ static bool append(const LogFile *file, int folder, gid_t group, const char *hea
         return true;
     G_GNUC_UNUSED int ignored = ftruncate(fd, size);
     return false;
+}
+
+void log_set_waker(Log *log, void (*wake)(void *data), void *data)
+{
+    log->wake = wake;
+    log->waker = data;
+}
+
+void log_hurry(Log *log)
+{
+    if (log && log->wake)
+        log->wake(log->waker);
 }
 
 bool log_flush(Log *log, int folder, gid_t group)

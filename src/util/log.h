@@ -31,6 +31,11 @@ void log_set_heading(Log *log, const char *heading);
 /* Adds a line, in memory. A NULL log drops it. */
 void log_line(Log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* For threads other than the one that flushes: `wake` has that done soon. Set it before they run.
+ */
+void log_set_waker(Log *log, void (*wake)(void *data), void *data);
+void log_hurry(Log *log);
+
 /* Writes the added lines to the file in `folder`. If that fails, they wait for the next call. */
 bool log_flush(Log *log, int folder, gid_t group);
 
