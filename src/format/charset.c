@@ -71,6 +71,24 @@ bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError
     return true;
 }
 
+GString *message_encode(const Format *format, Span text, const char *charset, GError **error)
+{
+    if (!charset || charset_is_ascii(text))
+        return g_string_new_len(text.data, (gssize)text.length);
+    GString *encoded = charset_encode(charset, text);
+    if (encoded)
+        return encoded;
+
+    size_t offset = 0;
+    g_free(g_convert(text.data, (gssize)text.length, charset, "UTF-8", &offset, NULL, NULL));
+    offset = offset < text.length ? offset : 0;
+    g_autoptr(GString) place = g_string_new(NULL);
+    format->name_place(text, offset, place);
+    fail(error, "the character U+%04X in %s cannot be written in %s, the message's charset",
+         g_utf8_get_char(text.data + offset), place->str, charset);
+    return NULL;
+}
+
 size_t charset_count_utf8(Span bytes)
 {
     const char *end = bytes.data + bytes.length;

@@ -9,6 +9,10 @@
  * `scratch`, which is overwritten. Fails, naming the byte and its place, if it does not decode. */
 bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError **error);
 
+/* UTF-8 `text` in `charset`, which is NULL for UTF-8. The error names the character that does not
+ * fit, and its place in a message of that format. */
+GString *message_encode(const Format *format, Span text, const char *charset, GError **error);
+
 /* Such as "byte 0x0B in PID-5", for a reason; it holds no other content. `text` is the message's
  * text or what message_as_utf8() made of it, and `offset` lies inside it. */
 char *message_describe_byte(const Message *message, Span text, size_t offset);

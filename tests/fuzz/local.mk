@@ -2,6 +2,7 @@
 FUZZ_TARGETS = config
 FUZZ_TARGETS += documents
 FUZZ_TARGETS += frames
+FUZZ_TARGETS += edifact
 FUZZ_TARGETS += hl7
 FUZZ_TARGETS += ini
 FUZZ_TARGETS += journal

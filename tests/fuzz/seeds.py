@@ -32,6 +32,10 @@ def texts():
            "text/plain; charset=utf-8; format=flowed\n\nHi \nall\nMSH|^~\\&|é\n-- \n--b\n"
            "Content-Type: message/rfc822\n\nContent-Type: text/xml; name=a.eml\n"
            "Content-Transfer-Encoding: base64\n\nCjxhLz4=\n--b--\n")
+    yield ("UNA:+.?*'UNB+UNOC:4+A+B+1:2+R'\nUNG+X+A+B+1:2+G'UNH+1+X:D'FTX+é?':b*c'UNT+3+1'"
+           "UNH+2+X'UNT+2+2'UNE+2+G'UNZ+1+R'")
+    yield '<EDIFACT una=":+.? !"><UNB><UNB.1>UNOA</UNB.1></UNB><UNH><UNH.1/></UNH></EDIFACT>'
+    yield '<HL7><MSH/><NTE><NTE.1><NTE.1.2>a<escape V="H"/></NTE.1.2></NTE.1></NTE></HL7>'
     yield envelope("connectivityTest", echoBack="Hello")
     yield "<?xml version='1.0'?><!--a--><a b='>'><![CDATA[</a>]]><?c d?><a/></a>\n"
     yield '{"a":["\\u00e9",-1.5e3,true,null]}\n[\n{}\n]\n'
