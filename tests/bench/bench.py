@@ -19,14 +19,18 @@ from checks import Failure, Skipped
 from dialects import DIALECTS
 from features import FEATURES
 from figures import Result, Round, print_table
+from mail import MAIL
 from movers import Mover
 from onlookers import ONLOOKERS
+from receiving import RECEIVING
 from rig import Rig
+from routing import ROUTING
 from session import PEER_TIMING
 from targets import TARGETS
 from width import WIDTH
 
-ROWS = TARGETS | FEATURES | ONLOOKERS | WIDTH
+USUAL = TARGETS | FEATURES | ONLOOKERS | RECEIVING | MAIL | ROUTING
+ROWS = USUAL | WIDTH
 FAILURES = (Failure, OSError, subprocess.CalledProcessError)
 
 
@@ -92,7 +96,7 @@ def main() -> int:
         signal.signal(number, lambda *_: sys.exit("bench: stopped"))
     build = arguments.build.resolve()
     peer = Mover("the peer", shlex.split(arguments.peer), is_peer=True) if arguments.peer else None
-    names = arguments.row or (WIDTH if arguments.width else TARGETS | FEATURES | ONLOOKERS)
+    names = arguments.row or (WIDTH if arguments.width else USUAL)
     load = os.getloadavg()[0]
     with tempfile.TemporaryDirectory(prefix="bench-", dir=build) as scratch:
         rig = Rig(build, Path(scratch), DIALECTS[arguments.type], arguments.scale)

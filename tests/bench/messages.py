@@ -113,8 +113,11 @@ def control_ids(files: list[File]) -> list[str]:
 def typical_request(messages: list[Message]) -> bytes:
     """The SOAP request for the message whose size is nearest the mean."""
     mean = sum(len(message.text) for message in messages) / len(messages)
-    typical = min(messages, key=lambda message: abs(len(message.text) - mean))
-    text = escape(typical.text.decode(), {"\r": "&#13;"})
+    return soap_request(min(messages, key=lambda message: abs(len(message.text) - mean)))
+
+
+def soap_request(message: Message) -> bytes:
+    text = escape(message.text.decode(), {"\r": "&#13;"})
     return (
         '<?xml version="1.0" encoding="UTF-8"?>'
         '<s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope"><s:Body>'
@@ -122,3 +125,7 @@ def typical_request(messages: list[Message]) -> bytes:
         "<password>bench</password><facilityID>CLINIC</facilityID>"
         f"<hl7Message>{text}</hl7Message></submitSingleMessage></s:Body></s:Envelope>"
     ).encode()
+
+
+def megabytes(messages: list[Message]) -> float:
+    return sum(len(message.text) for message in messages) / 1e6
