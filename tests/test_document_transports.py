@@ -64,10 +64,11 @@ def test_any_bytes_go_in_a_form(smm, folder, service):
 
 def test_the_key_lasts_and_replies_stay_apart(smm, folder, service):
     folder.configure({"Type": "POST", "Authentication Method": "BASIC"})
-    service.answer_first(Reply(503), Reply(201, b"one", "text/html"), Reply(204), Reply(200, b"2\n"))
+    service.answer_first(Reply(503), Reply(201, b"one", "text/html"), Reply(204),
+                         Reply(200, b"2\n"))
     folder.drop("a.xml", b"<a/>\n" * 3)
     assert [smm.once(folder).status for _ in range(2)] == [TRY_LATER, ALL_ACCEPTED]
-    keys = [uuid.UUID(request.headers["Idempotency-Key"].strip('"')) for request in service.requests]
+    keys = [uuid.UUID(request.headers["Idempotency-Key"][1:-1]) for request in service.requests]
     assert keys[0] == keys[1] and len(set(keys)) == 3 and keys[0].version == 5
     assert folder.read("response/a.xml") == b"one\n2\n"
 
@@ -94,7 +95,8 @@ def test_what_replies_mean(smm, root, service):
     for folder in folders:
         folder.drop("a.xml", b"<a>Quillfeather</a>")
     smm.once(root)
-    assert [folder.markers[0] if "a.xml" in folder.names("request") else folder.history[0]["verdict"]
+    assert [folder.history[0]["verdict"] if folder.read("request/a.rejected.xml")
+            else folder.markers[0]
             for folder in folders] == [expected for _, expected in cases]
     assert not any("Quillfeather" in folder.log for folder in folders)
     assert folders[-1].read("response/a.xml") == b"no such lock\n"

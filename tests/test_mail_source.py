@@ -15,6 +15,7 @@ from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_L
 from harness.waiting import stays_true, wait_until
 
 SEEN = "\\Seen"
+NOTICE = "UNB+UNOC:3+A+B+260102:0304+1'\nUNH+1+IFTDGN:D:98B:UN'\nFTX+Æ'\nUNT+3+1'\nUNZ+1+1'\n"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 
 
@@ -87,7 +88,7 @@ def test_messages_are_found_as_people_send_them(smm, folder, registry, mailbox):
     squeezed = typed(vxu("DELSP", note)).replace("program", "pro \ngram")
     cases = [
         (mail(typed(vxu("NOT THIS")), vxu("A1"), vxu("A2")), [vxu("A1"), vxu("A2")]),
-        (mail("x", vxu("B"), (PNG, "image/png", "logo.png"), (b"BEGIN:VCARD", "text/vcard", "n.vcf"),
+        (mail("x", vxu("B"), (PNG, "image/png", "logo.png"), (b"BEGIN:", "text/vcard", "n.vcf"),
               (b"0\x82", "application/pkcs7-signature", "smime.p7s")), [vxu("B")]),
         (mail(f"Hello,\n\n{typed(vxu('C'))}\nThanks,\nAnn\n-- \nTEL 555\n"), [vxu("C")]),
         (mail(typed(vxu("D", name="Łoś")), charset="iso-8859-2", cte="quoted-printable"),
@@ -114,6 +115,8 @@ def test_messages_are_found_as_people_send_them(smm, folder, registry, mailbox):
      "<a>\r\n\r\n<b>é</b>\r\n</a>\r\n".encode()),
     ("XML", '<?xml version="1.0" encoding="ISO-8859-1"?><a>é</a>\n',
      b'<?xml version="1.0" encoding="ISO-8859-1"?><a>\xe9</a>\r\n'),
+    ("EDIFACT", f"UNABLE to attach it:\n\n{NOTICE}\nAnn\n",
+     NOTICE.replace("\n", "\r\n").encode("latin-1")),
     ("JSONL", 'Hi,\n\n{"a": 1}\n{"a": 2}\n\nAnn\n', b'{"a": 1}\r\n{"a": 2}\r\n'),
     ("FILE", "Just words.\n", b"Just words.\r\n"),
 ])
@@ -162,6 +165,8 @@ def test_what_cannot_be_used_is_held_and_blocks_nothing(smm, folder, registry, m
         (bounce, "bounce"),
         (deep, "nested over 30 deep"),
         (b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 1001, "1000 parts"),
+        (b"From: " + b"group:" * 50_000 + b"\n\nx\n", "groups of addresses"),
+        (b"Content-Type: message/rfc822\n\n" + b"a: b\n" * 20_000, "10000 headers"),
     ]
     for sent, _ in cases:
         mailbox.add(sent)

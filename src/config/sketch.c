@@ -161,7 +161,7 @@ static bool check_format(const Sketch *sketch, const char **key, GError **error)
     const Destination *to = sketch->destination;
     g_autoptr(GError) why = NULL;
     *key = "Type";
-    return block_get(sketch->block, "Stylesheet") ||
+    return sketch->settings->treatment.stylesheet ||
            transport_check_format(to->transport, to->format, &why) ||
            fail(error, "%s; choose another Type or Format, or add a Stylesheet that converts them",
                 why->message);

@@ -90,7 +90,9 @@ static bool fail_on_line(Imap *imap, CURLcode code)
 /* Timeout limits each silence, so a large mail can come over a slow line. */
 static CURLcode receive(Imap *imap)
 {
-    GString *input = g_string_erase(imap->input, 0, (gssize)imap->used);
+    GString *input = imap->input;
+    if (imap->used > 0)
+        g_string_erase(input, 0, (gssize)imap->used);
     imap->used = 0;
     int64_t deadline = g_get_monotonic_time() + imap->server.timeout;
     size_t start = input->len;

@@ -21,7 +21,7 @@ libsmm_a_SOURCES += \
 	%D%/mail_parts.h %D%/mail_source.h \
 	%D%/mail_text.c %D%/mail_text.h
 if WITH_GMIME
-libsmm_a_SOURCES += %D%/mail_parts.c %D%/mail_source.c
+libsmm_a_SOURCES += %D%/mail_limits.c %D%/mail_limits.h %D%/mail_parts.c %D%/mail_source.c
 else
 libsmm_a_SOURCES += %D%/mail_source_absent.c
 endif

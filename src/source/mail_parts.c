@@ -1,17 +1,11 @@
 #include "source/mail_parts.h"
 
 #include "format/charset.h"
+#include "source/mail_limits.h"
 #include "source/mail_text.h"
 
-#include <gmime/gmime.h>
-#include <pthread.h>
-
-/* Each part has two at most, and the rest may be comments or rules in a text. */
-#define MOST_LINES_LIKE_BOUNDARIES (50 * MAIL_MOST_PARTS)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GMimeMessage, g_object_unref)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GMimeParser, g_object_unref)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GMimeStream, g_object_unref)
+/* Each is decoded into a copy, so it counts as more than a level. */
+#define DEPTH_OF_A_FILE_OF_MAIL 6
 
 typedef struct {
     const Format *format;
@@ -19,6 +13,7 @@ typedef struct {
     GArray *attachments; /* of MailPart */
     GPtrArray *texts;    /* of GMimePart */
     unsigned count;
+    HeaderTally headers;
     bool has_html;
     const char *fault;
 } Walk;
@@ -34,29 +29,6 @@ static void part_clear(void *data)
     string_free(part->content);
     g_free(part->name);
     g_free(part->fault);
-}
-
-static GMimeMessage *parse(GByteArray *bytes)
-{
-    g_autoptr(GMimeStream) stream = g_mime_stream_mem_new_with_byte_array(bytes);
-    g_mime_stream_mem_set_owner(GMIME_STREAM_MEM(stream), false);
-    g_autoptr(GMimeParser) parser = g_mime_parser_new_with_stream(stream);
-    return g_mime_parser_construct_message(parser, NULL);
-}
-
-/* GMime has no limits of its own on these, and builds all before we can count. */
-static const char *name_excess(Span mail)
-{
-    size_t most = (size_t)MAIL_MOST_HEADER_KILOBYTES * 1024;
-    if (mail.length > most && !memmem(mail.data, most, "\n\r\n", 3) &&
-        !memmem(mail.data, most, "\n\n", 2))
-        return "it has over " G_STRINGIFY(MAIL_MOST_HEADER_KILOBYTES) " KB of headers";
-    const char *end = mail.data + mail.length;
-    unsigned count = 0;
-    for (const char *at = mail.data; (at = memmem(at, (size_t)(end - at), "\n--", 3)); at++)
-        if (++count > MOST_LINES_LIKE_BOUNDARIES)
-            return "it has over " G_STRINGIFY(MAIL_MOST_PARTS) " parts";
-    return NULL;
 }
 
 /* Each of `types` may end in an asterisk. */
@@ -120,19 +92,12 @@ static void visit_file_of_mail(Walk *walk, GMimePart *part, Nest nest)
     size_t size = content->len;
     g_autoptr(GByteArray) bytes =
         g_byte_array_new_take((guint8 *)g_string_free(content, false), size);
-    const char *excess = name_excess((Span){(const char *)bytes->data, size});
-    if (excess) {
-        walk->fault = excess;
-        return;
-    }
-    GMimeMessage *message = parse(bytes);
+    GMimeMessage *message = mail_parse(bytes, &walk->headers, &walk->fault);
     if (!message)
         return;
-    /* Its parts, which the walk keeps, read from these bytes. */
-    g_object_set_data_full(G_OBJECT(part), "bytes", g_byte_array_ref(bytes),
-                           (GDestroyNotify)g_byte_array_unref);
+    /* The walk points at its parts. */
     g_object_set_data_full(G_OBJECT(part), "mail", message, g_object_unref);
-    visit_message(walk, message, (Nest){nest.depth + MAIL_MOST_DEPTH / 5, false});
+    visit_message(walk, message, (Nest){nest.depth + DEPTH_OF_A_FILE_OF_MAIL, false});
 }
 
 static void visit_leaf(Walk *walk, GMimePart *part, Nest nest)
@@ -159,7 +124,7 @@ static void visit_leaf(Walk *walk, GMimePart *part, Nest nest)
 static void visit(Walk *walk, GMimeObject *object, Nest nest)
 {
     if (++walk->count > MAIL_MOST_PARTS) {
-        walk->fault = "it has over " G_STRINGIFY(MAIL_MOST_PARTS) " parts";
+        walk->fault = MAIL_TOO_MANY_PARTS;
     } else if (nest.depth > MAIL_MOST_DEPTH) {
         walk->fault = "its parts are nested over " G_STRINGIFY(MAIL_MOST_DEPTH) " deep";
     } else if (HAS_TYPE(object, "multipart/report")) {
@@ -304,21 +269,14 @@ static char *sender_of(GMimeMessage *message)
 
 Mail mail_take_apart(GByteArray *bytes, const Format *format, ReadOptions options)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, g_mime_init);
-
     Mail mail = {.parts = g_array_new(false, false, sizeof(MailPart))};
     g_array_set_clear_func(mail.parts, part_clear);
-    const char *excess =
-        bytes->len ? name_excess((Span){(const char *)bytes->data, bytes->len}) : "it is empty";
-    g_autoptr(GMimeMessage) message = excess ? NULL : parse(bytes);
-    mail.sender = message ? sender_of(message) : g_strdup("");
-    mail.message_id = span_dup(span_of(message ? g_mime_message_get_message_id(message) : NULL));
-
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
     Walk walk = {.format = format, .options = options, .attachments = mail.parts, .texts = texts};
-    mail.fault =
-        message ? find_parts(&walk, message) : g_strdup(excess ? excess : "it is not a mail");
+    g_autoptr(GMimeMessage) message = mail_parse(bytes, &walk.headers, &walk.fault);
+    mail.sender = message ? sender_of(message) : g_strdup("");
+    mail.message_id = span_dup(span_of(message ? g_mime_message_get_message_id(message) : NULL));
+    mail.fault = message ? find_parts(&walk, message) : g_strdup(walk.fault);
     if (mail.fault)
         g_array_set_size(mail.parts, 0);
     return mail;

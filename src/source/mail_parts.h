@@ -3,10 +3,6 @@
 
 #include "format/format.h"
 
-#define MAIL_MOST_PARTS 1000
-#define MAIL_MOST_DEPTH 30
-#define MAIL_MOST_HEADER_KILOBYTES 256
-
 typedef struct {
     GString *content;
     char *name;  /* as the sender gave it, or NULL */
