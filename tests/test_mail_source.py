@@ -127,6 +127,12 @@ def test_documents_in_the_text(smm, folder, mailbox, kind, text, expected):
     assert received(folder) == [expected]
 
 
+def test_a_message_that_starts_in_mid_line_is_not_taken_for_a_greeting(smm, folder, mailbox):
+    mailbox.add(mail("Here: " + typed(vxu("M1") + vxu("M2"))))
+    assert smm.once(folder).status == REJECTED_OR_HELD
+    assert [entry["verdict"] for entry in folder.history] == ["rejected", "accepted"]
+
+
 def test_any_bytes_come_whole_and_a_logo_does_not(smm, folder, mailbox):
     as_inbox(folder, Format="FILE")
     content = random.Random(7).randbytes(1_500_000)

@@ -43,12 +43,6 @@ static bool starts_segment(Span line)
     return line.length == 3 || line.data[3] == '|';
 }
 
-static bool opens_hl7(Span line)
-{
-    return span_starts_with(line, "MSH|") || span_starts_with(line, "FHS|") ||
-           span_starts_with(line, "BHS|");
-}
-
 static bool has_fields(Span line)
 {
     return line.length > 3 && starts_segment(line);
@@ -100,7 +94,7 @@ typedef struct {
 } Shape;
 
 static const Shape shapes[] = {
-    {"HL7", opens_hl7, has_fields, fits_hl7, false},
+    {"HL7", has_fields, has_fields, fits_hl7, false},
     {"XML", opens_xml, closes_element, NULL, true},
     {"EDIFACT", opens_edifact, closes_edifact, NULL, false},
     {"JSONL", opens_json, opens_json, NULL, false},
