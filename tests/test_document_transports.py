@@ -8,7 +8,7 @@ import pytest
 from lxml import etree
 
 from harness.folder import PASSWORD, Folder
-from harness.process import ALL_ACCEPTED, SETUP_PROBLEM, TRY_LATER
+from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
 from harness.registry import AnyService
 from harness.replies import ENVELOPE, Reply, envelope, web_page
 from harness.waiting import wait_until
@@ -141,3 +141,14 @@ def test_a_type_that_cannot_carry_the_format_is_a_fault(smm, folder, kind, forma
     result = smm.run("check", folder)
     assert result.status == SETUP_PROBLEM
     assert f"Type {kind} cannot carry {format_}" in result.stdout
+
+
+def test_a_stylesheet_that_makes_no_hl7_has_its_message_rejected(smm, folder, service):
+    (folder / "same.xsl").write_text(
+        '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
+        '<x:template match="/"><x:copy-of select="."/></x:template></x:stylesheet>')
+    folder.configure({"Type": "SOAP", "Stylesheet": "same.xsl"})
+    folder.drop("a.xml", b"<a/>")
+    assert smm.once(folder).status == REJECTED_OR_HELD
+    assert b"cannot carry XML" in folder.read("request/a.rejected.xml.reason")
+    assert service.requests == []

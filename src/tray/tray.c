@@ -204,7 +204,8 @@ static bool store(Tray *tray, Deposit deposit, GError **error)
     database_begin(database, !deposit.may_be_lost);
     uint64_t first = next_number(database);
     uint64_t next = first;
-    for (Offer *offer = deposit.offers; offer < deposit.offers + deposit.count; offer++) {
+    for (size_t i = 0; i < deposit.count; i++) {
+        Offer *offer = &deposit.offers[i];
         if (receipt_recall(database, offer, now))
             continue;
         offer->number = next;
