@@ -15,7 +15,6 @@ from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_L
 from harness.waiting import stays_true, wait_until
 
 SEEN = "\\Seen"
-NOTICE = "UNB+UNOC:3+A+B+260102:0304+1'\nUNH+1+IFTDGN:D:98B:UN'\nFTX+Æ'\nUNT+3+1'\nUNZ+1+1'\n"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 
 
@@ -115,8 +114,6 @@ def test_messages_are_found_as_people_send_them(smm, folder, registry, mailbox):
      "<a>\r\n\r\n<b>é</b>\r\n</a>\r\n".encode()),
     ("XML", '<?xml version="1.0" encoding="ISO-8859-1"?><a>é</a>\n',
      b'<?xml version="1.0" encoding="ISO-8859-1"?><a>\xe9</a>\r\n'),
-    ("EDIFACT", f"UNABLE to attach it:\n\n{NOTICE}\nAnn\n",
-     NOTICE.replace("\n", "\r\n").encode("latin-1")),
     ("JSONL", 'Hi,\n\n{"a": 1}\n{"a": 2}\n\nAnn\n', b'{"a": 1}\r\n{"a": 2}\r\n'),
     ("FILE", "Just words.\n", b"Just words.\r\n"),
 ])

@@ -12,6 +12,7 @@ typedef struct {
     ReadOptions options;
     GArray *attachments; /* of MailPart */
     GPtrArray *texts;    /* of GMimePart */
+    GArray *ahead;       /* of Stop, the next one last */
     unsigned count;
     HeaderTally headers;
     bool has_html;
@@ -22,6 +23,11 @@ typedef struct {
     unsigned depth;
     bool in_page; /* among what an HTML text shows */
 } Nest;
+
+typedef struct {
+    GMimeObject *object;
+    Nest nest;
+} Stop;
 
 static void part_clear(void *data)
 {
@@ -77,12 +83,15 @@ static bool is_trimming(const Walk *walk, GMimePart *part, Nest nest)
     return nest.in_page && HAS_TYPE(part, "image/*") && !g_mime_part_is_attachment(part);
 }
 
-static void visit(Walk *walk, GMimeObject *object, Nest nest);
+static void visit_next(Walk *walk, GMimeObject *object, Nest nest)
+{
+    g_array_append_vals(walk->ahead, &(Stop){object, nest}, 1);
+}
 
 static void visit_message(Walk *walk, GMimeMessage *message, Nest nest)
 {
     if (message && g_mime_message_get_mime_part(message))
-        visit(walk, g_mime_message_get_mime_part(message), (Nest){nest.depth + 1, false});
+        visit_next(walk, g_mime_message_get_mime_part(message), (Nest){nest.depth + 1, false});
 }
 
 /* A forwarded mail that was encoded, or attached as a file. */
@@ -134,8 +143,8 @@ static void visit(Walk *walk, GMimeObject *object, Nest nest)
     } else if (GMIME_IS_MULTIPART(object)) {
         GMimeMultipart *parts = GMIME_MULTIPART(object);
         Nest inner = {nest.depth + 1, nest.in_page || HAS_TYPE(object, "multipart/related")};
-        for (int i = 0; !walk->fault && i < g_mime_multipart_get_count(parts); i++)
-            visit(walk, g_mime_multipart_get_part(parts, i), inner);
+        for (int i = g_mime_multipart_get_count(parts); i-- > 0;)
+            visit_next(walk, g_mime_multipart_get_part(parts, i), inner);
     } else if (GMIME_IS_PART(object)) {
         visit_leaf(walk, GMIME_PART(object), nest);
     }
@@ -250,6 +259,11 @@ static char *find_parts(Walk *walk, GMimeMessage *message)
     if (cause && strcasestr(cause, "auto-replied"))
         return g_strdup("it is an automatic reply, so any message in it is not new");
     visit_message(walk, message, (Nest){0});
+    while (walk->ahead->len > 0 && !walk->fault) {
+        Stop stop = g_array_index(walk->ahead, Stop, walk->ahead->len - 1);
+        g_array_set_size(walk->ahead, walk->ahead->len - 1);
+        visit(walk, stop.object, stop.nest);
+    }
     if (walk->fault)
         return g_strdup(walk->fault);
     char *fault = holds_messages(walk->attachments) ? NULL : add_texts(walk);
@@ -272,7 +286,12 @@ Mail mail_take_apart(GByteArray *bytes, const Format *format, ReadOptions option
     Mail mail = {.parts = g_array_new(false, false, sizeof(MailPart))};
     g_array_set_clear_func(mail.parts, part_clear);
     g_autoptr(GPtrArray) texts = g_ptr_array_new();
-    Walk walk = {.format = format, .options = options, .attachments = mail.parts, .texts = texts};
+    g_autoptr(GArray) ahead = g_array_new(false, false, sizeof(Stop));
+    Walk walk = {.format = format,
+                 .options = options,
+                 .attachments = mail.parts,
+                 .texts = texts,
+                 .ahead = ahead};
     g_autoptr(GMimeMessage) message = mail_parse(bytes, &walk.headers, &walk.fault);
     mail.sender = message ? sender_of(message) : g_strdup("");
     mail.message_id = span_dup(span_of(message ? g_mime_message_get_message_id(message) : NULL));
