@@ -1,12 +1,15 @@
-"""One walk through the web page in Chromium, with markup in every text that comes from outside."""
+"""Walks through the web page in Chromium, with markup in every text that comes from outside."""
 
 import os
 import shutil
 
 import pytest
+from harness import replies
+from harness.folder import Folder
+from harness.hub import new_inbox, new_router
 from harness.messages import vxu
 from harness.waiting import wait_until
-from harness.web import MARKUP, busy_site
+from harness.web import MARKUP, Site, busy_site
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="needs python3-selenium")
 
@@ -102,3 +105,31 @@ def test_a_walk_through_the_page(browser, scratch, authority):
         [complaint] = browser.driver.get_log("browser")
         assert "401" in complaint["message"]
     browser.shows("#warning", "smm does not answer")
+
+
+def test_a_trail_leads_from_step_to_step(browser, smm, root, registry):
+    registry.answer = lambda request: replies.reject(request, MARKUP)
+    clinic = Folder(root / "clinic", registry)
+    archive = new_inbox(root / "archive", registry)
+    new_router(root / "relay", registry, "* -> ../clinic")
+    hub = new_router(root / "hub", registry, "* -> ../archive, ../relay")
+    hub.drop("entry.hl7", vxu("M1"))
+    site = Site(root).start(smm)
+    wait_until(lambda: clinic.history and archive.history)
+
+    browser.driver.get(f"{site.url}#token={site.token}")
+    browser.shows("td", "Inbox: 1 file for another program")
+    browser.press("Search")
+    browser.shows("h1", "Search")
+    browser.type("entry.hl7\n")
+    browser.shows("h2", "1 message")
+    steps = ["Passed on", "Accepted", "Passed on", "Rejected"]
+    assert browser.texts("td .badge") == steps
+
+    browser.driver.find_element("css selector", ".depth-2 a").click()
+    browser.shows(".note", MARKUP)
+    browser.shows(".depth-2 [aria-current]", "M1")
+    assert browser.texts("td .badge") == steps
+    browser.press("M1")
+    browser.shows("p.faint", "entry.hl7")
+    assert browser.driver.get_log("browser") == []

@@ -1,6 +1,7 @@
 /* smm check: says what would keep each connection from working, and changes nothing. */
 #include "alert/alerts.h"
 #include "cli/check_connection.h"
+#include "cli/check_ports.h"
 #include "cli/commands.h"
 #include "cli/roots.h"
 #include "cli/run_web.h"
@@ -34,7 +35,8 @@ typedef struct {
     unsigned taken;
     unsigned printed;
     unsigned failed;
-    char **reports; /* by position in `paths`; each waits here for those before it */
+    char **reports;       /* by position in `paths`; each waits here for those before it */
+    Settings **listeners; /* by position too; NULL for other folders */
 } Round;
 
 static void print(const char *text)
@@ -64,17 +66,22 @@ static void *work(void *data)
     Round *round = data;
     for (unsigned index; take_next(round, &index);) {
         GString *report = g_string_new(NULL);
-        bool well = check_connection(round->paths->pdata[index], round->connect, report);
+        const char *path = round->paths->pdata[index];
+        g_autoptr(Settings) settings = settings_load(path);
+        bool well = check_settings(path, settings, round->connect, report);
+        if (settings->faults->len == 0 && *settings->receiving.access.address)
+            round->listeners[index] = g_steal_pointer(&settings);
         hand_in(round, index, report, well);
     }
     return NULL;
 }
 
-/* Returns how many are not well. */
-static unsigned check_connections(const GPtrArray *paths, bool connect)
+/* Returns how many are not well. Adds the settings of those that listen to `listeners`. */
+static unsigned check_connections(const GPtrArray *paths, bool connect, GPtrArray *listeners)
 {
+    g_autofree Settings **kept = g_new0(Settings *, paths->len + 1);
     g_auto(GStrv) reports = g_new0(char *, paths->len + 1);
-    Round round = {.paths = paths, .connect = connect, .reports = reports};
+    Round round = {.paths = paths, .connect = connect, .reports = reports, .listeners = kept};
     g_mutex_init(&round.lock);
 
     unsigned wanted = connect ? MIN(paths->len, MIN(process_busy_limit(0), MOST_AT_ONCE)) : 1;
@@ -86,6 +93,9 @@ static unsigned check_connections(const GPtrArray *paths, bool connect)
     while (count > 0)
         g_thread_join(threads[--count]);
     g_mutex_clear(&round.lock);
+    for (unsigned i = 0; i < paths->len; i++)
+        if (kept[i])
+            g_ptr_array_add(listeners, kept[i]);
     return round.failed;
 }
 
@@ -118,10 +128,13 @@ static int check_roots(char **argv, const char *ini_path, bool connect)
 
     g_autoptr(Inventory) inventory = walk_roots((const char *const *)roots);
     bool searched = report_search(inventory);
-    unsigned failed = check_connections(inventory->connections, connect);
+    g_autoptr(GPtrArray) listeners = g_ptr_array_new_with_free_func((GDestroyNotify)settings_free);
+    unsigned failed = check_connections(inventory->connections, connect, listeners);
+    bool can_listen = check_ports(listeners, g_string_truncate(report, 0));
+    print(report->str);
     if (failed > 0 && inventory->connections->len > 1)
         printf("%u of %u connections failed the check\n", failed, inventory->connections->len);
-    return can_serve_page && searched && failed == 0 ? EX_OK : EX_CONFIG;
+    return can_serve_page && searched && can_listen && failed == 0 ? EX_OK : EX_CONFIG;
 }
 
 static int check_alerts(const char *ini_path)

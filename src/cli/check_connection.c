@@ -1,8 +1,9 @@
 #include "cli/check_connection.h"
 
 #include "cli/check_folder.h"
-#include "config/settings.h"
+#include "config/outline.h"
 #include "config/values.h"
+#include "report/glance.h"
 
 static const char *const step_names[] = {
     [STEP_NAME] = "name",
@@ -45,12 +46,27 @@ static Contact contact_destination(const Destination *destination)
     return contact;
 }
 
-static char *describe(const Destination *destination)
+static char *describe_targets(const char *path)
 {
-    g_autofree char *url = value_shown_url(destination->url);
-    return g_strdup_printf("%s (%s, %s)", destination->label, destination->transport->name, url);
+    g_autoptr(GPtrArray) targets = glance_at_targets(path);
+    GString *list = g_string_new(targets->len > 0 ? "to " : "to no folder");
+    for (unsigned i = 0; i < targets->len; i++) {
+        g_autofree char *name = g_path_get_basename(targets->pdata[i]);
+        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", name);
+    }
+    return g_string_free(list, false);
 }
 
+static char *describe(const Settings *settings, const Destination *to)
+{
+    if (settings_make_an_inbox(settings))
+        return g_strdup_printf("%s (an inbox for %s)", to->label, settings->format->name);
+    g_autofree char *where =
+        settings->treatment.routes ? describe_targets(to->folder) : value_shown_url(to->url);
+    return g_strdup_printf("%s (%s, %s)", to->label, to->transport->name, where);
+}
+
+/* Takes the contact. */
 static bool report_contact(GString *report, const char *path, const char *which, Contact contact,
                            bool well)
 {
@@ -63,18 +79,24 @@ static bool report_contact(GString *report, const char *path, const char *which,
     return contact.passed;
 }
 
-static bool try_destinations(GString *report, const char *path, const Settings *settings, bool well)
+/* A listener is not tried, as a running smm would hold its port. */
+static bool try_source(GString *report, const char *path, const Settings *settings, bool well)
 {
-    bool reached = true;
-    const SourceOptions *from = &settings->receiving;
-    if (from->source && from->source->contact && !*from->access.address) {
-        g_autofree char *url = value_shown_url(from->url);
-        g_autofree char *which = g_strdup_printf("the source (%s, %s)", from->source->name, url);
-        reached = report_contact(report, path, which, from->source->contact(from), well);
-    }
+    const SourceOptions *options = &settings->receiving;
+    g_autofree char *which = outline_source(settings);
+    if (which && !*options->access.address)
+        return report_contact(report, path, which, options->source->contact(options), well);
+    if (which)
+        check_say(report, "%s: not tried: %s", path, which);
+    return true;
+}
+
+static bool try_both_ends(GString *report, const char *path, const Settings *settings, bool well)
+{
+    bool reached = try_source(report, path, settings, well);
     for (unsigned i = 0; i < settings->destinations->len; i++) {
         const Destination *to = settings->destinations->pdata[i];
-        g_autofree char *which = describe(to);
+        g_autofree char *which = describe(settings, to);
         reached &= report_contact(report, path, which, contact_destination(to), well);
     }
     return reached;
@@ -82,10 +104,11 @@ static bool try_destinations(GString *report, const char *path, const Settings *
 
 static void report_well(GString *report, const char *path, const Settings *settings)
 {
-    g_autoptr(GString) list = g_string_new(NULL);
+    g_autofree char *source = outline_source(settings);
+    g_autoptr(GString) list = g_string_new(source);
     for (unsigned i = 0; i < settings->destinations->len; i++) {
-        g_autofree char *which = describe(settings->destinations->pdata[i]);
-        g_string_append_printf(list, "%s%s", i > 0 ? "; " : "", which);
+        g_autofree char *which = describe(settings, settings->destinations->pdata[i]);
+        g_string_append_printf(list, "%s%s", list->len > 0 ? "; " : "", which);
     }
     check_say(report, "%s: ok: %s", path, list->str);
 }
@@ -93,6 +116,11 @@ static void report_well(GString *report, const char *path, const Settings *setti
 bool check_connection(const char *path, bool connect, GString *report)
 {
     g_autoptr(Settings) settings = settings_load(path);
+    return check_settings(path, settings, connect, report);
+}
+
+bool check_settings(const char *path, const Settings *settings, bool connect, GString *report)
+{
     report_findings(report, path, settings);
     g_autoptr(GPtrArray) obstacles = check_folder(path);
     for (unsigned i = 0; i < obstacles->len; i++)
@@ -102,7 +130,7 @@ bool check_connection(const char *path, bool connect, GString *report)
 
     bool well = settings->unknown_keys->len == 0 && obstacles->len == 0;
     if (connect)
-        return try_destinations(report, path, settings, well) && well;
+        return try_both_ends(report, path, settings, well) && well;
     if (well)
         report_well(report, path, settings);
     return well;

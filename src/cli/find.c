@@ -2,7 +2,9 @@
 #include "cli/commands.h"
 #include "cli/find_scope.h"
 #include "format/hl7.h"
-#include "report/trace.h"
+#include "format/hl7_format.h"
+#include "report/glance.h"
+#include "report/journey.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
@@ -11,10 +13,12 @@
 
 #define USUAL_LIMIT 100
 #define NOT_FOUND 1
+#define INDENT 5
 
 static const char details[] =
-    "TEXT is a whole control id, patient identifier (the first in PID-3) or file name, in\n"
-    "any letter case. What still waits comes first, then the newest.\n" SCOPE_DATES_HELP "\n"
+    "TEXT is a whole control id, file name or ordering key (for HL7, the first patient\n"
+    "identifier in PID-3), in any letter case. What still waits comes first, then the newest.\n"
+    "Under a routed message comes what became of each copy.\n" SCOPE_DATES_HELP "\n"
     "Exit status:\n"
     "   0  found\n"
     "   1  not found\n"
@@ -34,9 +38,11 @@ static void add_fact(GString *out, const char *name, const char *value)
 static void add_hit(GString *out, const Hit *hit)
 {
     bool is_warning = hit->fate == FATE_ACCEPTED && *hit->reason;
-    g_string_append_printf(out, "%s%s %s %s", fate_name(hit->fate),
-                           is_warning ? " with a warning" : "",
-                           hit->fate == FATE_WAITING ? "since" : "at", clock_text(hit->time).text);
+    bool is_passed_on = hit->fate == FATE_ACCEPTED && hit->onward_count > 0;
+    bool is_open = hit->fate == FATE_WAITING || hit->fate == FATE_UNKNOWN;
+    g_string_append_printf(out, "%s%s %s %s", is_passed_on ? "passed on" : fate_name(hit->fate),
+                           is_warning ? " with a warning" : "", is_open ? "since" : "at",
+                           clock_text(hit->time).text);
     if (hit->tries > 0)
         g_string_append_printf(out, ", after %u %s", hit->tries, hit->tries == 1 ? "try" : "tries");
     g_string_append_c(out, '\n');
@@ -45,11 +51,24 @@ static void add_hit(GString *out, const Hit *hit)
                                 ? g_strdup_printf("%s, message %" PRIu64, hit->file, hit->ordinal)
                                 : g_strdup(hit->file);
     add_fact(out, "control id", hit->control_id);
-    add_fact(out, "patient", hit->patient);
+    if (*hit->patient)
+        add_fact(out, glance_at_format(hit->connection) == &hl7_format ? "patient" : "key",
+                 hit->patient);
     add_fact(out, "file", file);
-    add_fact(out, "to", hit->destination);
+    add_fact(out, "to", is_passed_on ? "" : hit->destination);
     add_fact(out, "connection", hit->connection);
     add_fact(out, is_warning ? "warning" : "reason", hit->reason);
+}
+
+/* In HL7, a line feed may be part of a field. */
+static char *with_segment_ends(const char *text)
+{
+    GString *lines = g_string_new(text);
+    if (!g_str_has_prefix(text, "MSH")) {
+        g_strdelimit(lines->str, "\n", '\r');
+        g_strdelimit(lines->str, "\t", ' ');
+    }
+    return g_string_free(lines, false);
 }
 
 static void add_segments(GString *out, const char *title, const char *text, const char *why_not)
@@ -59,7 +78,8 @@ static void add_segments(GString *out, const char *title, const char *text, cons
         return;
     }
     g_string_append_printf(out, "\n  The %s:\n", title);
-    Span rest = span_of(text);
+    g_autofree char *lines = with_segment_ends(text);
+    Span rest = span_of(lines);
     for (Span segment; hl7_next_segment(&rest, &segment);) {
         g_string_append(out, "    ");
         text_append_printable(out, segment);
@@ -76,17 +96,29 @@ static void add_transcript(GString *out, const Hit *hit)
     add_segments(out, "reply", transcript->reply, transcript->no_reply);
 }
 
+static void add_leg(GString *out, const Leg *leg, bool show)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    add_hit(text, leg->hit);
+    if (show)
+        add_transcript(text, leg->hit);
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    for (char **line = lines; line[1]; line++)
+        g_string_append_printf(out, "%*s%s\n", **line ? (int)leg->depth * INDENT : 0,
+                               line == lines && leg->depth > 0 ? "-> " : "", *line);
+}
+
 static int report(Scope *scope, const Query *query, bool show)
 {
-    g_autoptr(Trail) trail = trace_search((const char *const *)scope->connections, query);
-    scope_complain(scope, trail->trouble);
+    const char *const *connections = (const char *const *)scope->connections;
+    g_autoptr(Trail) trail = trace_search(connections, query);
+    g_autoptr(Journeys) journeys = journeys_follow(trail->hits, connections, REACH_ANY_TARGET);
+    scope_complain(scope, trail->trouble ? trail->trouble : journeys->trouble);
     g_autoptr(GString) out = g_string_new(NULL);
-    for (unsigned i = 0; i < trail->hits->len; i++) {
+    for (unsigned i = 0; i < journeys->legs->len; i++) {
         (void)fputs(out->str, stdout);
         g_string_assign(out, i > 0 ? "\n" : "");
-        add_hit(out, trail->hits->pdata[i]);
-        if (show)
-            add_transcript(out, trail->hits->pdata[i]);
+        add_leg(out, &g_array_index(journeys->legs, Leg, i), show);
     }
     if (trail->has_more)
         g_string_append_printf(
@@ -94,7 +126,7 @@ static int report(Scope *scope, const Query *query, bool show)
     if (trail->hits->len == 0)
         g_string_append_printf(out,
                                "Nothing found%s. The text must be a whole control id, patient "
-                               "identifier or file name.\n",
+                               "identifier, ordering key or file name.\n",
                                scope->since || scope->until ? " in that period" : "");
     return scope_finish(scope, out, trail->hits->len > 0 ? EX_OK : NOT_FOUND);
 }

@@ -37,15 +37,6 @@ static void print_sentence_if_room(const char *sentence)
         log_to_stderr("%s", sentence);
 }
 
-/* A summary does not tell a signal from an outage; only the supervisor's words do. */
-static bool was_interrupted;
-
-static void say_and_notice_signal(const char *sentence)
-{
-    was_interrupted |= g_str_has_prefix(sentence, "interrupted: ");
-    progress_say(sentence);
-}
-
 /* `ini` may be NULL. */
 static Summary serve_with_alerts(const char *const *roots, const Ini *ini, ServeMode mode,
                                  Notify notify)
@@ -54,7 +45,7 @@ static Summary serve_with_alerts(const char *const *roots, const Ini *ini, Serve
         ini && mode == SERVE_FOR_EVER ? alerts_start(&ini->alerts, roots, notify) : NULL;
     Summary summary = supervisor_run(roots, mode, notify);
     summary.stuck |= !alerts_stop(alerts);
-    if (ini && mode == SERVE_ONCE && !was_interrupted)
+    if (ini && mode == SERVE_ONCE && !summary.interrupted)
         alerts_look_once(&ini->alerts, roots, notify);
     return summary;
 }
@@ -76,9 +67,8 @@ static int serve(char **roots, const Ini *ini, ServeMode mode)
     }
 
     ProgressBar *bar = mode == SERVE_ONCE ? progress_start((const char *const *)roots) : NULL;
-    Summary summary =
-        serve_with_alerts((const char *const *)roots, ini, mode,
-                          mode == SERVE_ONCE ? say_and_notice_signal : print_sentence_if_room);
+    Summary summary = serve_with_alerts((const char *const *)roots, ini, mode,
+                                        mode == SERVE_ONCE ? progress_say : print_sentence_if_room);
     progress_stop(bar);
     if (chatty && summary.ending == ENDING_LOCKED_OUT)
         log_to_stderr("another smm is already serving these folders");

@@ -140,10 +140,25 @@ static void add_files(const Table *table, const Facts *facts)
                    rejected->len - MOST_FILES);
 }
 
+static void add_inbox(const Table *table, const Facts *facts)
+{
+    g_autofree char *age = status_duration(facts->read_at - facts->oldest_in_inbox_at);
+    if (facts->inbox_files == 0)
+        add_remark(table, "2", "inbox: empty");
+    else
+        add_remark(table, "2",
+                   "inbox: %" G_GUINT64_FORMAT " file%s for another program, the oldest for %s",
+                   facts->inbox_files, facts->inbox_files == 1 ? "" : "s", age);
+}
+
 static void add_remarks(const Table *table, const Facts *facts)
 {
     if (facts->health != HEALTH_WELL)
         add_remark(table, "2", "%s", facts->path);
+    if (facts->source)
+        add_remark(table, "2", "%s", facts->source);
+    if (facts->is_inbox)
+        add_inbox(table, facts);
     if (facts->problem)
         add_remark(table, inks[MAX(facts->health, HEALTH_NEEDS_A_LOOK)], "%s", facts->problem);
     if (facts->paused)

@@ -13,6 +13,7 @@ libsmm_a_SOURCES += \
 	%D%/listening.c %D%/listening.h \
 	%D%/members.c %D%/members.h \
 	%D%/neighbours.c %D%/neighbours.h \
+	%D%/outline.c %D%/outline.h \
 	%D%/plain_text.c %D%/plain_text.h \
 	%D%/receiving.c %D%/receiving.h \
 	%D%/routing.c %D%/routing.h \

@@ -3,6 +3,7 @@
 #include "config/blocks.h"
 #include "config/findings.h"
 #include "config/listening.h"
+#include "config/outline.h"
 #include "config/values.h"
 
 #define UNUSED G_GNUC_UNUSED
@@ -91,6 +92,9 @@ static bool check_listener(const Sketch *first, const char **key, GError **error
                            "its folder to root or smm's user, and let nobody else write to them");
     if (!listening_read_certificate(first, key, error))
         return false;
+    g_autofree char *warning = outline_server_warning(first->settings);
+    if (warning)
+        findings_add(first->settings->warnings, block_get(first->block, *key)->line, "%s", warning);
     *key = "Schedule";
     if (block_get(first->block, *key))
         return fail(error, "a listener takes messages as they come; remove Schedule");

@@ -143,6 +143,7 @@ static void on_signal(evutil_socket_t number, G_GNUC_UNUSED short what, void *da
         wake(supervisor);
         return;
     }
+    supervisor->bulletin.summary.interrupted = true;
     if (supervisor->bulletin.mode == SERVE_ONCE)
         bulletin_complain(&supervisor->bulletin, ENDING_TRY_LATER,
                           "interrupted: what is not sent yet waits for the next run");

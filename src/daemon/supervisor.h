@@ -19,6 +19,7 @@ typedef struct {
     unsigned connections;
     uint64_t accepted; /* in this run, over all connections */
     uint64_t rejected;
+    bool interrupted; /* a signal told it to stop */
 
     /* Threads are stuck, on a hung disk for example: the caller must leave with _exit(). */
     bool stuck;

@@ -92,26 +92,30 @@ static bool agree_on_certificate(const Access *one, const Access *other)
            X509_cmp(one->certificate->x509, other->certificate->x509) == 0;
 }
 
+bool port_can_share(const Access *access, const Access *other, GError **error)
+{
+    if (!agree_on_certificate(access, other))
+        return fail(error,
+                    "another folder listens on %s, and its Server Certificate is not "
+                    "the same; name one file in both, or choose another port",
+                    access->address);
+    return access_can_tell_apart(access, other) ||
+           fail(error,
+                "another folder listens on %s, and smm cannot tell their senders "
+                "apart; give each its own user id, Client CA File or Allow From, "
+                "or choose another port",
+                access->address);
+}
+
 static bool check_sharing(const Port *port, const Protocol *protocol, const Access *access,
                           GError **error)
 {
     if (port->protocol != protocol)
         return fail(error, "another folder listens on %s for %s; choose another port",
                     access->address, port->protocol->name);
-    for (unsigned i = 0; i < port->tenants->len; i++) {
-        const Access *other = ((const Tenant *)port->tenants->pdata[i])->access;
-        if (!agree_on_certificate(access, other))
-            return fail(error,
-                        "another folder listens on %s, and its Server Certificate is not "
-                        "the same; name one file in both, or choose another port",
-                        access->address);
-        if (!access_can_tell_apart(access, other))
-            return fail(error,
-                        "another folder listens on %s, and smm cannot tell their senders "
-                        "apart; give each its own user id, Client CA File or Allow From, "
-                        "or choose another port",
-                        access->address);
-    }
+    for (unsigned i = 0; i < port->tenants->len; i++)
+        if (!port_can_share(access, ((const Tenant *)port->tenants->pdata[i])->access, error))
+            return false;
     return true;
 }
 

@@ -38,6 +38,9 @@ Tenant *port_join(const Protocol *protocol, const Access *access, Log *log, void
                   GError **error);
 void port_leave(Tenant *tenant);
 
+/* For two folders with one address and protocol. Any thread may call this. */
+bool port_can_share(const Access *access, const Access *other, GError **error);
+
 void *tenant_owner(const Tenant *tenant);
 
 /* What `open` returned for its port. */

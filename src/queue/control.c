@@ -195,6 +195,14 @@ bool control_can_resend(const char *name)
     return !name_is_ignored(plain) && !name_is_temporary(plain);
 }
 
+/* The reasons come second, so that a rejected file is never without them. */
+static bool finish_requeueing(int requests, const char *rejected, GError **error)
+{
+    g_autofree char *reasons = g_strconcat(rejected, REASON, NULL);
+    fs_remove(requests, reasons);
+    return fs_sync(requests) || fail_errno(error, "cannot sync the request folder");
+}
+
 static bool requeue(int requests, const char *name, Name *queued, GError **error)
 {
     Stamp stamp;
@@ -210,7 +218,7 @@ static bool requeue(int requests, const char *name, Name *queued, GError **error
         number = name_free_number(plain, NAMING_OUTPUT, number, &requests, 1);
         *queued = name_numbered(plain, NAMING_OUTPUT, number);
         if (fs_rename(requests, name, requests, queued->text))
-            return fs_sync(requests) || fail_errno(error, "cannot sync the request folder");
+            return finish_requeueing(requests, name, error);
         if (errno != EEXIST)
             return fail_errno(error, "cannot rename the rejected file");
     }

@@ -1,5 +1,6 @@
 #include "queue/herald.h"
 
+#include "config/outline.h"
 #include "transport/identity.h"
 #include "util/clock.h"
 
@@ -17,12 +18,22 @@ void herald_begin(Herald *herald, const Folder *folder, Log *log)
 
 static char *certificate_warning(const Settings *settings)
 {
-    char *warning = NULL;
-    for (unsigned i = 0; settings && !warning && i < settings->destinations->len; i++) {
+    char *warning = outline_server_warning(settings);
+    for (unsigned i = 0; !warning && i < settings->destinations->len; i++) {
         const Destination *destination = settings->destinations->pdata[i];
         warning = destination->identity ? identity_warning(destination->identity) : NULL;
     }
     return warning;
+}
+
+static void describe(Notice *notice, const Settings *settings)
+{
+    notice->label = g_strdup(settings->label);
+    notice->url = g_strdup(settings->shown_url);
+    notice->source = outline_source(settings);
+    notice->format = settings->format ? g_strdup(settings->format->name) : NULL;
+    notice->inbox = settings_make_an_inbox(settings);
+    notice->certificate_warning = certificate_warning(settings);
 }
 
 /* The marker comes last, so that whoever sees it finds the reason. */
@@ -33,15 +44,14 @@ void herald_publish(Herald *herald, const Folder *folder, Log *log, const News *
     bool in_passing = news->busy && !news->problem && herald->notice_digest != 0;
     if (!in_passing || now - herald->noticed_at >= NOTICE_INTERVAL) {
         g_auto(Notice) notice = {
-            .label = news->settings ? g_strdup(news->settings->label) : NULL,
-            .url = news->settings ? g_strdup(news->settings->shown_url) : NULL,
             .problem = g_strdup(news->problem),
-            .certificate_warning = certificate_warning(news->settings),
             .daemon = news->daemon,
             .next_retry_at = news->next_retry_at,
             .unclean_start_at = herald->unclean_start_at,
             .reply_times = news->reply_times,
         };
+        if (news->settings)
+            describe(&notice, news->settings);
         notice_write(folder, &notice, &herald->notice_digest);
         herald->noticed_at = now;
     }

@@ -1,6 +1,7 @@
 #include "queue/settings_watch.h"
 
 #include "config.h"
+#include "config/outline.h"
 #include "transport/identity.h"
 #include "util/clock.h"
 
@@ -42,8 +43,9 @@ void settings_watch_adopt(SettingsWatch *watch, Log *log)
     g_clear_pointer(&watch->current, settings_free);
     const Settings *settings = watch->current = g_steal_pointer(&watch->next);
 
+    g_autofree char *way = outline_way(settings);
     g_autofree char *heading =
-        g_strdup_printf("%s, smm " PACKAGE_VERSION ", %s", settings->label, settings->shown_url);
+        g_strdup_printf("%s, smm " PACKAGE_VERSION ", %s", settings->label, way);
     log_set_heading(log, heading);
     if (changed)
         log_line(log, "read " SETTINGS_NAME " again");
@@ -58,6 +60,9 @@ void settings_watch_remind(SettingsWatch *watch, Log *log)
     if (!watch->current || g_get_monotonic_time() < watch->reminded_at + DAY)
         return;
     watch->reminded_at = g_get_monotonic_time();
+    g_autofree char *of_server = outline_server_warning(watch->current);
+    if (of_server)
+        log_line(log, "warning: %s", of_server);
     const GPtrArray *destinations = watch->current->destinations;
     const Destination *first = destinations->len > 0 ? destinations->pdata[0] : NULL;
     for (unsigned i = 0; i < destinations->len; i++) {

@@ -21,6 +21,7 @@ typedef struct {
     GHashTable *groups[FATE_REJECTED + 1]; /* by their words */
     const char *connection;
     Folder folder;
+    Settings *settings; /* loaded once a message is read */
 } Census;
 
 static void cause_free(Cause *cause)
@@ -92,7 +93,10 @@ static void count_remark(Census *census, Hit *hit, const char *remark, GHashTabl
 static GHashTable *personal_words_of(Census *census, const Hit *hit)
 {
     bool is_original = false;
-    g_autofree char *message = hit_read_message(hit, &census->folder, &is_original);
+    if (!census->settings)
+        census->settings = settings_load(census->connection);
+    g_autofree char *message =
+        hit_read_message(hit, &census->folder, census->settings, &is_original);
     return gist_personal_words(message);
 }
 
@@ -159,6 +163,7 @@ Causes *causes_count(const char *const *connections, Period period)
             !chronicle_sift(&census.folder, &sieve, &error))
             chronicle_note_trouble(&causes->trouble, *connections, &error);
         folder_close(&census.folder);
+        g_clear_pointer(&census.settings, settings_free);
     }
     g_ptr_array_sort(causes->causes, compare_causes);
     return causes;

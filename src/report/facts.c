@@ -1,6 +1,6 @@
 #include "report/facts.h"
 
-#include "config/settings.h"
+#include "config/outline.h"
 #include "report/facts_census.h"
 #include "spool/lock.h"
 #include "spool/wishes.h"
@@ -36,6 +36,7 @@ static void dossier_clear(void *data)
     g_free(dossier->facts.path);
     g_free(dossier->facts.label);
     g_free(dossier->facts.url);
+    g_free(dossier->facts.source);
     g_free(dossier->facts.problem);
     g_free(dossier->facts.certificate_warning);
     census_unref(dossier->census);
@@ -80,6 +81,7 @@ static Facts *begin(const char *path)
 {
     Facts *facts = &g_atomic_rc_box_new0(Dossier)->facts;
     facts->path = g_strdup(path);
+    facts->format = formats[0];
     facts->read_at = g_get_real_time();
     return facts;
 }
@@ -91,6 +93,8 @@ static Facts *conclude(Facts *facts, Census *census)
     facts->waiting = census->waiting;
     facts->waiting_files = census->waiting_files;
     facts->oldest_waiting_at = census->oldest_waiting_at;
+    facts->inbox_files = census->inbox_files;
+    facts->oldest_in_inbox_at = census->oldest_in_inbox_at;
     facts->accepted = census->totals.accepted;
     facts->rejected = census->totals.rejected;
     facts->last_success_at = census->totals.last_accepted_at;
@@ -137,6 +141,13 @@ static Status read_marker(const Folder *folder, Stamp *marker)
     return STATUS_UNMARKED;
 }
 
+static void set_kind(Facts *facts, const char *source, const Format *format, bool is_inbox)
+{
+    set_text(&facts->source, source);
+    facts->format = format ? format : formats[0];
+    facts->is_inbox = is_inbox;
+}
+
 /* Returns whether there is a notice with a label. */
 static bool read_notice(Facts *facts, const Folder *folder)
 {
@@ -153,6 +164,7 @@ static bool read_notice(Facts *facts, const Folder *folder)
     facts->daemon_died = notice.daemon && !facts->served;
     set_text(&facts->label, notice.label);
     set_text(&facts->url, notice.url);
+    set_kind(facts, notice.source, format_named(span_of(notice.format)), notice.inbox);
     set_text(&facts->problem, notice.problem);
     set_text(&facts->certificate_warning, notice.certificate_warning);
     facts->next_retry_at = facts->daemon_alive ? notice.next_retry_at : 0;
@@ -173,6 +185,8 @@ static void read_settings(Facts *facts)
     g_autoptr(Settings) settings = settings_load(facts->path);
     set_text(&facts->label, settings->label);
     set_text(&facts->url, settings->shown_url);
+    g_autofree char *source = outline_source(settings);
+    set_kind(facts, source, settings->format, settings_make_an_inbox(settings));
     if (facts->served)
         return;
     if (settings->faults->len > 0)
@@ -225,7 +239,7 @@ Facts *facts_read(const char *path, const Facts *earlier)
     Census *last = earlier ? ((const Dossier *)earlier)->census : NULL;
     bool still_good = last && facts->served && facts->status == earlier->status &&
                       g_get_monotonic_time() < last->good_until;
-    conclude(facts, still_good ? census_ref(last) : census_take(&folder, facts->served, last));
+    conclude(facts, still_good ? census_ref(last) : census_take(&folder, facts, last));
     folder_close(&folder);
     return facts;
 }

@@ -2,6 +2,7 @@
  * this. It writes nothing, takes no lock, and works with or without a daemon. */
 #pragma once
 
+#include "format/format.h"
 #include "spool/marker.h"
 #include "spool/notice.h"
 
@@ -24,6 +25,9 @@ typedef struct {
     char *path;
     char *label;
     char *url;
+    char *source; /* where it listens or polls, in words; or NULL */
+    const Format *format;
+    bool is_inbox;
     int64_t read_at;
 
     Health health;
@@ -39,6 +43,8 @@ typedef struct {
     uint64_t waiting; /* messages, also of requests that are not taken in yet */
     uint64_t waiting_files;
     int64_t oldest_waiting_at;
+    uint64_t inbox_files; /* which wait for another program, and are neither waiting nor held */
+    int64_t oldest_in_inbox_at;
     uint64_t accepted; /* ever */
     uint64_t rejected;
     int64_t last_success_at;

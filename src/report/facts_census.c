@@ -1,10 +1,11 @@
 #include "report/facts_census.h"
 
 #include "queue/control.h"
-#include "report/facts.h"
 #include "spool/backup.h"
 #include "spool/held.h"
 #include "spool/readiness.h"
+#include "tray/database.h"
+#include "tray/peek.h"
 #include "util/clock.h"
 #include "util/fs.h"
 
@@ -39,6 +40,7 @@ typedef struct {
     const Census *earlier;
     Spool spool;
     bool served;
+    const Facts *facts;
     Held held;
     Job *oldest;
     int64_t time_counting;
@@ -177,6 +179,17 @@ static bool count_job(void *context, Job *job, G_GNUC_UNUSED GError **error)
     return true;
 }
 
+/* Whoever serves the folder empties its tray at once. */
+static void count_tray(Round *round)
+{
+    Stamp tray;
+    if (round->served || !stamp_at(round->spool.folder.fd, TRAY_PATH, &tray))
+        return;
+    uint64_t count = tray_peek(round->facts->path, ledger_state(round->spool.ledger).received);
+    if (count > 0)
+        add_waiting(round->census, count, tray.modified / 1000);
+}
+
 static bool count_jobs(Round *round, GError **error)
 {
     Spool *spool = &round->spool;
@@ -186,6 +199,7 @@ static bool count_jobs(Round *round, GError **error)
     if (!spool->ledger)
         return false;
     round->census->totals = ledger_state(spool->ledger).totals;
+    count_tray(round);
     return ledger_visit(spool->ledger, PASS_ALL, count_job, round, error);
 }
 
@@ -217,15 +231,16 @@ static bool count_request(Round *round, const char *name, const Stamp *stamp, GE
     const char *objection = readiness_objection(name, stamp);
     if (objection)
         return fail(why, "%s", objection);
-    Count count = {.key = stamp_digest(stamp)};
+    const Format *format = round->facts->format;
+    Count count = {.key = stamp_digest(stamp) ^ g_str_hash(format->name)};
     if (!recall(round, &count)) {
         AUTO_CLOSE int fd = fs_open(spool_place(&round->spool, PLACE_REQUEST), name, O_RDONLY);
         if (fd < 0)
             return errno == ENOENT || fail_errno(why, "it cannot be read");
-        Survey survey = formats[0]->survey(fd, &counting, why);
+        Survey survey = format->survey(fd, &counting, why);
         if (survey != SURVEY_PLAIN && survey != SURVEY_COMPLETE)
             return false;
-        count.messages = count_messages(round, formats[0], fd, 0);
+        count.messages = count_messages(round, format, fd, 0);
         count.taken = count_taken(&round->spool, name, fd, count.messages);
     }
     remember(round->census, &count);
@@ -244,6 +259,11 @@ static void look_at(Round *round, const char *name)
     if (name_is_ignored(name) || !stamp_at(spool_place(&round->spool, PLACE_REQUEST), name, &stamp))
         return;
 
+    if (round->facts->is_inbox) {
+        if (census->inbox_files++ == 0 || stamp.changed / 1000 < census->oldest_in_inbox_at)
+            census->oldest_in_inbox_at = stamp.changed / 1000;
+        return;
+    }
     g_autoptr(GError) why = NULL;
     const char *reason = listed_reason(round, name, &stamp);
     if (ledger && ledger_owns(ledger, name, &stamp)) {
@@ -295,13 +315,13 @@ static int compare_names(const void *a, const void *b)
 static bool is_costly(const Round *round)
 {
     Stamp journal;
-    return round->census->waiting_files > MANY_FILES ||
+    return round->census->waiting_files + round->census->inbox_files > MANY_FILES ||
            (round->census->waiting_files > 0 &&
             stamp_at(spool_place(&round->spool, PLACE_STATE), "journal", &journal) &&
             journal.size > LARGE_JOURNAL);
 }
 
-Census *census_take(Folder *folder, bool served, const Census *earlier)
+Census *census_take(Folder *folder, const Facts *facts, const Census *earlier)
 {
     int64_t start = g_get_monotonic_time();
     Census *census = census_new();
@@ -309,8 +329,8 @@ Census *census_take(Folder *folder, bool served, const Census *earlier)
     if (!open_if_there(folder, PLACE_STATE, error) || !open_if_there(folder, PLACE_REQUEST, error))
         return census;
 
-    Round round = {census, earlier, {.folder = *folder}, .served = served};
-    if (count_jobs(&round, error) && look_at_requests(&round, error) && served &&
+    Round round = {census, earlier, {.folder = *folder}, .served = facts->served, .facts = facts};
+    if (count_jobs(&round, error) && look_at_requests(&round, error) && round.served &&
         is_costly(&round)) {
         int64_t now = g_get_monotonic_time();
         census->good_until =

@@ -1,6 +1,7 @@
 /* For facts.c: what waits in a folder and what has left it, from the journal and request/. */
 #pragma once
 
+#include "report/facts.h"
 #include "spool/records.h"
 
 /* Counted references, never changed. */
@@ -8,6 +9,8 @@ typedef struct {
     uint64_t waiting;
     uint64_t waiting_files;
     int64_t oldest_waiting_at;
+    uint64_t inbox_files;
+    int64_t oldest_in_inbox_at;
     Totals totals;
     GArray *held; /* of HeldFact, by name */
     GPtrArray *rejected_files;
@@ -19,7 +22,8 @@ typedef struct {
 
 Census *census_new(void);
 
-/* `folder` is read-only, and gets its places opened. `earlier` may be NULL. */
-Census *census_take(Folder *folder, bool served, const Census *earlier);
+/* `folder` is read-only, and gets its places opened. `facts` has all but the figures. `earlier`
+ * may be NULL. */
+Census *census_take(Folder *folder, const Facts *facts, const Census *earlier);
 Census *census_ref(Census *census);
 void census_unref(Census *census);

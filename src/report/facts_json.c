@@ -75,6 +75,8 @@ static void put_facts(GString *out, const Facts *facts)
     put_text(out, "path", facts->path);
     put_text(out, "label", facts->label);
     put_text(out, "url", *facts->url ? facts->url : NULL);
+    put_text(out, "source", facts->source);
+    put_text(out, "format", facts->format->name);
     put_text(out, "status", facts->status_name);
     put_text(out, "health", health_names[facts->health]);
     put_text(out, "problem", facts->problem);
@@ -88,6 +90,10 @@ static void put_facts(GString *out, const Facts *facts)
                    (uint64_t)(MAX(facts->read_at - facts->oldest_waiting_at, 0) / SECOND));
     else
         put(out, "oldest_waiting_seconds", "null");
+    if (facts->is_inbox)
+        put_number(out, "inbox_files", facts->inbox_files);
+    else
+        put(out, "inbox_files", "null");
     put_number(out, "accepted", facts->accepted);
     put_number(out, "rejected", facts->rejected);
     put_time(out, "last_success", facts->last_success_at);

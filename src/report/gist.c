@@ -88,10 +88,28 @@ static void add_words(GHashTable *words, Span text, bool is_name)
     }
 }
 
+/* Nothing says which values of a document are personal, so all are. The names of its elements,
+ * attributes and members are not. */
+static void add_values(GHashTable *words, Span text)
+{
+    while (text.length > 0) {
+        Span gap = take(&text, false);
+        Span word = take(&text, true);
+        bool in_tag = (gap.length > 0 && word.data[-1] == '<') ||
+                      (gap.length > 1 && word.data[-2] == '<' && word.data[-1] == '/');
+        if (!in_tag && !span_starts_with(text, "=\"") && !span_starts_with(text, "\":"))
+            add_words(words, word, true);
+    }
+}
+
 GHashTable *gist_personal_words(const char *message)
 {
     GHashTable *words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Span rest = span_of(message);
+    if (!span_starts_with(rest, "MSH")) {
+        add_values(words, rest);
+        return words;
+    }
     Hl7Delimiters delimiters = hl7_delimiters(rest);
     for (Span segment; hl7_next_segment(&rest, &segment);)
         for (size_t i = 0; i < G_N_ELEMENTS(personal_fields); i++)

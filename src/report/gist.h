@@ -6,8 +6,8 @@
 /* Stands for what was left out. */
 #define GIST_GAP "…"
 
-/* The words of the names and addresses in an HL7 message, which may be NULL. Each maps to
- * whether it is part of a patient's or relative's name. */
+/* The words of the names and addresses in an HL7 message, or of all the values in any other; it
+ * may be NULL. Each maps to whether it may be part of a patient's or relative's name. */
 GHashTable *gist_personal_words(const char *message);
 
 /* For a registry's words. Leaves out numbers and codes, what is quoted, the `personal` words, and

@@ -1,5 +1,7 @@
 #include "report/hit.h"
 
+#include "report/glance.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 
@@ -7,8 +9,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 const char *fate_name(Fate fate)
 {
-    static const char *const names[] = {
-        [FATE_WAITING] = "waiting", [FATE_ACCEPTED] = "accepted", [FATE_REJECTED] = "rejected"};
+    static const char *const names[] = {[FATE_WAITING] = "waiting",
+                                        [FATE_ACCEPTED] = "accepted",
+                                        [FATE_REJECTED] = "rejected",
+                                        [FATE_UNKNOWN] = "unknown"};
     return names[fate];
 }
 
@@ -17,6 +21,32 @@ Hit *hit_new(const char *connection)
     Hit *hit = g_atomic_rc_box_new0(Hit);
     hit->connection = g_intern_string(connection);
     hit->whereabouts = g_new0(Whereabouts, 1);
+    return hit;
+}
+
+GPtrArray *hits_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)hit_unref);
+}
+
+void hit_add_handover(Hit *hit, const char *target, uint64_t number)
+{
+    g_autofree char *path = target_path(hit->connection, target);
+    hit->onward = g_renew(Handover, hit->onward, hit->onward_count + 1);
+    hit->onward[hit->onward_count++] = (Handover){g_intern_string(path), number};
+}
+
+Hit *hit_of_handover(Handover handover, Fate fate, int64_t time, const char *reason)
+{
+    Hit *hit = hit_new(handover.folder);
+    hit->received = handover.number;
+    hit->time = time;
+    hit->file = g_strdup("");
+    hit->control_id = g_strdup("");
+    hit->patient = g_strdup("");
+    hit->destination = g_strdup("");
+    hit->fate = fate;
+    hit->reason = g_strdup(reason);
     return hit;
 }
 
@@ -34,6 +64,7 @@ static void hit_clear(void *data)
     g_free(hit->patient);
     g_free(hit->destination);
     g_free(hit->reason);
+    g_free(hit->onward);
     g_free(hit->whereabouts->name);
     g_free(hit->whereabouts->charset);
     g_free(hit->whereabouts);
@@ -81,6 +112,10 @@ Hit *hit_from_line(const char *connection, const HistoryLine *line)
     hit->fate = fate;
     hit->reason = text_at(object, "reason");
     hit->tries = (unsigned)number_of(json_object_get(object, "tries"));
+    hit->received = number_of(json_object_get(object, "received"));
+    json_t *onward = json_object_get(object, "onward");
+    for (void *at = json_object_iter(onward); at; at = json_object_iter_next(onward, at))
+        hit_add_handover(hit, json_object_iter_key(at), number_of(json_object_iter_value(at)));
 
     const json_t *position = json_object_get(object, "backup");
     *hit->whereabouts = (Whereabouts){

@@ -1,6 +1,7 @@
 /* Making hits, for those who implement trace.h. */
 #pragma once
 
+#include "config/settings.h"
 #include "report/chronicle.h"
 #include "report/trace.h"
 #include "spool/history.h"
@@ -18,8 +19,17 @@ typedef struct Whereabouts {
 /* The caller fills in all its texts. */
 Hit *hit_new(const char *connection);
 
+/* An empty list that owns its hits. */
+GPtrArray *hits_new(void);
+
+/* `target` is as the hit's connection calls it. */
+void hit_add_handover(Hit *hit, const char *target, uint64_t number);
+
+/* For a copy of which no more is known than this. */
+Hit *hit_of_handover(Handover handover, Fate fate, int64_t time, const char *reason);
+
 /* NULL if the line is damaged. */
 Hit *hit_from_line(const char *connection, const HistoryLine *line);
 
-/* The message as a transcript has it, or NULL. `folder` is the hit's connection. */
-char *hit_read_message(const Hit *hit, Folder *folder, bool *is_original);
+/* The message as a transcript has it, or NULL. `folder` and `settings` are of its connection. */
+char *hit_read_message(const Hit *hit, Folder *folder, const Settings *settings, bool *is_original);

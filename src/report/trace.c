@@ -12,11 +12,6 @@ typedef struct {
     GPtrArray *filed;
 } Search;
 
-static GPtrArray *hits_new(void)
-{
-    return g_ptr_array_new_with_free_func((GDestroyNotify)hit_unref);
-}
-
 static bool ends_with(Span text, const char *end)
 {
     size_t length = strlen(end);

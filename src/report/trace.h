@@ -8,10 +8,17 @@ typedef enum {
     FATE_WAITING,
     FATE_ACCEPTED, /* with a warning, if there is a reason */
     FATE_REJECTED,
+    FATE_UNKNOWN, /* a copy of which its folder says nothing */
 } Fate;
 
-/* "waiting", "accepted" or "rejected". */
+/* "waiting", "accepted", "rejected" or "unknown". */
 const char *fate_name(Fate fate);
+
+/* A copy that a route has made. */
+typedef struct {
+    const char *folder; /* the path of its target, interned */
+    uint64_t number;
+} Handover;
 
 /* Counted references, never changed. */
 typedef struct {
@@ -27,6 +34,10 @@ typedef struct {
     char *reason;
     unsigned tries;
 
+    uint64_t received; /* its number, if a source or a route brought it; otherwise 0 */
+    Handover *onward;
+    unsigned onward_count;
+
     /* For trace_read(). */
     struct Whereabouts *whereabouts;
 } Hit;
@@ -36,7 +47,7 @@ void hit_unref(Hit *hit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hit, hit_unref)
 
 typedef struct {
-    const char *text; /* a whole control id, patient identifier or file name; "" finds all */
+    const char *text; /* a whole control id, ordering key or file name; "" finds all */
     Period period;
     unsigned limit; /* 1 or more: only so many are kept */
 } Query;
@@ -55,7 +66,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trail, trail_free)
 /* A bookmark is short, holds only digits, '-' and '.', and may come from anyone. */
 Hit *trace_reopen(const char *connection, const char *bookmark, GError **error);
 
-/* Both in UTF-8, with segments that end in CR, and cut off after a megabyte. */
+/* Both in UTF-8, with their own line ends, and cut off after a megabyte. */
 typedef struct {
     char *message; /* or NULL, and then `no_message` says why */
     char *reply;   /* the same */

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <zlib.h>
 
+#define REPLACEMENT "\xEF\xBF\xBD"
 #define MOST_SHOWN ((size_t)1024 * 1024)
 
 /* The history drops fractions of a second, and a file server has a clock of its own. */
@@ -81,7 +82,12 @@ static bool is_later_than(int fd, const Hit *hit)
            (!stamp_fd(fd, &stamp) || stamp.modified / 1000 > hit->time + CLOCK_SLACK);
 }
 
-static char *read_original(const Hit *hit, Folder *folder)
+static const Format *format_of(const Settings *settings)
+{
+    return settings->format ? settings->format : formats[0];
+}
+
+static char *read_original(const Hit *hit, Folder *folder, const Settings *settings)
 {
     const Whereabouts *where = hit->whereabouts;
     AUTO_CLOSE int fd = where->is_known ? open_file(hit, folder, where->place) : -1;
@@ -89,21 +95,30 @@ static char *read_original(const Hit *hit, Folder *folder)
         return NULL;
     ReadOptions options = {
         .charset = where->charset, .max_message_size = MOST_SHOWN, .file_name = hit->file};
-    g_autoptr(Reader) reader = formats[0]->open(fd, where->position, &options);
+    g_autoptr(Reader) reader = format_of(settings)->open(fd, where->position, &options);
     g_autoptr(Message) message = NULL;
-    if (!formats[0]->next(reader, &message, NULL) || !message ||
-        !look_alike(message->control_id, hit->control_id) ||
+    if (!reader->format->next(reader, &message, NULL) || !message)
+        return NULL;
+    plan_labels(&settings->treatment, message);
+    if (!look_alike(message->control_id, hit->control_id) ||
         !look_alike(message->ordering_key, hit->patient))
         return NULL;
     return as_utf8(span_of_string(message->text), message->charset);
 }
 
-char *hit_read_message(const Hit *hit, Folder *folder, bool *is_original)
+char *hit_read_message(const Hit *hit, Folder *folder, const Settings *settings, bool *is_original)
 {
     const Whereabouts *where = hit->whereabouts;
     char *sent = read_extent(hit, folder, PLACE_SENT, where->sent, where->charset);
     *is_original = !sent;
-    return sent ? sent : read_original(hit, folder);
+    return sent ? sent : read_original(hit, folder, settings);
+}
+
+/* as_utf8() has marked each NUL and stray byte. The last may be of a letter that was cut off. */
+static bool is_binary(const char *message, const Format *format)
+{
+    const char *mark = format_is_text(format) ? NULL : strstr(message, REPLACEMENT);
+    return mark && (size_t)(mark - message) + strlen(REPLACEMENT) < MOST_SHOWN;
 }
 
 static const char *why_no_reply(const Hit *hit)
@@ -112,6 +127,8 @@ static const char *why_no_reply(const Hit *hit)
         return "it has not been answered yet";
     if (!hit->bookmark)
         return "it has not been filed yet";
+    if (hit->onward_count > 0)
+        return "a route gives none";
     if (hit->whereabouts->reply.length > 0)
         return "its file in response/ is gone, changed or unreadable";
     return hit->whereabouts->sent.length > 0 ? "no acknowledgement came"
@@ -125,15 +142,20 @@ Transcript *trace_read(const Hit *hit)
         transcript->no_message = transcript->no_reply = "there is no record of where it is";
         return transcript;
     }
+    g_autoptr(Settings) settings = settings_load(hit->connection);
     Folder folder;
     if (chronicle_open(&folder, hit->connection, NULL)) {
-        transcript->message = hit_read_message(hit, &folder, &transcript->is_original);
+        transcript->message = hit_read_message(hit, &folder, settings, &transcript->is_original);
         transcript->reply =
             read_extent(hit, &folder, PLACE_RESPONSE, hit->whereabouts->reply, NULL);
     }
     folder_close(&folder);
-    if (!transcript->message)
+    if (!transcript->message) {
         transcript->no_message = "the files that held it are gone, changed or unreadable";
+    } else if (is_binary(transcript->message, format_of(settings))) {
+        g_clear_pointer(&transcript->message, g_free);
+        transcript->no_message = "it is not text; open the file itself";
+    }
     if (!transcript->reply)
         transcript->no_reply = why_no_reply(hit);
     return transcript;

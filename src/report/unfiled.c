@@ -4,6 +4,7 @@
 #include "queue/feed.h"
 #include "report/needle.h"
 #include "spool/listing.h"
+#include "tray/database.h"
 #include "util/fs.h"
 
 #include <errno.h>
@@ -13,6 +14,7 @@ typedef struct {
     const char *connection;
     const Query *query;
     const Needle *text;
+    const GArray *numbers; /* if not NULL, these are sought in place of the text */
     GPtrArray *hits;
     Spool spool;
     Settings *settings; /* loaded once something waits */
@@ -49,11 +51,54 @@ static bool is_named(const WaitingFile *file, const Needle *text)
     return text->length == 0 || is_whole(file->request, text) || is_whole(file->name, text);
 }
 
+/* The ordinal of the last message of the job that may be sought. */
+static uint64_t last_sought(const Search *search, const Job *job)
+{
+    if (!search->numbers)
+        return UINT64_MAX;
+    uint64_t last = 0;
+    for (unsigned i = 0; job->received && i < search->numbers->len; i++) {
+        uint64_t number = g_array_index(search->numbers, uint64_t, i);
+        /* A file has no more messages than bytes, or else one. */
+        if (number >= job->received && number - job->received <= job->size)
+            last = MAX(last, number - job->received + 1);
+    }
+    return last;
+}
+
+static bool has_number(const GArray *numbers, uint64_t number)
+{
+    for (unsigned i = 0; i < numbers->len; i++)
+        if (g_array_index(numbers, uint64_t, i) == number)
+            return true;
+    return false;
+}
+
 static bool is_meant(const Message *message, const Needle *text)
 {
     const char *key = message->ordering_key;
     return is_whole(message->control_id, text) || is_whole(key, text) ||
            (needle_starts(text, span_of(key)) && key[text->length] == '^');
+}
+
+static bool is_sought(Search *search, const WaitingFile *file, Message *message, uint64_t ordinal)
+{
+    if (search->numbers)
+        return has_number(search->numbers, file->job->received + ordinal - 1);
+    if (is_named(file, search->text))
+        return true;
+    plan_labels(&settings_of(search)->treatment, message);
+    return is_meant(message, search->text);
+}
+
+static void add_handovers(Hit *hit, const GString *onward)
+{
+    g_auto(GStrv) lines = g_strsplit(onward ? onward->str : "", "\n", -1);
+    for (char **line = lines; *line && **line; line++) {
+        char *name;
+        uint64_t number = g_ascii_strtoull(*line, &name, 10);
+        hit_add_handover(hit, name + (*name == ' '), number);
+    }
 }
 
 static char *valid_text(const char *text)
@@ -84,6 +129,9 @@ static void add_hit(Search *search, const WaitingFile *file, const Message *mess
         hit->fate = verdict == VERDICT_ACCEPTED ? FATE_ACCEPTED : FATE_REJECTED;
     hit->reason = valid_text(note->outcome.reason ? note->outcome.reason : file->reason);
     hit->tries = (unsigned)note->tries;
+    if (file->job && file->job->received)
+        hit->received = file->job->received + note->ordinal - 1;
+    add_handovers(hit, note->outcome.onward);
     *hit->whereabouts = (Whereabouts){.is_known = message != NULL,
                                       .place = file->place,
                                       .name = g_strdup(file->name),
@@ -98,6 +146,7 @@ static bool add_hits(Search *search, const WaitingFile *file, Message *message, 
 {
     const Settings *settings = settings_of(search);
     if (!file->job || settings->faults->len > 0) {
+        plan_labels(&settings->treatment, message);
         add_hit(search, file, message, settings->label, &(Note){.ordinal = ordinal});
         message_free(message);
         return true;
@@ -122,14 +171,15 @@ static bool search_file(Search *search, const WaitingFile *file, const Format *f
     Progress progress = file->job ? file->job->progress : (Progress){0};
     ReadOptions options = read_options_of(settings_of(search));
     g_autoptr(Reader) reader = format->open(fd, progress.next, &options);
-    bool named = is_named(file, search->text);
-    for (uint64_t ordinal = progress.messages + 1; wants_more(search); ordinal++) {
+    uint64_t last = last_sought(search, file->job);
+    for (uint64_t ordinal = progress.messages + 1; ordinal <= last && wants_more(search);
+         ordinal++) {
         g_autoptr(Message) message = NULL;
         if (!format->next(reader, &message, error))
             return false;
         if (!message)
             break;
-        if ((named || is_meant(message, search->text)) &&
+        if (is_sought(search, file, message, ordinal) &&
             !add_hits(search, file, g_steal_pointer(&message), ordinal, error))
             return false;
     }
@@ -139,7 +189,7 @@ static bool search_file(Search *search, const WaitingFile *file, const Format *f
 static bool search_job(void *context, Job *job, GError **error)
 {
     Search *search = context;
-    if (job->filed || !wants_more(search))
+    if (job->filed || !wants_more(search) || last_sought(search, job) == 0)
         return true;
     WaitingFile file = {job, job->name, PLACE_BACKUP, job->output_name, job->taken_at, NULL};
     AUTO_CLOSE int fd = -1;
@@ -156,6 +206,10 @@ static bool search_job(void *context, Job *job, GError **error)
 
 static bool search_request(Search *search, const char *name, GError **error)
 {
+    /* What smm has put in an inbox is in the history. */
+    bool in_inbox = settings_make_an_inbox(settings_of(search));
+    if (in_inbox && strspn(name, G_CSET_DIGITS) == HANDOVER_DIGITS)
+        return true;
     AUTO_CLOSE int fd = fs_open(spool_place(&search->spool, PLACE_REQUEST), name, O_RDONLY);
     Stamp stamp;
     if (fd < 0 || !stamp_fd(fd, &stamp))
@@ -169,7 +223,9 @@ static bool search_request(Search *search, const char *name, GError **error)
     Survey survey = format->survey(fd, &options, &why_held);
     WaitingFile file = {
         NULL, name, PLACE_REQUEST, name, stamp.changed / 1000, "smm has not taken its file in yet"};
-    if (why_held)
+    if (in_inbox)
+        file.reason = "its file is in an inbox, for another program to take";
+    else if (why_held)
         file.reason = why_held->message;
     else if (name_is_temporary(name))
         file.reason = "its file has a temporary name; rename it to have it sent";
@@ -191,8 +247,23 @@ static bool search_requests(Search *search, GError **error)
     return whole;
 }
 
-bool unfiled_search(Folder *folder, const char *connection, const Query *query, GPtrArray *hits,
-                    GError **error)
+static void search_tray(Search *search)
+{
+    Stamp tray;
+    Ledger *ledger = search->spool.ledger;
+    if (!ledger || !stamp_at(search->spool.folder.fd, TRAY_PATH, &tray))
+        return;
+    uint64_t taken = ledger_state(ledger).received;
+    for (unsigned i = 0; i < search->numbers->len; i++) {
+        Handover handover = {search->connection, g_array_index(search->numbers, uint64_t, i)};
+        if (handover.number > taken)
+            g_ptr_array_add(search->hits,
+                            hit_of_handover(handover, FATE_WAITING, tray.modified / 1000,
+                                            "it is stored here, until an smm serves this folder"));
+    }
+}
+
+static bool carry_out(Search search, Folder *folder, GError **error)
 {
     if (!chronicle_open_place(folder, PLACE_REQUEST, error) ||
         !chronicle_open_place(folder, PLACE_BACKUP, error) ||
@@ -203,10 +274,25 @@ bool unfiled_search(Folder *folder, const char *connection, const Query *query, 
     if (has_state && !ledger)
         return false;
 
-    g_autoptr(Needle) text = needle_new(span_of(query->text));
-    Search search = {connection, query, text, hits, {.folder = *folder, .ledger = ledger}, NULL};
+    search.spool = (Spool){.folder = *folder, .ledger = ledger};
+    if (search.numbers)
+        search_tray(&search);
     bool whole = (!ledger || ledger_visit(ledger, PASS_ALL, search_job, &search, error)) &&
-                 search_requests(&search, error);
+                 (search.numbers || search_requests(&search, error));
     g_clear_pointer(&search.settings, settings_free);
     return whole;
+}
+
+bool unfiled_search(Folder *folder, const char *connection, const Query *query, GPtrArray *hits,
+                    GError **error)
+{
+    g_autoptr(Needle) text = needle_new(span_of(query->text));
+    return carry_out((Search){connection, query, text, .hits = hits}, folder, error);
+}
+
+bool unfiled_search_received(Folder *folder, const char *connection, const GArray *numbers,
+                             GPtrArray *hits, GError **error)
+{
+    static const Query all = {.text = "", .limit = UINT_MAX};
+    return carry_out((Search){connection, &all, .numbers = numbers, .hits = hits}, folder, error);
 }

@@ -34,6 +34,8 @@ void notice_clear(Notice *notice)
 {
     g_free(notice->label);
     g_free(notice->url);
+    g_free(notice->source);
+    g_free(notice->format);
     g_free(notice->problem);
     g_free(notice->certificate_warning);
 }
@@ -64,6 +66,9 @@ bool notice_read(const Folder *folder, Notice *notice)
         return false;
     notice->label = g_key_file_get_string(file, GROUP, "label", NULL);
     notice->url = g_key_file_get_string(file, GROUP, "url", NULL);
+    notice->source = g_key_file_get_string(file, GROUP, "source", NULL);
+    notice->format = g_key_file_get_string(file, GROUP, "format", NULL);
+    notice->inbox = g_key_file_get_boolean(file, GROUP, "inbox", NULL);
     notice->problem = g_key_file_get_string(file, GROUP, "problem", NULL);
     notice->certificate_warning = g_key_file_get_string(file, GROUP, "certificate", NULL);
     notice->daemon = g_key_file_get_boolean(file, GROUP, "daemon", NULL);
@@ -99,6 +104,9 @@ void notice_write(const Folder *folder, const Notice *notice, unsigned *digest)
     g_autoptr(GString) text = g_string_new("[" GROUP "]\n");
     put_text(text, "label", notice->label, LONGEST_TEXT);
     put_text(text, "url", notice->url, LONGEST_TEXT);
+    put_text(text, "source", notice->source, LONGEST_TEXT);
+    put_text(text, "format", notice->format, LONGEST_TEXT);
+    put_number(text, "inbox", notice->inbox);
     put_text(text, "problem", notice->problem, LONGEST_PROBLEM);
     put_text(text, "certificate", notice->certificate_warning, LONGEST_TEXT * 2);
     put_number(text, "daemon", notice->daemon);

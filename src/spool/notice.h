@@ -24,6 +24,9 @@ void reply_times_add(ReplyTimes *times, int64_t duration);
 typedef struct {
     char *label;
     char *url;
+    char *source; /* where it listens or polls */
+    char *format;
+    bool inbox;
     char *problem;
     char *certificate_warning;
     bool daemon; /* written by a daemon that has not stopped cleanly since */

@@ -75,6 +75,13 @@ static void set_ordering_key(Message *message, const char *path)
     message->ordering_key = g_utf8_make_valid(key, (gssize)strnlen(key, LONGEST_KEY));
 }
 
+void plan_labels(const Treatment *treatment, Message *message)
+{
+    message_examine(message);
+    if (treatment->key_path && !message->fault)
+        set_ordering_key(message, treatment->key_path);
+}
+
 static Message *leaving(const Copy *copy)
 {
     return copy->outgoing ? copy->outgoing : copy->part;
@@ -124,11 +131,9 @@ static void finish(const Treatment *treatment, Copy *copy)
 
 static void check(const Treatment *treatment, Message *message)
 {
-    message_examine(message);
+    plan_labels(treatment, message);
     if (message->fault)
         return;
-    if (treatment->key_path)
-        set_ordering_key(message, treatment->key_path);
     g_autoptr(GError) error = NULL;
     if (treatment->schemas && !schemas_check(treatment->schemas, message, &message->detail, &error))
         message->fault = g_strdup(error->message);

@@ -20,6 +20,9 @@ typedef struct {
 
 void copy_clear(Copy *copy);
 
+/* Only the first steps of plan_copies(): examines the message, and applies the ordering key. */
+void plan_labels(const Treatment *treatment, Message *message);
+
 /* Examines the message; applies the ordering key and schemas, then the RXA filter and rules, then
  * the stylesheet, then the routes; and leaves no tree.
  *

@@ -1,15 +1,13 @@
 #include "transport/identity.h"
 
+#include "listen/validity.h"
 #include "transport/keyring.h"
-#include "util/clock.h"
 
 #include <errno.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-
-#define NOTICE (30 * DAY)
 
 enum {
     LONGEST_CHAIN = 16
@@ -18,8 +16,7 @@ enum {
 struct Identity {
     BIO *chain;
     BIO *key;
-    int64_t valid_from; /* on the real-time clock */
-    int64_t valid_until;
+    Validity validity;
 };
 
 typedef STACK_OF(X509) Issuers;
@@ -75,22 +72,11 @@ static bool check_usable(X509 *own, EVP_PKEY *key, Issuers *issuers, GError **er
                 cause ? cause : "no reason given");
 }
 
-static bool read_time(const ASN1_TIME *field, int64_t *time)
-{
-    struct tm parts;
-    if (!ASN1_TIME_to_tm(field, &parts))
-        return false;
-    *time = timegm(&parts) * SECOND;
-    return true;
-}
-
 static bool fill(Identity *identity, X509 *own, EVP_PKEY *key, const Issuers *issuers)
 {
     identity->chain = BIO_new(BIO_s_mem());
     identity->key = BIO_new(BIO_s_secmem());
-    bool filled = identity->chain && identity->key &&
-                  read_time(X509_get0_notBefore(own), &identity->valid_from) &&
-                  read_time(X509_get0_notAfter(own), &identity->valid_until) &&
+    bool filled = identity->chain && identity->key && validity_read(own, &identity->validity) &&
                   PEM_write_bio_PrivateKey(identity->key, key, NULL, NULL, 0, NULL, NULL) &&
                   PEM_write_bio_X509(identity->chain, own);
     for (int i = 0; filled && i < sk_X509_num(issuers); i++)
@@ -196,16 +182,7 @@ void identity_free(Identity *identity)
 
 char *identity_warning(const Identity *identity)
 {
-    int64_t now = g_get_real_time();
-    if (now < identity->valid_from)
-        return g_strdup_printf("the client certificate is not valid until %s; check this machine's "
-                               "clock, or use the earlier certificate until then",
-                               clock_text(identity->valid_from).text);
-    if (identity->valid_until - now > NOTICE)
-        return NULL;
-    return g_strdup_printf("the client certificate %s at %s; get a new one and replace the file",
-                           now > identity->valid_until ? "expired" : "expires",
-                           clock_text(identity->valid_until).text);
+    return validity_warning(identity->validity, "client");
 }
 
 Span identity_chain(const Identity *identity)

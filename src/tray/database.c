@@ -165,8 +165,7 @@ static bool create_file(const char *folder, GError **error)
            fail_errno(error, "cannot create " TRAY_PATH);
 }
 
-/* Staff can write to the file, so nothing in it may run. */
-static void distrust_content(sqlite3 *file)
+void database_distrust(sqlite3 *file)
 {
     sqlite3_db_config(file, SQLITE_DBCONFIG_DEFENSIVE, true, NULL);
     sqlite3_db_config(file, SQLITE_DBCONFIG_TRUSTED_SCHEMA, false, NULL);
@@ -194,7 +193,7 @@ static void create_tables(Database *database)
 
 static bool make_ready(Database *database, GError **error)
 {
-    distrust_content(database->file);
+    database_distrust(database->file);
     sqlite3_busy_timeout(database->file, LONGEST_WAIT_FOR_ANOTHER_PROCESS_MS);
     execute(database, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                       "PRAGMA cache_size = -2048; PRAGMA journal_size_limit = 8388608;"

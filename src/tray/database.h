@@ -17,6 +17,10 @@ typedef struct sqlite3_stmt Rows;
 Database *database_open(const char *folder, GError **error);
 void database_close(Database *database);
 
+/* Staff can write to the file, so nothing in it may run. */
+struct sqlite3;
+void database_distrust(struct sqlite3 *file);
+
 /* Whether its name now leads to another file, or to none. */
 bool database_has_moved(Database *database);
 

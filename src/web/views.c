@@ -1,6 +1,7 @@
 /* What the page and monitors look at. Nothing here writes. */
 #include "report/blame.h"
 #include "report/causes.h"
+#include "report/journey.h"
 #include "report/metrics.h"
 #include "report/throughput.h"
 #include "util/fs.h"
@@ -32,6 +33,9 @@ static void put_summary(GString *out, const char *key, const Facts *facts)
     json_put_open(out, key, '{');
     json_put_text(out, "path", facts->path);
     json_put_text(out, "label", facts->label);
+    json_put_text(out, "source", facts->source);
+    json_put_flag(out, "isInbox", facts->is_inbox);
+    json_put_count(out, "inboxFiles", facts->inbox_files);
     json_put_text(out, "health", health_names[facts->health]);
     json_put_text(out, "status", facts->status_name);
     json_put_text(out, "problem", facts->problem ? facts->problem : facts->certificate_warning);
@@ -104,7 +108,7 @@ static void show_connection(Call *call)
     charts_put_throughput(call->desk->charts, facts->path, minutes * MINUTE, call->out);
 }
 
-static void put_hit(GString *out, const char *key, const Hit *hit)
+static void put_hit(GString *out, const char *key, const Hit *hit, unsigned depth)
 {
     json_put_open(out, key, '{');
     json_put_text(out, "path", hit->connection);
@@ -117,7 +121,29 @@ static void put_hit(GString *out, const char *key, const Hit *hit)
     json_put_text(out, "fate", fate_name(hit->fate));
     json_put_text(out, "reason", hit->reason);
     json_put_count(out, "tries", hit->tries);
+    json_put_count(out, "copies", hit->onward_count);
+    json_put_count(out, "depth", depth);
     json_put_close(out, '}');
+}
+
+/* Returns the first trouble, or NULL. */
+static char *put_journeys(Call *call, const char *key, const GPtrArray *hits)
+{
+    g_autoptr(GPtrArray) all = board_read(call->desk->board, FRESHNESS);
+    g_autofree const char **paths = g_new0(const char *, all->len + 1);
+    for (unsigned i = 0, count = 0; i < all->len; i++) {
+        const Facts *facts = all->pdata[i];
+        if (!facts->hangs)
+            paths[count++] = facts->path;
+    }
+    g_autoptr(Journeys) journeys = journeys_follow(hits, paths, REACH_THESE_FOLDERS);
+    json_put_open(call->out, key, '[');
+    for (unsigned i = 0; i < journeys->legs->len; i++) {
+        const Leg *leg = &g_array_index(journeys->legs, Leg, i);
+        put_hit(call->out, NULL, leg->hit, leg->depth);
+    }
+    json_put_close(call->out, ']');
+    return g_steal_pointer(&journeys->trouble);
 }
 
 static bool read_period(Call *call, Period *period)
@@ -141,7 +167,7 @@ static void show_causes(Call *call)
         json_put_open(call->out, NULL, '{');
         json_put_text(call->out, "words", cause->words);
         json_put_count(call->out, "messages", cause->messages);
-        put_hit(call->out, "example", cause->example);
+        put_hit(call->out, "example", cause->example, 0);
         json_put_close(call->out, '}');
     }
     json_put_close(call->out, ']');
@@ -169,12 +195,10 @@ static void show_search(Call *call)
     g_ptr_array_add(paths, NULL);
 
     g_autoptr(Trail) trail = trace_search((const char *const *)paths->pdata, &query);
-    json_put_text(call->out, "trouble", left_out ? left_out : trail->trouble);
+    g_autofree char *on_the_way = put_journeys(call, "hits", trail->hits);
+    const char *trouble = trail->trouble ? trail->trouble : on_the_way;
+    json_put_text(call->out, "trouble", left_out ? left_out : trouble);
     json_put_flag(call->out, "more", trail->has_more);
-    json_put_open(call->out, "hits", '[');
-    for (unsigned i = 0; i < trail->hits->len; i++)
-        put_hit(call->out, NULL, trail->hits->pdata[i]);
-    json_put_close(call->out, ']');
 }
 
 static void put_blames(GString *out, const char *reply)
@@ -202,7 +226,11 @@ static void show_message(Call *call)
         return;
     }
     g_autoptr(Transcript) transcript = trace_read(hit);
-    put_hit(call->out, "hit", hit);
+    put_hit(call->out, "hit", hit, 0);
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, hit);
+    g_autofree char *trouble = put_journeys(call, "trail", alone);
+    json_put_text(call->out, "trouble", trouble);
     json_put_text(call->out, "label", call->facts->label);
     json_put_text(call->out, "message", transcript->message);
     json_put_flag(call->out, "isOriginal", transcript->is_original);

@@ -5,6 +5,9 @@
  * @typedef {object} Summary Times are milliseconds on the server's clock, or 0.
  * @property {string} path
  * @property {string} label
+ * @property {string} source Where it listens or polls.
+ * @property {boolean} isInbox
+ * @property {number} inboxFiles
  * @property {"well" | "look" | "broken"} health
  * @property {string} status
  * @property {string} problem
@@ -29,9 +32,11 @@
  * @property {string} controlId
  * @property {string} patient
  * @property {string} destination
- * @property {"waiting" | "accepted" | "rejected"} fate
+ * @property {"waiting" | "accepted" | "rejected" | "unknown"} fate
  * @property {string} reason
  * @property {number} tries
+ * @property {number} copies That a route made of it.
+ * @property {number} depth 0 where it entered; its copies follow, one deeper.
  */
 
 /** @typedef {{nodes: Node[], refresh?: () => Promise<void>}} View */

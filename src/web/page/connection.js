@@ -2,9 +2,9 @@
 import { get, post, sentenceOf } from "./api.js";
 import { backlogChart, legend, throughputChart } from "./charts.js";
 import { button, byId, card, el, fill, link, note, select, small, table, tile } from "./dom.js";
-import { messageLink } from "./search.js";
+import { messageLink } from "./trail.js";
 import {
-  ago, capitalized, count, counted, duration, nameOf, stateBadge, troubleOf,
+  ago, capitalized, count, counted, duration, nameOf, roleOf, stateBadge, troubleOf,
 } from "./words.js";
 
 /** @typedef {import("./api.js").Summary} Summary */
@@ -35,7 +35,7 @@ function confirmSkip(act) {
 const heading = (connection, url, act) => [
   el("div", {},
     el("div", { class: "row" }, el("h1", {}, nameOf(connection)), stateBadge(connection)),
-    small([connection.path, url].filter(Boolean).join(" → "))),
+    small([connection.path, url].filter(Boolean).join(" → ")), small(roleOf(connection))),
   el("div", { class: "row controls" },
     button("Retry now", () => act("retry"), { class: "primary" }),
     connection.paused ? button("Resume", () => act("resume")) : button("Pause", () => act("pause")),

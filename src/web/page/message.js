@@ -1,6 +1,7 @@
 // @ts-check
 import { get } from "./api.js";
 import { card, el, empty, fill, link, note, small } from "./dom.js";
+import { trailTable } from "./trail.js";
 import { count, fateBadge, moment } from "./words.js";
 
 /** @typedef {{segment: string, occurrence: number, field: number, isError: boolean}} Blame */
@@ -33,7 +34,7 @@ function segment(values, blames) {
 
 /** @param {string} text @param {Blame[]} blames */
 function segments(text, blames) {
-  if (!text.startsWith("MSH")) return el("div", { class: "log" }, el("div", {}, text));
+  if (!text.startsWith("MSH")) return el("div", { class: "log document" }, el("div", {}, text));
   const separator = text[3];
   const lines = text.split("\r").filter(Boolean);
   /** @type {Map<string, number>} */
@@ -52,7 +53,8 @@ function segments(text, blames) {
 
 /** @param {string} path @param {string} bookmark @returns {import("./api.js").View} */
 export function messageView(path, bookmark) {
-  const top = el("div"), reason = el("div"), pair = el("div", { class: "pair" });
+  const top = el("div"), reason = el("div"), trail = el("div");
+  const pair = el("div", { class: "pair" });
 
   async function refresh() {
     if (pair.hasChildNodes()) return;
@@ -61,15 +63,17 @@ export function messageView(path, bookmark) {
     const hit = data.hit;
     const tries = hit.tries === 1 ? "1 try" : `${count(hit.tries)} tries`;
     fill(top,
-      el("div", { class: "row" }, el("h1", {}, `Message ${hit.controlId}`), fateBadge(hit)),
+      el("div", { class: "row" }, el("h1", {}, `Message ${hit.controlId || hit.file}`), fateBadge(hit)),
       el("p", { class: "faint" }, link({ view: "connection", path }, data.label || path),
         ` · ${hit.file} · ${moment(hit.time)} · ${tries}`));
     fill(reason, note(hit.fate === "rejected" ? "broken" : "look", hit.reason));
+    fill(trail, data.trail.length > 1 && card("Trail",
+      el("div", {}, note("broken", data.trouble), trailTable(data.trail, hit))));
     fill(pair,
       card(data.isOriginal ? "Message, as it was dropped" : "Message, as it was sent",
         data.message ? segments(data.message, data.blames) : empty(data.noMessage)),
       card("Reply", data.reply ? segments(data.reply, []) : empty(data.noReply)));
   }
 
-  return { nodes: [top, reason, pair], refresh };
+  return { nodes: [top, reason, trail, pair], refresh };
 }

@@ -1,7 +1,9 @@
 // @ts-check
 import { get } from "./api.js";
 import { button, card, el, fill, link, select, small, table, tile } from "./dom.js";
-import { ago, count, counted, duration, nameOf, stateBadge, troubleOf } from "./words.js";
+import {
+  ago, count, counted, duration, nameOf, roleOf, stateBadge, troubleOf,
+} from "./words.js";
 
 /** @typedef {import("./api.js").Summary} Summary */
 
@@ -28,7 +30,8 @@ function tiles(all, now) {
 /** @param {Summary[]} rows @param {number} now */
 const connectionTable = (rows, now) => table(rows, [
   { heading: "Connection",
-    cell: (row) => [link({ view: "connection", path: row.path }, nameOf(row)), small(row.path)] },
+    cell: (row) => [link({ view: "connection", path: row.path }, nameOf(row)), small(row.path),
+      small(roleOf(row))] },
   { heading: "State", cell: (row) => [stateBadge(row), small(troubleOf(row, now))] },
   { heading: "Waiting", figure: true,
     cell: (row) => [count(row.waiting),

@@ -1,7 +1,8 @@
 // @ts-check
 import { post, sentenceOf } from "./api.js";
-import { card, el, empty, fill, link, note, small, table } from "./dom.js";
-import { count, counted, fateBadge, moment } from "./words.js";
+import { card, el, empty, fill, note, small } from "./dom.js";
+import { trailTable } from "./trail.js";
+import { counted } from "./words.js";
 
 /** @typedef {import("./api.js").Hit} Hit */
 
@@ -12,22 +13,8 @@ export function forgetSearch() {
   lastQuery = { text: "", since: "", until: "" };
 }
 
-/** @param {Hit} hit */
-export function messageLink({ path, bookmark, controlId }) {
-  const text = controlId || "(no control id)";
-  return bookmark ? link({ view: "message", path, bookmark }, text) : text;
-}
-
 /** @param {Hit[]} hits */
-const hitTable = (hits) => table(hits, [
-  { heading: "Message", cell: (hit) => [messageLink(hit), small(hit.file)] },
-  { heading: "Verdict", cell: (hit) => [fateBadge(hit), small(hit.reason)] },
-  { heading: "Patient", cell: (hit) => [hit.patient] },
-  { heading: "Where to", cell: ({ path, destination }) =>
-    [link({ view: "connection", path }, destination || path), small(destination && path)] },
-  { heading: "When", figure: true, cell: (hit) => [moment(hit.time)] },
-  { heading: "Tries", figure: true, cell: (hit) => [count(hit.tries)] },
-], "Nothing was found. Give a whole control id, patient identifier or file name.");
+const countOf = (hits) => counted(hits.filter((hit) => hit.depth === 0).length, "message");
 
 /** @param {string} path one connection, or "" for all @returns {import("./api.js").View} */
 export function searchView(path) {
@@ -37,7 +24,7 @@ export function searchView(path) {
   const until = el("input", { type: "date", value: lastQuery.until });
   const results = el("div", { "aria-live": "polite" });
   const form = el("form", { class: "card row", role: "search" },
-    el("label", { class: "grow" }, "Control id, patient identifier or file name", text),
+    el("label", { class: "grow" }, "Control id, patient identifier, ordering key or file name", text),
     el("label", {}, "From", since), el("label", {}, "To", until),
     el("button", { class: "primary" }, "Search"));
 
@@ -48,7 +35,7 @@ export function searchView(path) {
       .catch((error) => ({ trouble: sentenceOf(error) }));
     if (query !== lastQuery) return;
     fill(results, note("broken", trouble),
-      hits && card(counted(hits.length, "message"), el("div", {}, hitTable(hits),
+      hits && card(countOf(hits), el("div", {}, trailTable(hits),
         more && empty("There are more. Narrow the dates to see them."))));
   }
 

@@ -40,6 +40,12 @@ export function ago(time, now) {
 export const nameOf = ({ label, path }) => label || path.slice(path.lastIndexOf("/") + 1);
 
 /** @param {Summary} connection */
+export const roleOf = ({ source, isInbox, inboxFiles }) => [
+  capitalized(source),
+  isInbox && `Inbox: ${counted(inboxFiles, "file")} for another program`,
+].filter(Boolean).join(" · ");
+
+/** @param {Summary} connection */
 export function stateBadge({ health, status, paused }) {
   if (health === "broken")
     return badge(health, status === "setup-problem" ? "Set-up problem" : "Not working");
@@ -61,7 +67,9 @@ export const troubleOf = (connection, now) => [
 ].filter(Boolean).join(" · ");
 
 /** @param {import("./api.js").Hit} hit */
-export function fateBadge({ fate, reason }) {
+export function fateBadge({ fate, reason, copies }) {
+  if (fate === "unknown") return badge("look", "Unknown");
+  if (fate === "accepted" && copies) return badge(fate, "Passed on");
   if (fate === "accepted" && reason) return badge("look", "Accepted with a warning");
   return badge(fate, { waiting: "Waiting", accepted: "Accepted", rejected: "Rejected" }[fate]);
 }

@@ -1,0 +1,7 @@
+/* A look into the tray of a folder that nobody serves. It creates and changes no file. */
+#pragma once
+
+#include <stdint.h>
+
+/* How many messages follow the one numbered `taken`; 0 if the tray cannot be read. */
+uint64_t tray_peek(const char *folder, uint64_t taken);

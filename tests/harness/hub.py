@@ -1,0 +1,14 @@
+"""Folders that route, and inboxes."""
+
+from .folder import Folder
+from .senders import NO_DESTINATION
+
+
+def new_router(path, registry, *lines, **more):
+    routes = "".join(f"\n+ {line}" for line in lines)
+    own = {"Label": path.name, "Type": "ROUTE"}
+    return Folder(path, registry, NO_DESTINATION | own | more | {"Routes": routes})
+
+
+def new_inbox(path, registry, **more):
+    return Folder(path, registry, NO_DESTINATION | {"Label": path.name, "Source": "none"} | more)
