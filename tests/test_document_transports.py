@@ -8,7 +8,7 @@ import pytest
 from lxml import etree
 
 from harness.folder import PASSWORD, Folder
-from harness.process import ALL_ACCEPTED, SETUP_PROBLEM, TRY_LATER
+from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
 from harness.registry import AnyService
 from harness.replies import ENVELOPE, Reply, envelope, web_page
 from harness.waiting import wait_until
@@ -64,10 +64,11 @@ def test_any_bytes_go_in_a_form(smm, folder, service):
 
 def test_the_key_lasts_and_replies_stay_apart(smm, folder, service):
     folder.configure({"Type": "POST", "Authentication Method": "BASIC"})
-    service.answer_first(Reply(503), Reply(201, b"one", "text/html"), Reply(204), Reply(200, b"2\n"))
+    service.answer_first(Reply(503), Reply(201, b"one", "text/html"), Reply(204),
+                         Reply(200, b"2\n"))
     folder.drop("a.xml", b"<a/>\n" * 3)
     assert [smm.once(folder).status for _ in range(2)] == [TRY_LATER, ALL_ACCEPTED]
-    keys = [uuid.UUID(request.headers["Idempotency-Key"].strip('"')) for request in service.requests]
+    keys = [uuid.UUID(request.headers["Idempotency-Key"][1:-1]) for request in service.requests]
     assert keys[0] == keys[1] and len(set(keys)) == 3 and keys[0].version == 5
     assert folder.read("response/a.xml") == b"one\n2\n"
 
@@ -94,7 +95,8 @@ def test_what_replies_mean(smm, root, service):
     for folder in folders:
         folder.drop("a.xml", b"<a>Quillfeather</a>")
     smm.once(root)
-    assert [folder.markers[0] if "a.xml" in folder.names("request") else folder.history[0]["verdict"]
+    assert [folder.history[0]["verdict"] if folder.read("request/a.rejected.xml")
+            else folder.markers[0]
             for folder in folders] == [expected for _, expected in cases]
     assert not any("Quillfeather" in folder.log for folder in folders)
     assert folders[-1].read("response/a.xml") == b"no such lock\n"
@@ -139,3 +141,14 @@ def test_a_type_that_cannot_carry_the_format_is_a_fault(smm, folder, kind, forma
     result = smm.run("check", folder)
     assert result.status == SETUP_PROBLEM
     assert f"Type {kind} cannot carry {format_}" in result.stdout
+
+
+def test_a_stylesheet_that_makes_no_hl7_has_its_message_rejected(smm, folder, service):
+    (folder / "same.xsl").write_text(
+        '<x:stylesheet version="1.0" xmlns:x="http://www.w3.org/1999/XSL/Transform">'
+        '<x:template match="/"><x:copy-of select="."/></x:template></x:stylesheet>')
+    folder.configure({"Type": "SOAP", "Stylesheet": "same.xsl"})
+    folder.drop("a.xml", b"<a/>")
+    assert smm.once(folder).status == REJECTED_OR_HELD
+    assert b"cannot carry XML" in folder.read("request/a.rejected.xml.reason")
+    assert service.requests == []

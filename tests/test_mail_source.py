@@ -87,7 +87,7 @@ def test_messages_are_found_as_people_send_them(smm, folder, registry, mailbox):
     squeezed = typed(vxu("DELSP", note)).replace("program", "pro \ngram")
     cases = [
         (mail(typed(vxu("NOT THIS")), vxu("A1"), vxu("A2")), [vxu("A1"), vxu("A2")]),
-        (mail("x", vxu("B"), (PNG, "image/png", "logo.png"), (b"BEGIN:VCARD", "text/vcard", "n.vcf"),
+        (mail("x", vxu("B"), (PNG, "image/png", "logo.png"), (b"BEGIN:", "text/vcard", "n.vcf"),
               (b"0\x82", "application/pkcs7-signature", "smime.p7s")), [vxu("B")]),
         (mail(f"Hello,\n\n{typed(vxu('C'))}\nThanks,\nAnn\n-- \nTEL 555\n"), [vxu("C")]),
         (mail(typed(vxu("D", name="Łoś")), charset="iso-8859-2", cte="quoted-printable"),
@@ -122,6 +122,12 @@ def test_documents_in_the_text(smm, folder, mailbox, kind, text, expected):
     mailbox.add(mail(text))
     smm.once(folder)
     assert received(folder) == [expected]
+
+
+def test_a_message_that_starts_in_mid_line_is_not_taken_for_a_greeting(smm, folder, mailbox):
+    mailbox.add(mail("Here: " + typed(vxu("M1") + vxu("M2"))))
+    assert smm.once(folder).status == REJECTED_OR_HELD
+    assert [entry["verdict"] for entry in folder.history] == ["rejected", "accepted"]
 
 
 def test_any_bytes_come_whole_and_a_logo_does_not(smm, folder, mailbox):
@@ -162,6 +168,8 @@ def test_what_cannot_be_used_is_held_and_blocks_nothing(smm, folder, registry, m
         (bounce, "bounce"),
         (deep, "nested over 30 deep"),
         (b"Content-Type: multipart/mixed; boundary=b\n\n" + b"--b\n\nx\n" * 1001, "1000 parts"),
+        (b"From: " + b"group:" * 50_000 + b"\n\nx\n", "groups of addresses"),
+        (b"Content-Type: message/rfc822\n\n" + b"a: b\n" * 20_000, "10000 headers"),
     ]
     for sent, _ in cases:
         mailbox.add(sent)

@@ -4,6 +4,7 @@ libsmm_a_SOURCES += \
 	%D%/closures.c %D%/closures.h \
 	%D%/fields.c %D%/fields.h \
 	%D%/findings.c %D%/findings.h \
+	%D%/folder_shelf.c %D%/folder_shelf.h \
 	%D%/hours.c %D%/hours.h \
 	%D%/ini.c %D%/ini.h \
 	%D%/ini_keys.c %D%/ini_keys.h \
@@ -12,6 +13,7 @@ libsmm_a_SOURCES += \
 	%D%/listening.c %D%/listening.h \
 	%D%/members.c %D%/members.h \
 	%D%/neighbours.c %D%/neighbours.h \
+	%D%/outline.c %D%/outline.h \
 	%D%/plain_text.c %D%/plain_text.h \
 	%D%/receiving.c %D%/receiving.h \
 	%D%/routing.c %D%/routing.h \

@@ -1,6 +1,7 @@
 #include "report/causes.h"
 
 #include "format/hl7.h"
+#include "format/outcome.h"
 #include "report/gist.h"
 #include "report/hit.h"
 #include "transport/answer.h"
@@ -20,6 +21,7 @@ typedef struct {
     GHashTable *groups[FATE_REJECTED + 1]; /* by their words */
     const char *connection;
     Folder folder;
+    Settings *settings; /* loaded once a message is read */
 } Census;
 
 static void cause_free(Cause *cause)
@@ -91,16 +93,20 @@ static void count_remark(Census *census, Hit *hit, const char *remark, GHashTabl
 static GHashTable *personal_words_of(Census *census, const Hit *hit)
 {
     bool is_original = false;
-    g_autofree char *message = hit_read_message(hit, &census->folder, &is_original);
+    if (!census->settings)
+        census->settings = settings_load(census->connection);
+    g_autofree char *message =
+        hit_read_message(hit, &census->folder, census->settings, &is_original);
     return gist_personal_words(message);
 }
 
 static void count_own_reason(Census *census, Hit *hit)
 {
+    g_autofree char *reason = reason_without_detail(hit->reason);
     g_autoptr(GHashTable) personal =
-        gist_quotation(hit->reason).length > 0 ? personal_words_of(census, hit) : NULL;
+        gist_quotation(reason).length > 0 ? personal_words_of(census, hit) : NULL;
     g_autoptr(GString) words = g_string_new(NULL);
-    gist_append_own(words, hit->reason, personal);
+    gist_append_own(words, reason, personal);
     count(census, hit, words->str);
 }
 
@@ -157,6 +163,7 @@ Causes *causes_count(const char *const *connections, Period period)
             !chronicle_sift(&census.folder, &sieve, &error))
             chronicle_note_trouble(&causes->trouble, *connections, &error);
         folder_close(&census.folder);
+        g_clear_pointer(&census.settings, settings_free);
     }
     g_ptr_array_sort(causes->causes, compare_causes);
     return causes;

@@ -1,24 +1,20 @@
 #include "source/mail_parts.h"
 
 #include "format/charset.h"
+#include "source/mail_limits.h"
 #include "source/mail_text.h"
 
-#include <gmime/gmime.h>
-#include <pthread.h>
-
-/* Each part has two at most, and the rest may be comments or rules in a text. */
-#define MOST_LINES_LIKE_BOUNDARIES (50 * MAIL_MOST_PARTS)
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GMimeMessage, g_object_unref)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GMimeParser, g_object_unref)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GMimeStream, g_object_unref)
+/* Each is decoded into a copy, so it counts as more than a level. */
+#define DEPTH_OF_A_FILE_OF_MAIL 6
 
 typedef struct {
     const Format *format;
     ReadOptions options;
     GArray *attachments; /* of MailPart */
     GPtrArray *texts;    /* of GMimePart */
+    GArray *ahead;       /* of Stop, the next one last */
     unsigned count;
+    HeaderTally headers;
     bool has_html;
     const char *fault;
 } Walk;
@@ -28,35 +24,17 @@ typedef struct {
     bool in_page; /* among what an HTML text shows */
 } Nest;
 
+typedef struct {
+    GMimeObject *object;
+    Nest nest;
+} Stop;
+
 static void part_clear(void *data)
 {
     MailPart *part = data;
     string_free(part->content);
     g_free(part->name);
     g_free(part->fault);
-}
-
-static GMimeMessage *parse(GByteArray *bytes)
-{
-    g_autoptr(GMimeStream) stream = g_mime_stream_mem_new_with_byte_array(bytes);
-    g_mime_stream_mem_set_owner(GMIME_STREAM_MEM(stream), false);
-    g_autoptr(GMimeParser) parser = g_mime_parser_new_with_stream(stream);
-    return g_mime_parser_construct_message(parser, NULL);
-}
-
-/* GMime has no limits of its own on these, and builds all before we can count. */
-static const char *name_excess(Span mail)
-{
-    size_t most = (size_t)MAIL_MOST_HEADER_KILOBYTES * 1024;
-    if (mail.length > most && !memmem(mail.data, most, "\n\r\n", 3) &&
-        !memmem(mail.data, most, "\n\n", 2))
-        return "it has over " G_STRINGIFY(MAIL_MOST_HEADER_KILOBYTES) " KB of headers";
-    const char *end = mail.data + mail.length;
-    unsigned count = 0;
-    for (const char *at = mail.data; (at = memmem(at, (size_t)(end - at), "\n--", 3)); at++)
-        if (++count > MOST_LINES_LIKE_BOUNDARIES)
-            return "it has over " G_STRINGIFY(MAIL_MOST_PARTS) " parts";
-    return NULL;
 }
 
 /* Each of `types` may end in an asterisk. */
@@ -105,12 +83,15 @@ static bool is_trimming(const Walk *walk, GMimePart *part, Nest nest)
     return nest.in_page && HAS_TYPE(part, "image/*") && !g_mime_part_is_attachment(part);
 }
 
-static void visit(Walk *walk, GMimeObject *object, Nest nest);
+static void visit_next(Walk *walk, GMimeObject *object, Nest nest)
+{
+    g_array_append_vals(walk->ahead, &(Stop){object, nest}, 1);
+}
 
 static void visit_message(Walk *walk, GMimeMessage *message, Nest nest)
 {
     if (message && g_mime_message_get_mime_part(message))
-        visit(walk, g_mime_message_get_mime_part(message), (Nest){nest.depth + 1, false});
+        visit_next(walk, g_mime_message_get_mime_part(message), (Nest){nest.depth + 1, false});
 }
 
 /* A forwarded mail that was encoded, or attached as a file. */
@@ -120,19 +101,12 @@ static void visit_file_of_mail(Walk *walk, GMimePart *part, Nest nest)
     size_t size = content->len;
     g_autoptr(GByteArray) bytes =
         g_byte_array_new_take((guint8 *)g_string_free(content, false), size);
-    const char *excess = name_excess((Span){(const char *)bytes->data, size});
-    if (excess) {
-        walk->fault = excess;
-        return;
-    }
-    GMimeMessage *message = parse(bytes);
+    GMimeMessage *message = mail_parse(bytes, &walk->headers, &walk->fault);
     if (!message)
         return;
-    /* Its parts, which the walk keeps, read from these bytes. */
-    g_object_set_data_full(G_OBJECT(part), "bytes", g_byte_array_ref(bytes),
-                           (GDestroyNotify)g_byte_array_unref);
+    /* The walk points at its parts. */
     g_object_set_data_full(G_OBJECT(part), "mail", message, g_object_unref);
-    visit_message(walk, message, (Nest){nest.depth + MAIL_MOST_DEPTH / 5, false});
+    visit_message(walk, message, (Nest){nest.depth + DEPTH_OF_A_FILE_OF_MAIL, false});
 }
 
 static void visit_leaf(Walk *walk, GMimePart *part, Nest nest)
@@ -159,7 +133,7 @@ static void visit_leaf(Walk *walk, GMimePart *part, Nest nest)
 static void visit(Walk *walk, GMimeObject *object, Nest nest)
 {
     if (++walk->count > MAIL_MOST_PARTS) {
-        walk->fault = "it has over " G_STRINGIFY(MAIL_MOST_PARTS) " parts";
+        walk->fault = MAIL_TOO_MANY_PARTS;
     } else if (nest.depth > MAIL_MOST_DEPTH) {
         walk->fault = "its parts are nested over " G_STRINGIFY(MAIL_MOST_DEPTH) " deep";
     } else if (HAS_TYPE(object, "multipart/report")) {
@@ -169,8 +143,8 @@ static void visit(Walk *walk, GMimeObject *object, Nest nest)
     } else if (GMIME_IS_MULTIPART(object)) {
         GMimeMultipart *parts = GMIME_MULTIPART(object);
         Nest inner = {nest.depth + 1, nest.in_page || HAS_TYPE(object, "multipart/related")};
-        for (int i = 0; !walk->fault && i < g_mime_multipart_get_count(parts); i++)
-            visit(walk, g_mime_multipart_get_part(parts, i), inner);
+        for (int i = g_mime_multipart_get_count(parts); i-- > 0;)
+            visit_next(walk, g_mime_multipart_get_part(parts, i), inner);
     } else if (GMIME_IS_PART(object)) {
         visit_leaf(walk, GMIME_PART(object), nest);
     }
@@ -285,6 +259,11 @@ static char *find_parts(Walk *walk, GMimeMessage *message)
     if (cause && strcasestr(cause, "auto-replied"))
         return g_strdup("it is an automatic reply, so any message in it is not new");
     visit_message(walk, message, (Nest){0});
+    while (walk->ahead->len > 0 && !walk->fault) {
+        Stop stop = g_array_index(walk->ahead, Stop, walk->ahead->len - 1);
+        g_array_set_size(walk->ahead, walk->ahead->len - 1);
+        visit(walk, stop.object, stop.nest);
+    }
     if (walk->fault)
         return g_strdup(walk->fault);
     char *fault = holds_messages(walk->attachments) ? NULL : add_texts(walk);
@@ -304,21 +283,19 @@ static char *sender_of(GMimeMessage *message)
 
 Mail mail_take_apart(GByteArray *bytes, const Format *format, ReadOptions options)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, g_mime_init);
-
     Mail mail = {.parts = g_array_new(false, false, sizeof(MailPart))};
     g_array_set_clear_func(mail.parts, part_clear);
-    const char *excess =
-        bytes->len ? name_excess((Span){(const char *)bytes->data, bytes->len}) : "it is empty";
-    g_autoptr(GMimeMessage) message = excess ? NULL : parse(bytes);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    g_autoptr(GArray) ahead = g_array_new(false, false, sizeof(Stop));
+    Walk walk = {.format = format,
+                 .options = options,
+                 .attachments = mail.parts,
+                 .texts = texts,
+                 .ahead = ahead};
+    g_autoptr(GMimeMessage) message = mail_parse(bytes, &walk.headers, &walk.fault);
     mail.sender = message ? sender_of(message) : g_strdup("");
     mail.message_id = span_dup(span_of(message ? g_mime_message_get_message_id(message) : NULL));
-
-    g_autoptr(GPtrArray) texts = g_ptr_array_new();
-    Walk walk = {.format = format, .options = options, .attachments = mail.parts, .texts = texts};
-    mail.fault =
-        message ? find_parts(&walk, message) : g_strdup(excess ? excess : "it is not a mail");
+    mail.fault = message ? find_parts(&walk, message) : g_strdup(walk.fault);
     if (mail.fault)
         g_array_set_size(mail.parts, 0);
     return mail;

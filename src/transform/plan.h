@@ -20,7 +20,13 @@ typedef struct {
 
 void copy_clear(Copy *copy);
 
-/* Takes the message, and appends at least one Copy to `copies`, in the order of `destinations`. A
+/* Only the first steps of plan_copies(): examines the message, and applies the ordering key. */
+void plan_labels(const Treatment *treatment, Message *message);
+
+/* Examines the message; applies the ordering key and schemas, then the RXA filter and rules, then
+ * the stylesheet, then the routes; and leaves no tree.
+ *
+ * Takes the message, and appends at least one Copy to `copies`, in the order of `destinations`. A
  * message with a fault, or for nobody, gives one for the first destination, with a fault. Any
  * thread may call this. */
 void plan_copies(const Treatment *treatment, const GPtrArray *destinations, Message *message,
