@@ -25,6 +25,7 @@ include src/format/local.mk
 include src/tray/local.mk
 include src/listen/local.mk
 include src/transport/local.mk
+include src/broker/local.mk
 include src/transform/local.mk
 include src/config/local.mk
 include src/spool/local.mk

@@ -29,6 +29,16 @@ AM_CONDITIONAL([WITH_GMIME], [test "$with_gmime" = yes])
 DEPS_CFLAGS="$DEPS_CFLAGS $GMIME_CFLAGS"
 DEPS_LIBS="$DEPS_LIBS $GMIME_LIBS"
 
+AC_ARG_WITH([rabbitmq],
+  [AS_HELP_STRING([--without-rabbitmq], [leave out AMQP (default: in, if rabbitmq-c is found)])])
+AS_IF([test "$with_rabbitmq" != no], [
+  PKG_CHECK_MODULES([RABBITMQ], [librabbitmq >= 0.10], [with_rabbitmq=yes], [
+    AS_IF([test "$with_rabbitmq" = yes], [AC_MSG_ERROR([rabbitmq-c is missing])])
+    AC_MSG_WARN([rabbitmq-c is missing: Type: AMQP and Source: AMQP need it])])])
+AM_CONDITIONAL([WITH_RABBITMQ], [test "$with_rabbitmq" = yes])
+DEPS_CFLAGS="$DEPS_CFLAGS $RABBITMQ_CFLAGS"
+DEPS_LIBS="$DEPS_LIBS $RABBITMQ_LIBS"
+
 dnl Warnings in other people's headers are not ours to fix.
 DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g'`
 

@@ -12,7 +12,7 @@ check-black-box: all
 		'then configure again.' >&2; exit 1; }
 	$(AM_V_at)SMM='$(abs_builddir)/smm$(EXEEXT)' SMM_SHARED="$${SMM_SHARED:-$(SMM_SHARED)}" \
 		PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTHON) -m pytest -q -n $(PYTEST_WORKERS) $(PYTEST_FLAGS) $(srcdir)/tests
+		$(PYTHON) -m pytest -q -n $(PYTEST_WORKERS) --dist loadgroup $(PYTEST_FLAGS) $(srcdir)/tests
 
 check-local: check-TESTS
 	@$(MAKE) $(AM_MAKEFLAGS) check-black-box

@@ -1,6 +1,7 @@
 /* smm retry, pause, resume, skip and resend. */
 #include "queue/control.h"
 #include "cli/commands.h"
+#include "config/settings.h"
 #include "daemon/process.h"
 #include "queue/control_user.h"
 #include "spool/lock.h"
@@ -143,6 +144,9 @@ int command_skip(int argc, char **argv)
 
 static char *resend(Errand *errand)
 {
+    g_autofree char *config = g_build_filename(errand->operand, SETTINGS_NAME, NULL);
+    if (g_file_test(config, G_FILE_TEST_EXISTS))
+        return carry_out(errand, control_resend_remote);
     g_autofree char *typed_place = g_path_get_dirname(errand->operand);
     g_autofree char *place = realpath(typed_place, NULL);
     if (!place) {
@@ -166,7 +170,8 @@ int command_resend(int argc, char **argv)
     if (!parse(
             &errand, argc, argv, no_options,
             "FILE is such as request/a.rejected.hl7; correct its messages first. It gets a free\n"
-            "name without '.rejected', so nothing is overwritten.\n\n" EXIT_STATUSES))
+            "name without '.rejected', so nothing is overwritten. Given a connection\n"
+            "folder instead, it queues again the dead letters at its broker.\n\n" EXIT_STATUSES))
         return EX_USAGE;
     return conclude(&errand, resend(&errand));
 }

@@ -66,6 +66,11 @@ static const Key rows[] = {
     {"Mail File Name", field_text, DESTINATION(mail.file_name), "{id}{ending}"},
     {"Mail In Body", field_yes_no, DESTINATION(mail.in_body), "no"},
 
+    {"Queue", field_text, DESTINATION(broker.queue)},
+    {"Partitions", field_partitions, DESTINATION(broker.partitions), "16"},
+    {"Source Queue", field_text, SOURCE(queue)},
+    {"Source Partitions", field_partitions, SOURCE(partitions)},
+
     {"Format", field_format, FOLDER(format)},
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},
     {"Max Message Size", field_message_size, FOLDER(max_message_size), "16M"},
@@ -93,7 +98,7 @@ static const Key rows[] = {
     {"Allow From", field_networks, SOURCE(access.allowed)},
     {"Source User Id", field_text, SOURCE(access.user_id)},
     {"Source Password", field_password, KEY_SECRET | SOURCE(access.password)},
-    {"Reply", field_reply, SOURCE(reply_from_destination)},
+    {"Reply", field_reply, DESTINATION(broker.wants_no_reply)},
     {"Source URL", field_text, KEY_SECRET | SOURCE(url)},
     {"Schedule", field_timetable, KEY_NEEDS_SOURCE | FOLDER(timetable)},
     {"Max Waiting", field_max_waiting, KEY_NEEDS_SOURCE | FOLDER(max_waiting)},
@@ -124,9 +129,6 @@ static const Key rows[] = {
     UNSUPPORTED("Filter"),
     UNSUPPORTED("Overlap"),
     UNSUPPORTED("Read Delay"),
-    UNSUPPORTED("Queue"),
-    UNSUPPORTED("Source Queue"),
-    UNSUPPORTED("Partitions"),
 };
 
 /* The rows, with the "NAME File" form after each secret one. */

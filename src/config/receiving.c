@@ -10,8 +10,10 @@
 #define AT(member) offsetof(SourceOptions, member)
 
 static const size_t strings[] = {
-    AT(access.address),          AT(access.user_id),  AT(access.password),
-    AT(access.certificate_path), AT(access.key_path), AT(url),
+    AT(access.address),  AT(access.user_id),
+    AT(access.password), AT(access.certificate_path),
+    AT(access.key_path), AT(url),
+    AT(queue),
 };
 
 bool field_source(UNUSED Sketch *sketch, Span value, void *field, GError **error)
@@ -27,16 +29,28 @@ bool field_source(UNUSED Sketch *sketch, Span value, void *field, GError **error
 
 static const char *replier(size_t index)
 {
-    static const char *const names[] = {"stored", "destination", NULL};
+    static const char *const names[] = {"stored", "destination", "none", NULL};
     return names[index];
 }
 
-bool field_reply(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+/* The last is about the destination's reply to smm, and the others about smm's to a sender. */
+bool field_reply(Sketch *sketch, Span value, void *field, GError **error)
 {
     size_t index;
     if (!value_choice(value, replier, &index, error))
         return false;
-    *(bool *)field = index > 0;
+    sketch->settings->receiving.reply_from_destination |=
+        g_str_equal(replier(index), "destination");
+    *(bool *)field = g_str_equal(replier(index), "none");
+    return true;
+}
+
+bool field_partitions(UNUSED Sketch *sketch, Span value, void *field, GError **error)
+{
+    int64_t count;
+    if (!value_count(value, MOST_PARTITIONS, &count, error))
+        return false;
+    *(unsigned *)field = (unsigned)count;
     return true;
 }
 
@@ -73,7 +87,9 @@ static void refuse_keys_without_source(const Sketch *first)
     for (unsigned i = 0; i < entries->len; i++) {
         const Entry *entry = &g_array_index(entries, Entry, i);
         const Key *key = entry->key->file_for ? entry->key->file_for : entry->key;
-        if (key->flags & KEY_NEEDS_SOURCE && entry->value.length > 0)
+        bool needs_source = key->flags & KEY_NEEDS_SOURCE ||
+                            (key->parse == field_reply && !word_is(entry->value, "none"));
+        if (needs_source && entry->value.length > 0)
             findings_add(first->settings->faults, entry->line,
                          "%s has no effect without a source; add a line such as \"Source: MLLP\"",
                          entry->key->name);
@@ -114,6 +130,14 @@ static bool check_poller(const Sketch *first, const char **key, GError **error)
     *key = "Reply";
     if (options->reply_from_destination)
         return fail(error, "nobody waits for the reply of Source: %s; remove Reply", source->name);
+    *key = block_get(first->block, "Schedule") ? "Schedule" : "Max Waiting";
+    if (source->lends && block_get(first->block, *key))
+        return fail(error, "Source: %s takes messages just as they can be sent; remove %s",
+                    source->name, *key);
+    *key = "Source";
+    if (source->lends && settings_make_an_inbox(first->settings))
+        return fail(error, "Source: %s answers with each message's outcome, so it needs a Type",
+                    source->name);
     return block_get(first->block, "Schedule") ||
            timetable_parse(span_of(source->default_time), &first->settings->timetable, error);
 }
@@ -125,6 +149,7 @@ void receiving_check(const Sketch *first)
     options->format = settings->format;
     options->max_message_size = settings->max_message_size;
     options->line = first->destination;
+    options->concurrency = settings->concurrency;
     const Entry *source = block_get(first->block, "Source");
     if (!source || word_is(source->value, "none"))
         refuse_keys_without_source(first);

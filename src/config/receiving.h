@@ -4,7 +4,8 @@
 #include "config/fields.h"
 
 FieldParser field_source;      /* const Source * */
-FieldParser field_reply;       /* bool: whether it is the destination's */
+FieldParser field_partitions;  /* unsigned */
+FieldParser field_reply;       /* bool: whether it is "none" */
 FieldParser field_timetable;   /* Timetable */
 FieldParser field_max_waiting; /* uint64_t */
 

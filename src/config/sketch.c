@@ -30,6 +30,7 @@ static const size_t strings[] = {
     AT(mail.to),
     AT(mail.subject),
     AT(mail.file_name),
+    AT(broker.queue),
 };
 
 void sketch_apply_defaults(Sketch *sketch, KeyFlags owner)
@@ -190,6 +191,16 @@ static bool check_batches(const Sketch *sketch, const char **key, GError **error
     return true;
 }
 
+static bool check_broker_keys(const Destination *to, const char **key, GError **error)
+{
+    if (to->transport->is_broker || !(*to->broker.queue || to->broker.wants_no_reply))
+        return true;
+    *key = *to->broker.queue ? "Queue" : "Reply";
+    return fail(error,
+                "%s is for a broker, and Type %s has none; remove the line, or set Type: AMQP",
+                *to->broker.queue ? "Queue" : "Reply: none", to->transport->name);
+}
+
 void sketch_check_transport(const Sketch *sketch)
 {
     const char *key = NULL;
@@ -197,7 +208,7 @@ void sketch_check_transport(const Sketch *sketch)
     const Block *block = sketch->block;
     const Destination *to = sketch->destination;
     if (check_format(sketch, &key, &error) && check_batches(sketch, &key, &error) &&
-        to->transport->check(to, &key, &error))
+        check_broker_keys(to, &key, &error) && to->transport->check(to, &key, &error))
         return;
     const Entry *entry = key ? block_get(block, key) : NULL;
     findings_add(sketch->settings->faults, entry ? entry->line : block->line, "%s", error->message);

@@ -271,7 +271,7 @@ Secret *value_password(Span text, GError **error)
 
 /* By hand, because a faulty URL is shown too. A password may hold an unescaped /, ? or #, so all
  * up to the last @ goes; if that may have been in a query, so does the rest. */
-char *value_shown_url(const char *url)
+static char *show_one_url(const char *url)
 {
     size_t scheme = strcspn(url, ":/?#@");
     scheme = g_str_has_prefix(url + scheme, "://") ? scheme + strlen("://") : 0;
@@ -281,6 +281,19 @@ char *value_shown_url(const char *url)
     g_autofree char *shown =
         g_strdup_printf("%.*s%.*s", (int)scheme, url, (int)MAX(end - start, 0), start);
     return text_printable(shown);
+}
+
+/* A list is cut only where a scheme follows, and never if there may be a query. */
+char *value_shown_url(const char *url)
+{
+    if (strpbrk(url, "?#") || !strpbrk(url, ", \t"))
+        return show_one_url(url);
+    g_auto(GStrv) urls = g_regex_split_simple("[, \\t]+(?=[a-z]+://)", url, G_REGEX_RAW, 0);
+    for (char **each = urls; *each; each++) {
+        g_autoptr(Secret) whole = *each;
+        *each = show_one_url(whole);
+    }
+    return g_strjoinv(", ", urls);
 }
 
 char *value_url_host(Span url)

@@ -238,3 +238,33 @@ char *control_resend(const char *folder, const char *name, const char *by, GErro
     return g_strdup_printf("Queued again as %s.%s", shown,
                            lock_is_taken(&place) ? "" : " It is sent with the next 'smm run'.");
 }
+
+static char *resend_remote(const Settings *settings, GError **error)
+{
+    const Source *source = settings->receiving.source;
+    if (settings->faults->len > 0) {
+        fail(error, "%s", (const char *)settings->faults->pdata[0]);
+        return NULL;
+    }
+    if (source && source->resend)
+        return source->resend(&settings->receiving, error);
+    for (unsigned i = 0; i < settings->destinations->len; i++) {
+        const Destination *to = settings->destinations->pdata[i];
+        if (to->transport->resend)
+            return to->transport->resend(to, error);
+    }
+    fail(error, "this connection has no dead letters; name a rejected file in its request folder");
+    return NULL;
+}
+
+char *control_resend_remote(const char *folder, const char *by, GError **error)
+{
+    g_auto(Folder) place;
+    if (!open_connection(&place, folder, error))
+        return NULL;
+    g_autoptr(Settings) settings = settings_load(folder);
+    char *sentence = resend_remote(settings, error);
+    if (sentence)
+        log_deed(&place, by, sentence);
+    return sentence;
+}

@@ -17,5 +17,8 @@ char *control_skip(const char *folder, bool whole_file, const char *by, GError *
 /* Queues the rejected file of that name in request/ again, overwriting nothing. */
 char *control_resend(const char *folder, const char *name, const char *by, GError **error);
 
+/* Has the folder's source or transport queue again what was set aside at its other end. */
+char *control_resend_remote(const char *folder, const char *by, GError **error);
+
 /* Whether this is the name of a rejected file. */
 bool control_can_resend(const char *name);

@@ -161,6 +161,8 @@ static void review_door(Reception *reception, const Queue *queue, ReceptionOrder
 static void end_poll(Reception *reception, const Queue *queue, const Settings *settings)
 {
     Outcome failure = {0};
+    if (door_poll_succeeds(reception->door))
+        get_over(reception, queue->spool.log);
     if (!door_end_poll(reception->door, &failure))
         return;
     reception->polling = false;

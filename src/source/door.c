@@ -236,8 +236,20 @@ static void *run_poll(void *data)
     return NULL;
 }
 
+void door_tell_of_success(Door *door)
+{
+    door->poll_succeeds = true;
+    wake_keeper(door);
+}
+
+bool door_poll_succeeds(const Door *door)
+{
+    return door->poll_succeeds;
+}
+
 bool door_start_poll(Door *door, GError **error)
 {
+    door->poll_succeeds = false;
     door->poll_ended = false;
     door->poller = g_thread_try_new("poller", run_poll, door, NULL);
     return door->poller ||

@@ -91,6 +91,9 @@ bool door_is_drained(const Door *door);
  * to close. Read its 8 bytes before you look. -1 if there is no descriptor to be had. */
 int door_signal(Door *door);
 
+/* For a poller whose run does not end by itself: the failure of an earlier run is over. */
+void door_tell_of_success(Door *door);
+
 /* With `run --once`, a poller must return when there is nothing more to fetch. */
 bool door_is_for_one_run(const Door *door);
 

@@ -22,6 +22,11 @@ typedef struct {
      * certificate. */
     char *url;
     const Destination *line;
+
+    /* For one that lends. */
+    char *queue;
+    unsigned partitions; /* 0 for those of `line` */
+    unsigned concurrency;
 } SourceOptions;
 
 struct Source {
@@ -53,6 +58,8 @@ struct Source {
 
     /* For one that polls: goes as far as it can without taking a message. */
     Contact (*contact)(const SourceOptions *options);
+
+    char *(*resend)(const SourceOptions *options, GError **error); /* as Transport.resend */
 };
 
 /* The rows of the table in turn; NULL past the last. */

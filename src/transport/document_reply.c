@@ -100,14 +100,13 @@ static void judge_success(const HttpReply *reply, EnvelopeKind kind, Outcome *ou
 
 /* Each reply ends a line, so that those in one file stay apart. A file of any bytes has only one.
  */
-static void keep_reply(const Exchange *exchange, Outcome *outcome)
+void document_keep_reply(Span body, const Format *format, Outcome *outcome)
 {
-    Span body = exchange->reply.body;
     if (body.length == 0)
         return;
     outcome->response = g_string_sized_new(body.length + 1);
     string_append_span(outcome->response, body);
-    if (body.data[body.length - 1] != '\n' && format_is_text(exchange->destination->format))
+    if (body.data[body.length - 1] != '\n' && format_is_text(format))
         g_string_append_c(outcome->response, '\n');
 }
 
@@ -135,5 +134,5 @@ void document_judge_reply(const Exchange *exchange, EnvelopeReader *reader, Parc
             quote(exchange, parcel, "the document was not taken", reply->body);
     }
     if (outcome->verdict == VERDICT_ACCEPTED || outcome->verdict == VERDICT_REJECTED)
-        keep_reply(exchange, outcome);
+        document_keep_reply(reply->body, exchange->destination->format, outcome);
 }

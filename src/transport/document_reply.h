@@ -6,3 +6,6 @@
 
 /* Sets all of the parcel's outcome but `transmitted` and `retry_after`. */
 void document_judge_reply(const Exchange *exchange, EnvelopeReader *reader, Parcel *parcel);
+
+/* Sets the response, for a folder of that format. */
+void document_keep_reply(Span body, const Format *format, Outcome *outcome);

@@ -45,6 +45,15 @@ typedef struct {
     bool in_body; /* rather than attached */
 } MailOptions;
 
+/* For `Type: AMQP`. */
+typedef struct {
+    char *queue;
+    unsigned partitions;
+    bool wants_no_reply;
+} BrokerOptions;
+
+#define MOST_PARTITIONS 256
+
 /* A folder that a route leads to. */
 typedef struct {
     char *name; /* as the config has it */
@@ -68,6 +77,7 @@ typedef struct {
     PostOptions post;
     SoapOptions soap;
     MailOptions mail;
+    BrokerOptions broker;
 
     char *ca_file; /* an absolute path */
     char *proxy;
@@ -162,6 +172,7 @@ struct Transport {
     const void *dialect; /* the transport's own, for rows that share their functions */
     size_t batch_size;   /* the default for `Batch Size`; if it is 1, no other is allowed */
     bool gives_no_reply;
+    bool is_broker; /* it takes BrokerOptions */
 
     bool (*carries)(const Format *format); /* NULL if it carries any */
 
@@ -177,8 +188,8 @@ struct Transport {
     void (*close)(Session *session);
 
     /* For a transport that says "pending". Runs beside `deliver`, with a session of its own, for as
-     * long as anything is. Blocks until it has given an outcome, awaited or not, or is cancelled,
-     * or sets `failure`. An outcome that is only slow to come is no failure. */
+     * long as anything is. Blocks at most until it has given an outcome, awaited or not, or is
+     * cancelled, or sets `failure`. An outcome that is only slow to come is no failure. */
     void (*collect)(Session *session, const Homecoming *home, Outcome *failure);
 
     /* For one that needs something for as long as its settings are in force, such as a port on
@@ -188,6 +199,10 @@ struct Transport {
 
     /* Goes as far towards the destination as it can without giving it a message. */
     Contact (*contact)(Session *session);
+
+    /* Has what was set aside at the other end queued there again, and says what it did; or gives
+     * NULL. Itself NULL if nothing is set aside there. */
+    char *(*resend)(const Destination *destination, GError **error);
 };
 
 /* `carries`, for a transport that must read an HL7 acknowledgement. */

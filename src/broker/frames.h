@@ -1,0 +1,12 @@
+/* What the parts of broker.h share. */
+#pragma once
+
+#include "broker/broker.h"
+
+/* How long the broker may take over a call, a confirm or a write. */
+int64_t broker_patience(const Broker *broker);
+
+/* Whether a status of rabbitmq-c is good. If not, the connection is lost. */
+bool broker_heed_status(Broker *broker, int status);
+
+void broker_hear_method(Broker *broker, amqp_channel_t channel, amqp_method_t method);
