@@ -330,6 +330,13 @@ static bool must_wait(const Connection *connection, Setback *setback)
     return connection->mode != SERVE_FOR_EVER ? setback->cause != NULL : setback_wait(setback);
 }
 
+/* Also on the way out: what is to be withdrawn may be holding back outcomes that must go home. */
+static bool must_recall(Connection *connection)
+{
+    return connection->reception.recall_is_due && !connection->displaced &&
+           !must_wait(connection, &connection->disk);
+}
+
 static Orders orders_for(Connection *connection)
 {
     const Settings *settings = connection->settings.current;
@@ -341,10 +348,9 @@ static Orders orders_for(Connection *connection)
         .settings = settings,
         .take_in = working,
         .send = fit && !waiting && !connection->duty.off && connection->mode != SERVE_WISHES,
-        .skip = !fit                                  ? NULL
-                : connection->skipping                ? &connection->skip
-                : connection->reception.recall_is_due ? &connection->recall
-                                                      : NULL,
+        .skip = fit && connection->skipping ? &connection->skip
+                : must_recall(connection)   ? &connection->recall
+                                            : NULL,
     };
 }
 
@@ -382,7 +388,7 @@ static void watch_pending(Connection *connection)
 
 static void step(Connection *connection)
 {
-    if (connection->settings_ready && !connection->queue.shift)
+    if (connection->settings_ready && !connection->queue.shift && !must_recall(connection))
         adopt_settings(connection);
     if (connection->cancel_at && g_get_monotonic_time() >= connection->cancel_at) {
         lanes_cancel(connection->queue.lanes);
@@ -425,6 +431,10 @@ static void step(Connection *connection)
     reception_step(&connection->reception, &connection->queue,
                    (ReceptionOrders){orders.settings, connection->mode != SERVE_FOR_EVER,
                                      may_receive, orders_for(connection).send});
+    if (must_recall(connection)) {
+        state->busy = true;
+        state->due_at = connection->queue.shift && orders.skip ? state->due_at : 0;
+    }
     /* A single run ends with its poll, and takes what that stored. */
     if (connection->mode == SERVE_ONCE && may_receive &&
         (connection->reception.polling ||

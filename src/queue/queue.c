@@ -14,6 +14,9 @@
 /* In a steady stream, what is received in this time shares a request. */
 #define GATHERING_TIME (100 * MILLISECOND)
 
+/* A source that lends brings no more until it has outcomes. */
+#define GATHERING_TIME_OF_LOANS (20 * MILLISECOND)
+
 void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals)
 {
     *queue = (Queue){.spool.log = log,
@@ -225,7 +228,9 @@ static bool take_received(Queue *queue, const Settings *settings, GError **error
         return false;
     bool in_haste =
         left_some || settings->receiving.reply_from_destination || queue->spool.recalling;
-    queue->next_handover_at = in_haste ? 0 : now + GATHERING_TIME;
+    const Source *source = settings->receiving.source;
+    queue->next_handover_at =
+        in_haste ? 0 : now + (source && source->lends ? GATHERING_TIME_OF_LOANS : GATHERING_TIME);
     return true;
 }
 
@@ -233,7 +238,7 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
 {
     bool receive = orders->take_in && orders->settings->format;
     bool take = receive && !settings_make_an_inbox(orders->settings);
-    if ((orders->take_in || orders->send) && !open_spool(queue, error))
+    if ((orders->take_in || orders->send || orders->skip) && !open_spool(queue, error))
         return false;
     if (!queue->recovered)
         return true;

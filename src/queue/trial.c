@@ -68,3 +68,40 @@ void trial_review(Trial *trial, Delivery *delivery, bool alone, Ledger *ledger)
     else if (alone)
         trial->accused = delivery;
 }
+
+/* Its place, or -1. */
+static int find_suspect(const Suspects *suspects, const Delivery *delivery, Digest *text)
+{
+    *text =
+        digest_of(span_of(delivery->note.destination), span_of_string(delivery->copy.part->text));
+    for (int i = 0; i < (int)G_N_ELEMENTS(suspects->last); i++)
+        if (span_equal(span_of_digest(&suspects->last[i].text), span_of_digest(text)))
+            return i;
+    return -1;
+}
+
+void suspects_note(Suspects *suspects, const Delivery *delivery)
+{
+    const Note *note = &delivery->note;
+    unsigned strikes = verdict_is_failure(note->outcome.verdict) ? note->strikes : 0;
+    if (!(delivery->job->flags & JOB_IS_LENT) || (strikes == 0 && suspects->count == 0))
+        return;
+    Digest text;
+    int place = find_suspect(suspects, delivery, &text);
+    if (place < 0 && strikes == 0)
+        return;
+    if (place < 0)
+        place = (int)(suspects->count++ % G_N_ELEMENTS(suspects->last));
+    suspects->last[place].text = text;
+    suspects->last[place].strikes = strikes;
+}
+
+void suspects_recall(const Suspects *suspects, Delivery *delivery)
+{
+    if (!(delivery->job->flags & JOB_IS_LENT) || suspects->count == 0)
+        return;
+    Digest text;
+    int place = find_suspect(suspects, delivery, &text);
+    if (place >= 0)
+        delivery->note.strikes = suspects->last[place].strikes;
+}

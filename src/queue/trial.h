@@ -4,6 +4,7 @@
 
 #include "queue/delivery.h"
 #include "spool/ledger.h"
+#include "util/digest.h"
 
 /* Starts zeroed. */
 typedef struct {
@@ -18,3 +19,17 @@ bool trial_admits(const Trial *trial, const Delivery *candidate);
 /* Looks at the try that was just added to a delivery's note. This may begin or end a trial, and may
  * change the outcome. `alone` says that it is the first open delivery and no other is in flight. */
 void trial_review(Trial *trial, Delivery *delivery, bool alone, Ledger *ledger);
+
+/* A message that was lent comes back as a new one after each failure, and would never stand trial.
+ * So the strikes of the last few are kept by their content. Starts zeroed. */
+typedef struct {
+    struct {
+        Digest text;
+        unsigned strikes;
+    } last[16];
+    unsigned count;
+} Suspects;
+
+/* After a try, and before the first. */
+void suspects_note(Suspects *suspects, const Delivery *delivery);
+void suspects_recall(const Suspects *suspects, Delivery *delivery);

@@ -1,6 +1,5 @@
 #include "queue/window.h"
 
-#include "queue/trial.h"
 #include "transport/parcel.h"
 #include "util/clock.h"
 #include "util/locked.h"
@@ -185,6 +184,7 @@ static void admit(Window *window, Delivery *delivery)
     } else if (is_pending) {
         g_queue_push_tail_link(&window->pending, &delivery->place_among_open);
     } else {
+        suspects_recall(&window->pace->suspects, delivery);
         open_delivery(window, delivery);
     }
 }
@@ -356,8 +356,11 @@ bool window_take(Window *window, GPtrArray *run, bool *wants_company)
 void window_read_ahead(Window *window)
 {
     LOCKED(window);
-    if (window->feed.job && window->open.length <= window->in_flight)
-        read_on(window);
+    const Delivery *first = g_queue_peek_head(&window->open);
+    size_t run = first ? first->copy.destination->batch_size : 1;
+    while (window->feed.job && window->open.length < (window->in_flight + 1) * run &&
+           read_on(window))
+        continue;
 }
 
 static void settle(Window *window, Delivery *delivery)
@@ -365,6 +368,7 @@ static void settle(Window *window, Delivery *delivery)
     delivery_add_try(delivery);
     bool alone = window->in_flight == 0 && window->open.head->data == delivery;
     trial_review(&window->trial, delivery, alone, window->ledger);
+    suspects_note(&window->pace->suspects, delivery);
     delivery_note_what_was_sent(delivery);
     journal(window, delivery);
 
@@ -548,9 +552,10 @@ bool window_resolve(Window *window, const Destination *from, ParcelId id, Outcom
     outcome->transmitted = true;
     Delivery *pending = find(&window->pending, from, id);
     Delivery *delivery = pending ? pending : find(&window->open, from, id);
-    bool awaited =
-        pending || (delivery && delivery->in_flight && verdict_is_final(outcome->verdict) &&
-                    delivery->early.verdict == VERDICT_NONE);
+    /* Any other failure that comes so early is about an earlier try. */
+    bool is_answer = verdict_is_final(outcome->verdict) || outcome->suspect;
+    bool awaited = pending || (delivery && delivery->in_flight && is_answer &&
+                               delivery->early.verdict == VERDICT_NONE);
     if (awaited)
         repeats_remember_one(repeats, delivery, outcome);
     if (pending) {

@@ -5,6 +5,7 @@
 
 #include "queue/feed.h"
 #include "queue/repeats.h"
+#include "queue/trial.h"
 #include "util/bell.h"
 
 typedef struct Window Window;
@@ -13,6 +14,7 @@ typedef struct Window Window;
 typedef struct {
     bool cautious;        /* send one message at a time, until there is an answer */
     int64_t last_send_at; /* for `Rate Limit` */
+    Suspects suspects;
 } Pace;
 
 /* `bell` is rung when window_state() is worth another look. `pace` is the window's until it is
@@ -26,7 +28,7 @@ void window_free(Window *window);
  * `*wants_company` says that there is work for one more lane. */
 bool window_take(Window *window, GPtrArray *run, bool *wants_company);
 
-/* Has the next message of the file ready, so that the next take need not read it. */
+/* Has the next run of the file ready, so that the next take need not read it. */
 void window_read_ahead(Window *window);
 
 /* Journals the outcomes in their parcels. */

@@ -5,6 +5,11 @@
 #define KEPT_FOR_A_SENDER INT64_C(100000)
 #define KEPT_ONCE_SETTLED (30 * DAY)
 
+/* Of the receipt numbered ?1. One message can be withdrawn although a later one was sent. */
+#define HAS_ALL_OUTCOMES                                                                           \
+    "(SELECT count(*) = max(r.count) FROM receipts r, outcomes o "                                 \
+    "WHERE r.number = ?1 AND o.number BETWEEN ?1 AND ?1 + r.count - 1)"
+
 enum {
     MOST_DEBT_BYTES = 2 * 1024 * 1024,
     BYTES_FOR_A_DEBT = 400,
@@ -80,8 +85,7 @@ void receipt_read_outcome(Database *database, uint64_t number, Outcome *outcome)
         database_run(database,
                      "SELECT verdict, reason, response, updates FROM receipts, outcomes "
                      "WHERE receipts.number = ?1 AND outcomes.number BETWEEN ?1 AND ?1 + count - 1 "
-                     "AND EXISTS (SELECT 1 FROM outcomes WHERE number = ?1 + count - 1) ORDER BY "
-                     "outcomes.number",
+                     "AND " HAS_ALL_OUTCOMES " ORDER BY outcomes.number",
                      "n", number);
     for (; rows; rows = database_next(database, rows)) {
         Span reason = rows_bytes(rows, 1);
@@ -122,12 +126,11 @@ void receipts_read_debts(Database *database, const char *sender, uint64_t after,
 /* Without an outcome, the receipt would have the message taken for a repeat when it comes again. */
 void receipt_settle(Database *database, const char *sender, uint64_t number, int64_t now)
 {
-    Rows *receipt =
-        database_run(database,
-                     "SELECT number, count, id NOT NULL AND EXISTS (SELECT 1 FROM outcomes "
-                     "WHERE outcomes.number = ?1 + count - 1) FROM receipts WHERE number = ?1 AND "
-                     "sender = ?2 AND owed",
-                     "nt", number, sender);
+    Rows *receipt = database_run(database,
+                                 "SELECT number, count, id NOT NULL AND " HAS_ALL_OUTCOMES
+                                 " FROM receipts WHERE number = ?1 AND "
+                                 "sender = ?2 AND owed",
+                                 "nt", number, sender);
     if (rows_number(receipt, 2))
         database_run(
             database,
