@@ -30,8 +30,8 @@ static amqp_rpc_reply_t send_login(const Broker *broker, const Node *node)
     const char *user = node->user ? node->user : plan->user_id;
     const char *password = node->password ? node->password : plan->password;
     bool by_certificate = !*user && node->is_secure && plan->line.identity;
-    if (!*user)
-        user = password = by_certificate ? "" : "guest";
+    if (!*user) /* with a certificate, the broker ignores this, but rabbitmq-c needs something */
+        user = password = "guest";
     amqp_table_entry_t abilities[] = {entry_of_yes("connection.blocked"),
                                       entry_of_yes("consumer_cancel_notify")};
     amqp_table_entry_t properties[] = {
@@ -40,9 +40,9 @@ static amqp_rpc_reply_t send_login(const Broker *broker, const Node *node)
          {AMQP_FIELD_KIND_TABLE, {.table = TABLE_OF(abilities)}}},
     };
     return amqp_login_with_properties(
-        broker->state, node->virtual_host, CHANNEL_COUNT, AMQP_DEFAULT_FRAME_SIZE,
-        HEARTBEAT_SECONDS, &TABLE_OF(properties),
-        by_certificate ? AMQP_SASL_METHOD_EXTERNAL : AMQP_SASL_METHOD_PLAIN, user, password);
+        broker->state, node->virtual_host, CHANNEL_COUNT, FRAME_SIZE, HEARTBEAT_SECONDS,
+        &TABLE_OF(properties), by_certificate ? AMQP_SASL_METHOD_EXTERNAL : AMQP_SASL_METHOD_PLAIN,
+        user, password);
 }
 
 static bool log_in(Broker *broker, const Node *node, int64_t time)
@@ -132,8 +132,15 @@ bool broker_connect(Broker *broker, bool (*prepare)(void *data), void *data)
     return false;
 }
 
+Span broker_version(const Broker *broker)
+{
+    return table_text(amqp_get_server_properties(broker->state), "version");
+}
+
 void broker_rest(Broker *broker, bool resting)
 {
+    if (resting)
+        broker->refused_since = 0;
     if (resting && !broker_is_up(broker))
         broker_close(broker);
     if (broker->tunnel)
@@ -155,6 +162,7 @@ void broker_close(Broker *broker)
         g_clear_pointer(&broker->arriving[i], packet_free);
     packets_clear(&broker->delivered);
     packets_clear(&broker->returned);
+    packets_clear(&broker->copies);
     g_clear_pointer(&broker->fates, g_byte_array_unref);
     outcome_clear(&broker->failure);
     g_free(broker->refusal_text);

@@ -43,7 +43,7 @@ typedef struct {
 
     GQueue delivered;  /* of Packet, for the caller to take */
     GQueue returned;   /* the same: what no queue took, although it is confirmed */
-    GByteArray *fates; /* a Fate for each broker_publish() since broker_forget_fates() */
+    GByteArray *fates; /* a Fate for each one published since broker_forget_fates() */
 
     /* The rest is its own. */
     char *node;
@@ -52,6 +52,8 @@ typedef struct {
     Packet *arriving[CHANNEL_COUNT];
     uint64_t forgotten;
     size_t first_unknown;
+    GQueue copies; /* of Packet, with the place of its fate as its tag */
+    int64_t refused_since;
     int64_t blocked_since;
     amqp_channel_t calling;
     amqp_method_number_t awaited;
@@ -70,6 +72,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Broker, broker_close)
 
 bool broker_is_up(const Broker *broker);
 
+/* Such as "3.10.8". */
+Span broker_version(const Broker *broker);
+
 /* Keeps it alive between uses. */
 void broker_rest(Broker *broker, bool resting);
 
@@ -85,7 +90,7 @@ bool broker_listen(Broker *broker, int64_t until, int signal);
 void *broker_call(Broker *broker, amqp_channel_t channel, amqp_method_number_t method,
                   void *arguments);
 
-/* The same on CHANNEL_FOR_CALLS, but a refusal with this code is no failure. */
+/* The same on CHANNEL_FOR_CALLS, but a refusal with this code (any, if it is 0) is no failure. */
 void *broker_try(Broker *broker, amqp_method_number_t method, void *arguments, unsigned code);
 
 bool broker_open_channel(Broker *broker, amqp_channel_t channel);
@@ -101,10 +106,13 @@ Packet *broker_fetch(Broker *broker, const char *queue);
 
 bool broker_acknowledge(Broker *broker, const Packet *packet, bool with_earlier);
 
-/* Persistent and mandatory. It does not wait for the confirm. */
+/* Both are persistent and mandatory, and do not wait for the confirm. If the broker refuses it, the
+ * first is published again, out of turn; for the second, that is the caller's business. */
 bool broker_publish(Broker *broker, Span queue, amqp_basic_properties_t properties, Span body);
+bool broker_offer(Broker *broker, Span queue, amqp_basic_properties_t properties, Span body);
 
-/* Waits until every fate is known. A refusal is a failure. */
+/* Waits until every fate is known, and after a refusal a moment longer. A queue refuses while it
+ * elects a leader, so that is a failure only once nothing has been confirmed for a while. */
 bool broker_await_confirms(Broker *broker);
 void broker_forget_fates(Broker *broker);
 

@@ -55,10 +55,10 @@ static bool lose(Broker *broker, const char *cause)
         return fail_for_alarm(broker);
     broker->was_lost = true;
     node_shun(broker->node);
-    return broker_fail(broker, VERDICT_TRY_LATER,
-                       "lost the broker at %s (%s); if this lasts, look at its log, and check "
-                       "whether %sURL needs amqps://",
-                       broker->node, cause, broker->plan.key_prefix);
+    return broker_fail(broker, VERDICT_TRY_LATER, "lost the broker at %s (%s); if this lasts, %s",
+                       broker->node, cause,
+                       broker->calling ? "look at its log"
+                                       : "check the port, and whether it needs amqps://");
 }
 
 bool broker_fail_as_refused(Broker *broker)
@@ -177,8 +177,10 @@ void broker_hear_method(Broker *broker, amqp_channel_t channel, amqp_method_t me
 static bool hear_content(Broker *broker, const amqp_frame_t *frame)
 {
     Packet *packet = broker->arriving[frame->channel];
-    if (!packet || !(frame->frame_type == AMQP_FRAME_HEADER ? packet_take_header(packet, frame)
-                                                            : packet->body != NULL))
+    if (!packet || !(frame->frame_type == AMQP_FRAME_HEADER
+                         ? packet_take_header(packet, frame->payload.properties.raw,
+                                              frame->payload.properties.body_size)
+                         : packet->body != NULL))
         return false;
     if (frame->frame_type == AMQP_FRAME_BODY)
         string_append_span(packet->body, span_of_bytes(frame->payload.body_fragment));

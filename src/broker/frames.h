@@ -3,6 +3,11 @@
 
 #include "broker/broker.h"
 
+#define FRAME_SIZE AMQP_DEFAULT_FRAME_SIZE
+
+/* As broker_listen(), but past the deadline the connection is lost. */
+bool broker_listen_or_fail(Broker *broker, int64_t deadline);
+
 /* How long the broker may take over a call, a confirm or a write. */
 int64_t broker_patience(const Broker *broker);
 

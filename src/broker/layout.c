@@ -8,6 +8,7 @@
 
 enum {
     LONGEST_NAME = 200,
+    USUAL_DELIVERY_LIMIT = 20,
     ARGUMENTS_OF_ANY_QUEUE = 3,
 };
 
@@ -78,7 +79,7 @@ static amqp_queue_declare_t durable(const char *name, amqp_table_t arguments)
 /* From RabbitMQ 4.0 on, a message that is given back 20 times is dropped by default; and the -1
  * that turns this off there is no such thing to earlier versions. The dead-lettering is for limits
  * that a policy sets. */
-static bool declare(Broker *broker, const char *name, const char *dead_letters)
+static bool try_to_declare(Broker *broker, const char *name, const char *dead_letters)
 {
     amqp_table_entry_t entries[] = {
         entry_of_text("x-queue-type", span_of("quorum")),
@@ -92,7 +93,20 @@ static bool declare(Broker *broker, const char *name, const char *dead_letters)
     amqp_queue_declare_t queue = durable(name, TABLE_OF(entries));
     if (!dead_letters)
         queue.arguments.num_entries = ARGUMENTS_OF_ANY_QUEUE;
-    return broker_call(broker, CHANNEL_FOR_CALLS, AMQP_QUEUE_DECLARE_METHOD, &queue);
+    return broker_try(broker, AMQP_QUEUE_DECLARE_METHOD, &queue, 0);
+}
+
+static bool declare(Broker *broker, const char *name, const char *dead_letters)
+{
+    return try_to_declare(broker, name, dead_letters) ||
+           (broker_is_up(broker) && broker_fail_as_refused(broker));
+}
+
+bool layout_may_drop(Broker *broker, Layout layout, const Packet *request)
+{
+    return layout.partitions == 1 && packet_times_given_back(request) == USUAL_DELIVERY_LIMIT &&
+           !span_starts_with(broker_version(broker), "3.") &&
+           !try_to_declare(broker, layout.name, layout_dead_letters(layout).text);
 }
 
 bool declare_queue(Broker *broker, const char *name)

@@ -33,6 +33,9 @@ bool layout_declare(Broker *broker, Layout layout);
 /* Tallies the partitions, and publishes that. Fails if their number has been changed. */
 bool layout_survey(Broker *broker, Layout layout, Readings *readings, Tally *tally);
 
+/* Whether giving this back once more could lose it, in a queue that another program made. */
+bool layout_may_drop(Broker *broker, Layout layout, const Packet *request);
+
 /* Connects, and changes nothing. */
 Contact layout_contact(const BrokerPlan *plan, Layout layout);
 

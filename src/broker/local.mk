@@ -2,7 +2,7 @@
 libsmm_a_SOURCES += src/source/amqp_source.h src/transport/amqp_transport.h
 if WITH_RABBITMQ
 libsmm_a_SOURCES += \
-	%D%/broker.c %D%/broker.h %D%/calls.c %D%/frames.c %D%/frames.h \
+	%D%/broker.c %D%/broker.h %D%/calls.c %D%/frames.c %D%/frames.h %D%/publishing.c \
 	%D%/crew.c %D%/crew.h \
 	%D%/dead_letters.c %D%/dead_letters.h \
 	%D%/layout.c %D%/layout.h \

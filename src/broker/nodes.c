@@ -61,7 +61,8 @@ static bool parse(const char *url, Node *node)
     if (strpbrk(url, "?#") || strchr(url, '@') != strrchr(url, '@') ||
         !g_uri_split_with_user(url, G_URI_FLAGS_HAS_PASSWORD, &scheme, &node->user, &node->password,
                                NULL, &host, &port, &path, NULL, NULL, NULL) ||
-        !scheme || !host || !*host || port == 0 || (strchr(url, '@') && !node->user))
+        !scheme || !host || !*host || strpbrk(host, "@/") || port == 0 ||
+        (strchr(url, '@') && !node->user))
         return false;
     node->is_secure = g_str_equal(scheme, "amqps");
     if (port < 0)

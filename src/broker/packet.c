@@ -29,9 +29,8 @@ void packets_clear(GQueue *packets)
     g_queue_clear_full(packets, (GDestroyNotify)packet_free);
 }
 
-bool packet_take_header(Packet *packet, const amqp_frame_t *frame)
+bool packet_take_header(Packet *packet, amqp_bytes_t raw, uint64_t size)
 {
-    amqp_bytes_t raw = frame->payload.properties.raw;
     amqp_bytes_t copy;
     amqp_pool_alloc_bytes(&packet->pool, raw.len, &copy);
     void *decoded;
@@ -42,21 +41,36 @@ bool packet_take_header(Packet *packet, const amqp_frame_t *frame)
     if (amqp_decode_properties(AMQP_BASIC_CLASS, &packet->pool, copy, &decoded) < 0)
         return false;
     packet->properties = *(amqp_basic_properties_t *)decoded;
-    packet->size = frame->payload.properties.body_size;
+    packet->size = size;
     packet->body = g_string_new(NULL);
     return true;
 }
 
+static amqp_field_value_t look_up(const amqp_table_t *table, const char *name)
+{
+    for (int i = 0; i < table->num_entries; i++)
+        if (span_is(span_of_bytes(table->entries[i].key), name))
+            return table->entries[i].value;
+    return (amqp_field_value_t){.kind = AMQP_FIELD_KIND_VOID};
+}
+
+Span table_text(const amqp_table_t *table, const char *name)
+{
+    amqp_field_value_t field = look_up(table, name);
+    return field.kind == AMQP_FIELD_KIND_UTF8 || field.kind == AMQP_FIELD_KIND_BYTES
+               ? span_of_bytes(field.value.bytes)
+               : span_of(NULL);
+}
+
 Span packet_header(const Packet *packet, const char *name)
 {
-    const amqp_table_t *headers = &packet->properties.headers;
-    for (int i = 0; i < headers->num_entries; i++) {
-        const amqp_field_value_t *value = &headers->entries[i].value;
-        if (span_is(span_of_bytes(headers->entries[i].key), name) &&
-            (value->kind == AMQP_FIELD_KIND_UTF8 || value->kind == AMQP_FIELD_KIND_BYTES))
-            return span_of_bytes(value->value.bytes);
-    }
-    return span_of(NULL);
+    return table_text(&packet->properties.headers, name);
+}
+
+int64_t packet_times_given_back(const Packet *packet)
+{
+    amqp_field_value_t field = look_up(&packet->properties.headers, "x-delivery-count");
+    return field.kind == AMQP_FIELD_KIND_I64 ? field.value.i64 : 0;
 }
 
 static GString *part_of(const GString *body, size_t start, size_t end)

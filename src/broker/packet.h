@@ -16,7 +16,6 @@
 #define HEADER_REASON "smm-reason"
 #define HEADER_UPDATE_SIZE "smm-update-size"
 
-/* One that came from the broker. */
 typedef struct {
     amqp_channel_t channel;
     uint64_t tag;
@@ -35,11 +34,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Packet, packet_free)
 /* Frees all that are in the queue. */
 void packets_clear(GQueue *packets);
 
-/* Copies the properties and the size from a header frame. */
-bool packet_take_header(Packet *packet, const amqp_frame_t *frame);
+/* Copies the properties, as they are encoded, and readies the body. */
+bool packet_take_header(Packet *packet, amqp_bytes_t raw, uint64_t size);
 
-/* Empty if it has no such header, or that is not text. */
+/* Empty if it has no such entry or header, or that is not text. */
+Span table_text(const amqp_table_t *table, const char *name);
 Span packet_header(const Packet *packet, const char *name);
+
+/* How often a quorum queue has had it back. */
+int64_t packet_times_given_back(const Packet *packet);
 
 /* The outcome that a reply from smm carries. False if another program wrote it. */
 bool packet_read_outcome(const Packet *packet, Outcome *outcome);

@@ -85,17 +85,20 @@ static void reply(Loans *loans, Home home, const Outcome *outcome)
     broker_publish(loans->broker, home.queue, properties, span_of_string(body));
 }
 
-/* A rejection without a reply is this worker's own, such as for want of a route. */
+static void add_dead_letter(Loans *loans, const Packet *request, const char *reason)
+{
+    dead_letters_add_request(loans->broker, loans->layout, request,
+                             layout_partition(loans->layout, partition_of(request)).text, reason);
+    log_line(door_log(loans->door), "a request goes to %s, with the reason in a header",
+             layout_dead_letters(loans->layout).text);
+}
+
+/* A rejection without a reply is this worker's own, such as for want of a route. Its reason is not
+ * logged, as it may quote the message. */
 static void answer(Loans *loans, Packet *request, const Outcome *outcome)
 {
-    if (outcome->verdict == VERDICT_REJECTED && !outcome->response) {
-        dead_letters_add_request(loans->broker, loans->layout, request,
-                                 layout_partition(loans->layout, partition_of(request)).text,
-                                 outcome->reason);
-        g_autofree char *reason = reason_without_detail(outcome->reason ? outcome->reason : "");
-        log_line(door_log(loans->door), "a request goes to %s: %s",
-                 layout_dead_letters(loans->layout).text, reason);
-    }
+    if (outcome->verdict == VERDICT_REJECTED && !outcome->response)
+        add_dead_letter(loans, request, outcome->reason);
     reply(loans, home_of(request), outcome);
     g_queue_push_tail(&loans->replied, request);
 }
@@ -126,6 +129,17 @@ static bool acknowledge_once_confirmed(Loans *loans)
     loans->answered += loans->replied.length;
     packets_clear(&loans->replied);
     return broker_is_up(broker);
+}
+
+void loans_insure(Loans *loans, const Packet *request)
+{
+    static const char reason[] =
+        "a copy, as the broker may drop a message that was given back this "
+        "often; lift the queue's delivery limit";
+    if (!layout_may_drop(loans->broker, loans->layout, request))
+        return;
+    add_dead_letter(loans, request, reason);
+    acknowledge_once_confirmed(loans);
 }
 
 static GSList *take_requests(Loans *loans, Span id)

@@ -27,6 +27,9 @@ static inline unsigned partition_of(const Packet *request)
 Loans loans_new(Door *door, Broker *broker, Layout layout);
 void loans_clear(Loans *loans);
 
+/* For each request as it comes: keeps a copy among the dead letters if the broker may drop it. */
+void loans_insure(Loans *loans, const Packet *request);
+
 /* Takes the packets over, and stores them. Those that cannot be read are answered at once. */
 bool loans_make(Loans *loans, const GPtrArray *requests);
 

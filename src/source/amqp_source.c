@@ -85,6 +85,7 @@ static void sort_packets(Worker *worker)
 {
     for (Packet *packet; (packet = g_queue_pop_head(&worker->broker.delivered));) {
         if (packet->channel >= CHANNEL_OF_FIRST_QUEUE) {
+            loans_insure(&worker->loans, packet);
             g_queue_push_tail(&worker->shares[partition_of(packet)].waiting, packet);
             continue;
         }

@@ -115,7 +115,7 @@ static bool publish(Origin *origin, const Parcel *parcel)
     };
     QueueName queue = layout_partition(
         origin->layout, layout_choose(origin->layout, parcel->message->ordering_key));
-    return broker_publish(&origin->broker, span_of(queue.text), properties, span_of_string(body));
+    return broker_offer(&origin->broker, span_of(queue.text), properties, span_of_string(body));
 }
 
 /* The broker may refuse one message and take the next, so a round has at most one of each ordering
@@ -185,6 +185,7 @@ static bool publish_round(Origin *origin, const GPtrArray *left)
     broker_forget_fates(broker);
     for (unsigned i = 0; i < round->len && publish(origin, round->pdata[i]); i++)
         continue;
+    origin->options.meanwhile(origin->options.data);
     broker_await_confirms(broker);
     note_confirmed(origin, round);
     return broker_is_up(broker) || reject_too_large(broker, round);

@@ -11,6 +11,9 @@ if WITH_GMIME
 FUZZ_TARGETS += mail
 endif
 FUZZ_TARGETS += mllp
+if WITH_RABBITMQ
+FUZZ_TARGETS += nodes
+endif
 FUZZ_TARGETS += reply
 FUZZ_TARGETS += request
 FUZZ_TARGETS += rules

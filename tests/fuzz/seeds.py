@@ -36,6 +36,7 @@ def texts():
            "UNH+2+X'UNT+2+2'UNE+2+G'UNZ+1+R'")
     yield '<EDIFACT una=":+.? !"><UNB><UNB.1>UNOA</UNB.1></UNB><UNH><UNH.1/></UNH></EDIFACT>'
     yield '<HL7><MSH/><NTE><NTE.1><NTE.1.2>a<escape V="H"/></NTE.1.2></NTE.1></NTE></HL7>'
+    yield "amqps://user:p%40ss@mq1.test/hub, AMQP://[::1]:5673"
     yield envelope("connectivityTest", echoBack="Hello")
     yield "<?xml version='1.0'?><!--a--><a b='>'><![CDATA[</a>]]><?c d?><a/></a>\n"
     yield '{"a":["\\u00e9",-1.5e3,true,null]}\n[\n{}\n]\n'
