@@ -328,9 +328,10 @@ def test_the_number_of_partitions_changes_only_when_nothing_waits(smm, site):
 
 def test_a_full_queue_is_try_later_and_nothing_overtakes(smm, site):
     site.partitions = 1
-    limit = {"x-max-length-bytes": 800, "x-overflow": "reject-publish"}
+    limit = {"x-max-length-bytes": 950, "x-overflow": "reject-publish"}
     site.channel.queue_declare(site.queue, durable=True, arguments=limit)
-    messages = [vxu("M1", patient="P"), vxu("M2", "NTE|" + 500 * "x", patient="P"),
+    messages = [vxu("M1", "NTE|" + 100 * "x", patient="P"),
+                vxu("M2", "NTE|" + 500 * "x", patient="P"),
                 vxu("M3", patient="P")]
     origin = site.origin({"Reply": "none"})
     origin.drop("a.hl7", *messages)

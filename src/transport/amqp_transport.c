@@ -9,7 +9,7 @@
 #define BEFORE_SIZE "message size "
 
 enum {
-    USUAL_BATCH = 2000,
+    USUAL_BATCH = 1000,
     MOST_PASSED_OVER = 1000,
     MOST_LOSSES = 3, /* of the connection, in one call, before the retry schedule takes over */
 };
