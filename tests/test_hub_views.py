@@ -20,6 +20,8 @@ from harness.web import Site
 DOCUMENTS = {
     "XML": ("/notice/ship", b"<notice>\n<ship>Anna</ship></notice>\n", "    <ship>Anna</ship>"),
     "JSONL": ("ship", b'{"ship": "Anna"}\n', '    {"ship": "Anna"}'),
+    "EDIFACT": ("NAD-2", b"UNB+UNOB:1+A+B+270104:1200+1'UNH+1+ERINOT:1:2:ED'NAD+MS+Anna'"
+                b"UNT+3+1'UNZ+1+1'\n", "NAD+MS+Anna"),
 }
 
 

@@ -294,5 +294,7 @@ bool unfiled_search_received(Folder *folder, const char *connection, const GArra
                              GPtrArray *hits, GError **error)
 {
     static const Query all = {.text = "", .limit = UINT_MAX};
-    return carry_out((Search){connection, &all, .numbers = numbers, .hits = hits}, folder, error);
+    g_autoptr(Needle) text = needle_new(span_of(all.text));
+    return carry_out((Search){connection, &all, text, .numbers = numbers, .hits = hits}, folder,
+                     error);
 }
