@@ -9,6 +9,7 @@
 
 #define VERSION 1
 #define LONGEST_WAIT_FOR_ANOTHER_PROCESS_MS 5000
+#define PAGES_BETWEEN_CHECKPOINTS 1000
 
 /* doc/spool.md describes these. */
 static const char tables[] =
@@ -191,9 +192,21 @@ static void create_tables(Database *database)
     database_run(database, "INSERT INTO floor VALUES (?)", "n", g_get_real_time());
 }
 
+/* SQLite's own checkpoints hide their failures. After a commit that is not durable, one may be a
+ * failed sync of the WAL, and recovery would drop all that is committed behind the gap. */
+static int after_commit(void *data, sqlite3 *file, const char *name, int pages)
+{
+    Database *database = data;
+    int result = pages < PAGES_BETWEEN_CHECKPOINTS ? SQLITE_OK : sqlite3_wal_checkpoint(file, name);
+    if (!database->durable && result != SQLITE_BUSY)
+        check(database, result);
+    return SQLITE_OK;
+}
+
 static bool make_ready(Database *database, GError **error)
 {
     database_distrust(database->file);
+    sqlite3_wal_hook(database->file, after_commit, database);
     sqlite3_busy_timeout(database->file, LONGEST_WAIT_FOR_ANOTHER_PROCESS_MS);
     execute(database, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                       "PRAGMA cache_size = -2048; PRAGMA journal_size_limit = 8388608;"
@@ -236,6 +249,10 @@ void database_close(Database *database)
     /* Free pages still hold the messages that were taken. */
     if (!database_has_moved(database))
         execute(database, "PRAGMA incremental_vacuum");
+    /* A failed sync may have lost earlier commits that were not durable. Closing would copy their
+     * remains from the WAL unchecked, whereas the next opening goes by its checksums. */
+    if (database->failure && database->file)
+        sqlite3_db_config(database->file, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true, NULL);
     g_hash_table_unref(database->statements);
     sqlite3_close(database->file);
     g_clear_error(&database->failure);

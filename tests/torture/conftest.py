@@ -8,6 +8,7 @@ import pytest
 
 from .clinic import Clinic
 from .setups import SETUPS
+from .small_run import SmallRun
 from .trials import Trials
 
 FULL = os.environ.get("SMM_TORTURE") == "full"
@@ -45,7 +46,15 @@ def new_setup(request, authority):
 
 @pytest.fixture
 def trials(request, new_setup, scratch, count):
-    return Trials(new_setup, scratch, count, seed=request.node.name)
+    @contextlib.contextmanager
+    def new_run(place, act):
+        with (
+            contextlib.closing(new_setup()) as setup,
+            contextlib.closing(SmallRun(Clinic(setup, place / "clinic"), act)) as run,
+        ):
+            yield run
+
+    return Trials(new_run, scratch, count, seed=request.node.name)
 
 
 @pytest.fixture

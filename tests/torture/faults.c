@@ -35,17 +35,19 @@ typedef enum {
     KILL_BEFORE,
     KILL_AFTER,
     KILL_HALFWAY,
+    POWER_CUT, /* KILL_BEFORE, and all data that is not synced is lost */
     NO_SPACE,
     IO_ERROR,
     DISK_FULL, /* NO_SPACE, and from then on for all that needs room */
     DISK_DEAD, /* IO_ERROR, and from then on for everything */
     PRETEND,   /* this call and later matches report success; a sync also loses its data */
+    NO_SYNC,   /* this sync and later matches report success, and leave their data unsynced */
     ACTION_COUNT,
 } Action;
 
 static const char *const action_names[ACTION_COUNT] = {
-    "",         "kill-before", "kill-after", "kill-halfway", "no-space",
-    "io-error", "disk-full",   "disk-dead",  "pretend",
+    "",         "kill-before", "kill-after", "kill-halfway", "power-cut", "no-space",
+    "io-error", "disk-full",   "disk-dead",  "pretend",      "no-sync",
 };
 
 typedef struct {
@@ -107,11 +109,13 @@ __attribute__((constructor)) static void read_orders(void)
 static Path locate(int fd, const char *name)
 {
     Path whole = {""}, path = {""};
-    if (!folder || readlink(link_to(fd).text, whole.text, sizeof whole.text - 1) < 0)
+    bool is_absolute = name && *name == '/';
+    if (!folder ||
+        (!is_absolute && readlink(link_to(fd).text, whole.text, sizeof whole.text - 1) < 0))
         return path;
     size_t length = strlen(whole.text);
     if (name)
-        (void)snprintf(whole.text + length, sizeof whole.text - length, "/%s", name);
+        (void)snprintf(whole.text + length, sizeof whole.text - length, "/%s", name + is_absolute);
     if (strcmp(whole.text, folder) == 0)
         return (Path){"."};
     length = strlen(folder);
@@ -120,11 +124,16 @@ static Path locate(int fd, const char *name)
     return path;
 }
 
+static bool matches(const char *pattern, const char *text)
+{
+    return fnmatch(pattern, text, 0) == 0;
+}
+
 /* Markers are spared, or the problem could not be shown. */
 static Action lasting_action(const char *call)
 {
-    bool frees_room = fnmatch("unlink *", call, 0) == 0 || fnmatch("truncate *", call, 0) == 0;
-    if (!disk_state || strstr(call, " smm-") || (disk_state == DISK_FULL && frees_room))
+    bool frees_room = matches("unlink *", call) || matches("truncate *", call);
+    if (!disk_state || matches("*[ /]smm-*", call) || (disk_state == DISK_FULL && frees_room))
         return NONE;
     return disk_state == DISK_FULL ? NO_SPACE : IO_ERROR;
 }
@@ -135,9 +144,9 @@ static Action choose_action(const char *call)
         return NONE;
     Action action = NONE;
     for (Rule *rule = rules; rule < rules + MOST_RULES && rule->action; rule++) {
-        if (fnmatch(rule->pattern, call, 0) != 0 || --rule->calls_left > 0)
+        if (!matches(rule->pattern, call) || --rule->calls_left > 0)
             continue;
-        if (rule->calls_left == 0 || rule->action == PRETEND)
+        if (rule->calls_left == 0 || rule->action == PRETEND || rule->action == NO_SYNC)
             action = rule->action;
     }
     if (action != DISK_FULL && action != DISK_DEAD)
@@ -162,7 +171,9 @@ static Action before(const char *verb, Path path, const char *target)
     pthread_mutex_lock(&lock);
     Action action = choose_action(call);
     dprintf(trace, "%s\t%s\n", call, action_names[action]);
-    if (action == KILL_BEFORE)
+    if (action == POWER_CUT)
+        unsynced_lose_for_good();
+    if (action == KILL_BEFORE || action == POWER_CUT)
         die();
     pthread_mutex_unlock(&lock);
     return action;
@@ -194,16 +205,32 @@ static bool exists(int parent, const char *name)
     return faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+static int open_file(int parent, const char *name, int flags, va_list arguments)
+{
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): the caller has started it
+    mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    bool creates = (flags & O_CREAT) && !exists(parent, name);
+    Action action = creates ? before("create", locate(parent, name), "") : NONE;
+    return SPOIL(action, REAL(openat64)(parent, name, flags, mode));
+}
+
 int openat64(int parent, const char *name, int flags, ...)
 {
     va_list arguments;
     va_start(arguments, flags);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it is started on the line above
-    mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    int fd = open_file(parent, name, flags, arguments);
     va_end(arguments);
-    bool creates = (flags & O_CREAT) && !exists(parent, name);
-    Action action = creates ? before("create", locate(parent, name), "") : NONE;
-    return SPOIL(action, REAL(openat64)(parent, name, flags, mode));
+    return fd;
+}
+
+/* SQLite goes by whole paths, here and in unlink(). */
+int open64(const char *path, int flags, ...)
+{
+    va_list arguments;
+    va_start(arguments, flags);
+    int fd = open_file(AT_FDCWD, path, flags, arguments);
+    va_end(arguments);
+    return fd;
 }
 
 int mkdirat(int parent, const char *name, mode_t mode)
@@ -216,6 +243,11 @@ int unlinkat(int parent, const char *name, int flags)
 {
     Action action = exists(parent, name) ? before("unlink", locate(parent, name), "") : NONE;
     return SPOIL(action, REAL(unlinkat)(parent, name, flags));
+}
+
+int unlink(const char *path)
+{
+    return unlinkat(AT_FDCWD, path, 0);
 }
 
 int renameat2(int from_parent, const char *from, int to_parent, const char *to, unsigned flags)
@@ -253,8 +285,9 @@ ssize_t pwrite64(int fd, const void *bytes, size_t length, off64_t offset)
     if (action == IO_ERROR)
         return instead(action);
     ssize_t written = REAL(pwrite64)(fd, bytes, goes_ahead(action) ? length : length / 2, offset);
-    /* Scenarios read the log to learn what smm made of a failure. */
-    if (written > 0 && *path.text && strcmp(path.text, "smm.log.txt") != 0)
+    /* Scenarios read the log to learn what smm made of a failure. A -shm file is mere memory. */
+    if (written > 0 && *path.text && !matches("*smm.log.txt", path.text) &&
+        !matches("*-shm", path.text))
         unsynced_add(fd, offset, (size_t)written);
     return SPOIL(action, (int)written);
 }
@@ -262,6 +295,8 @@ ssize_t pwrite64(int fd, const void *bytes, size_t length, off64_t offset)
 static int spoil_sync(int (*real)(int), int fd, Reach reach)
 {
     Action action = before(reach == REACH_DISK ? "syncfs" : "sync", locate(fd, NULL), "");
+    if (action == NO_SYNC)
+        return 0;
     if (!goes_ahead(action)) {
         unsynced_lose(fd, reach);
         return instead(action);

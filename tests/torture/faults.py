@@ -11,8 +11,8 @@ from harness.process import PROGRAM, Process
 
 LIBRARY = PROGRAM.parent / "tests" / "torture" / "faults.so"
 
-# Random ids and dates differ from run to run, and so does the marker that a new one replaces.
-_VARIABLE = re.compile(r"[0-9a-f]{32}|\d{4}-\d\d-\d\d|(?<=smm-)\S+(?= )")
+# Ids, dates and hand-overs differ from run to run, and so does the marker that a new one replaces.
+_VARIABLE = re.compile(r"[0-9a-f]{32}|\d{4}-\d\d-\d\d|\d{12}|(?<=smm-)\S+(?= )")
 
 
 class Fault(NamedTuple):
@@ -27,7 +27,7 @@ class Fault(NamedTuple):
 
 
 class Spoiled(Process):
-    """An smm that suffers these faults in the folder."""
+    """An smm that suffers these faults in the folder, or in the root of several."""
 
     def __init__(self, arguments, folder, faults=()):
         assert LIBRARY.exists(), f"{LIBRARY} is missing; make check builds it"
@@ -42,7 +42,7 @@ class Spoiled(Process):
             "FAULTS_RULES": "\n".join(map(str, faults)),
             "FAULTS_LIFTED": str(self._lifted),
         })
-        self._killed = any(fault.action.startswith("kill") for fault in faults)
+        self._killed = any(fault.action.startswith(("kill", "power")) for fault in faults)
 
     def lift(self):
         self._lifted.touch()
@@ -55,6 +55,10 @@ class Spoiled(Process):
     @property
     def spoiled_calls(self):
         return [call for call, action in self.trace if action]
+
+    def describe(self):
+        calls = [f"{call}  {action.upper()}" for call, action in self.trace[-150:]]
+        return "\n".join([f"-- smm, status {self.status}:", *calls])
 
 
 def at_each_call(action, trace):

@@ -85,8 +85,4 @@ class SmallRun:
 
     def describe(self):
         """For the report of a failure: the last calls of each process, and the log."""
-        lines = []
-        for process in self._processes:
-            lines += [f"-- smm, status {process.status}:"]
-            lines += [f"{call}  {action.upper()}" for call, action in process.trace[-150:]]
-        return "\n".join([*lines, self.folder.log[-3000:]])
+        return "\n".join([*map(Spoiled.describe, self._processes), self.folder.log[-3000:]])

@@ -1,6 +1,7 @@
 """After kill -9 at any point, nothing is lost, and only what was in flight is sent again."""
 
 import random
+import re
 import subprocess
 import time
 
@@ -29,8 +30,8 @@ UNDER_EVERY_SETUP = True
 
 # Ways to change a folder that faults.c would not see.
 UNWATCHED = {
-    "write", "writev", "pwritev64", "fallocate64", "posix_fallocate64", "copy_file_range",
-    "sendfile64", "creat64", "rename", "link", "linkat", "unlink", "mkdir", "rmdir", "truncate64",
+    "writev", "pwritev64", "fallocate64", "posix_fallocate64", "copy_file_range",
+    "sendfile64", "creat64", "rename", "link", "linkat", "mkdir", "rmdir", "truncate64",
 }
 
 
@@ -50,6 +51,9 @@ def test_the_library_sees_each_way_that_smm_writes():
     imported = {symbol.partition("@")[0] for symbol in symbols}
     assert "renameat2" in imported
     assert not imported & UNWATCHED
+    # Nor does it see write(), which is for sockets only.
+    by_object = subprocess.check_output(["nm", "-Au", PROGRAM.with_name("libsmm.a")], text=True)
+    assert set(re.findall(r"(\w+)\.o: +U write$", by_object, re.M)) <= {"https_listener"}
 
 
 @pytest.mark.parametrize("act", ACTS)

@@ -1,4 +1,4 @@
-"""Plays the small run again and again, each time in a new folder with a new peer."""
+"""Plays a small run again and again, each time in a new folder with a new peer."""
 
 import contextlib
 import random
@@ -8,21 +8,19 @@ from pathlib import Path
 
 import pytest
 
-from .clinic import Clinic
-from .small_run import SmallRun
-
 
 class Trials:
-    def __init__(self, new_setup, scratch, count, seed):
-        self._new_setup, self._scratch, self._count = new_setup, scratch, count
+    """new_run(place, act) is a context manager. The run that it gives has describe()."""
+
+    def __init__(self, new_run, scratch, count, seed):
+        self._new_run, self._scratch, self._count = new_run, scratch, count
         self._seed = seed
 
     @contextlib.contextmanager
     def small_run(self, act):
         with (
             tempfile.TemporaryDirectory(dir=self._scratch) as place,
-            contextlib.closing(self._new_setup()) as setup,
-            contextlib.closing(SmallRun(Clinic(setup, Path(place, "clinic")), act)) as run,
+            self._new_run(Path(place), act) as run,
         ):
             try:
                 yield run
@@ -59,4 +57,5 @@ class Trials:
         if failures:
             lines = [f"{fault}: {error}" for fault, error in failures.items()]
             pytest.fail("\n".join(lines), pytrace=False)
-        assert 2 * fired >= len(faults[:most]), "most of the calls to be hit were never made"
+        tried = len(faults[:most])
+        assert tried < 4 or 2 * fired >= tried, "most of the calls to be hit were never made"

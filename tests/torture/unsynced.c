@@ -84,3 +84,10 @@ void unsynced_lose(int fd, Reach reach)
 {
     settle(fd, reach, true);
 }
+
+void unsynced_lose_for_good(void)
+{
+    pthread_mutex_lock(&lock);
+    for (const Extent *extent = extents; extent; extent = extent->next)
+        zero(extent);
+}

@@ -22,3 +22,6 @@ typedef struct {
 
 /* The descriptor's name under /proc. */
 Link link_to(int fd);
+
+/* Loses everything, and lets no further write or sync return. The process must end. */
+void unsynced_lose_for_good(void);

@@ -1,0 +1,93 @@
+"""Judges a flow: what was acknowledged is at each of its ends, in order, and no more than once.
+
+It knows no source, route or scenario. No two messages may be alike.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from .checker import Broken
+
+
+@dataclass
+class Account:
+    """One sender's side of the story."""
+
+    messages: list
+    acknowledged: int  # how many of the first
+    tries: Counter  # by message
+    refusals: list  # answers that were neither an acknowledgement nor "not now"
+
+
+@dataclass
+class End:
+    """A place that messages come to."""
+
+    name: str
+    messages: list
+    wants: callable = lambda message: True
+    is_peer: bool = False  # outside smm, so what was in flight at a crash may come again
+
+
+def _require(holds, complaint):
+    if not holds:
+        raise Broken(complaint)
+
+
+def missing(accounts, end):
+    there = set(end.messages)
+    return [
+        message for account in accounts for message in account.messages[:account.acknowledged]
+        if end.wants(message) and message not in there
+    ]
+
+
+def _check_end(accounts, end, screened, resends):
+    lost = missing(accounts, end)
+    _require(not lost, f"{end.name} lacks {len(lost)} that were acknowledged: {lost[:1]}")
+    copies = Counter(end.messages)
+    tries = sum((account.tries for account in accounts), Counter())
+    surplus = 0
+    for message, count in copies.items():
+        _require(tries[message] and end.wants(message), f"{end.name} has a stranger: {message}")
+        extra = max(0, count - (1 if screened else tries[message]))
+        _require(end.is_peer or not extra, f"{end.name} has {count} copies of {message}")
+        surplus += extra
+    _require(resends is None or surplus <= resends, f"{end.name} was resent {surplus}")
+
+    for account in accounts:
+        due = [message for message in account.messages if end.wants(message)]
+        own = set(due)
+        came = [message for message in copies if message in own]
+        _require(came == due[:len(came)], f"{end.name} has a sender's messages out of order")
+    return surplus
+
+
+def check_flow(accounts, ends, screened, resends):
+    """Unless repeats are `screened`, each try may be queued. A peer may get `resends` more, or any
+    number if that is None. Returns how many the peers did."""
+    for account in accounts:
+        _require(not account.refusals, f"a sender was refused: {account.refusals[:1]}")
+    return sum(_check_end(accounts, end, screened, resends) for end in ends)
+
+
+def check_reasons(files, split):
+    """`files` has the content of a request/ folder by name. split() finds a file's documents."""
+    rejected = {name for name in files if name.endswith(".rejected.xml")}
+    reasons = {name.removesuffix(".reason") for name in files if name.endswith(".reason")}
+    _require(rejected == reasons, f"no pair of rejected file and reasons: {rejected ^ reasons}")
+    for name in rejected:
+        text = files[f"{name}.reason"]
+        _require(
+            re.fullmatch(rb"(Message \d+ of \S+.* was rejected: [^\0\r]+\r\n\r\n)+", text)
+            and text.count(b"was rejected") == len(split(files[name])),
+            f"the reasons for {name} are {text}",
+        )
+
+
+def check_nothing_is_left(folder, is_inbox):
+    staged = [name for name in folder.names(".smm") if re.match(r"[0-9a-f]{32}", name)]
+    waiting = [name for name in folder.names("request") if ".rejected" not in name]
+    left = staged + ([] if is_inbox else waiting)
+    _require(not left, f"{folder.path.name} still holds {left}")

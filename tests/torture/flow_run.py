@@ -1,0 +1,65 @@
+"""A flow, and the processes that serve it."""
+
+import contextlib
+
+from harness.process import PROGRAM, Process
+from harness.waiting import wait_until
+
+from .faults import Spoiled
+
+
+class FlowRun:
+    """Faults go to the smm of the root numbered `victim`."""
+
+    def __init__(self, flow, victim=0):
+        self.flow, self._victim = flow, victim
+        self.daemons, self._spoiled = [], []
+
+    def start(self):
+        self.daemons = [Process([PROGRAM, "run", root]) for root in self.flow.roots]
+
+    def start_spoiled(self, *faults):
+        victim = self.flow.roots[self._victim]
+        self._spoiled.append(Spoiled(["run"], victim, faults))
+        self.daemons = [
+            self._spoiled[-1] if root is victim else Process([PROGRAM, "run", root])
+            for root in self.flow.roots
+        ]
+        return self._spoiled[-1]
+
+    def signal(self, number):
+        for daemon in self.daemons:
+            daemon.signal(number)
+
+    def kill(self):
+        for daemon in self.daemons:
+            daemon.kill()
+
+    def stop(self):
+        for daemon in self.daemons:
+            daemon.stop()
+
+    def wait_until_through(self):
+        """Or until an smm is dead."""
+        try:
+            wait_until(
+                lambda: self.flow.is_through or not all(each.running for each in self.daemons))
+        except AssertionError:
+            self.flow.check(resends=None)
+            raise
+
+    def finish(self, resends):
+        """Has the flow judged, after a last run that gives smm the chance to repeat itself."""
+        self.stop()
+        for root in self.flow.roots:
+            Process([PROGRAM, "run", "--once", root]).wait()
+        assert self.flow.is_acknowledged
+        return self.flow.check(resends)
+
+    def close(self):
+        with contextlib.closing(self.flow):
+            self.kill()
+
+    def describe(self):
+        logs = [f"-- {folder.path.name}\n{folder.log[-2000:]}" for folder in self.flow.folders]
+        return "\n".join([*map(Spoiled.describe, self._spoiled), *logs])
