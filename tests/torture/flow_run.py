@@ -1,11 +1,20 @@
 """A flow, and the processes that serve it."""
 
 import contextlib
+import re
+import signal
+from pathlib import Path
 
 from harness.process import PROGRAM, Process
 from harness.waiting import wait_until
 
 from .faults import Spoiled
+
+
+def heeds_sigterm(daemon):
+    """A restart with nothing left to do can be stopped before it has got that far."""
+    masks = re.findall(r"Sig(?:Blk|Cgt):\s(\w+)", Path(f"/proc/{daemon.pid}/status").read_text())
+    return any(int(mask, 16) >> (signal.SIGTERM - 1) & 1 for mask in masks)
 
 
 class FlowRun:
@@ -37,6 +46,7 @@ class FlowRun:
 
     def stop(self):
         for daemon in self.daemons:
+            wait_until(lambda: not daemon.running or heeds_sigterm(daemon))
             daemon.stop()
 
     def wait_until_through(self):
@@ -45,6 +55,7 @@ class FlowRun:
             wait_until(
                 lambda: self.flow.is_through or not all(each.running for each in self.daemons))
         except AssertionError:
+            # The checker can say more than that time ran out.
             self.flow.check(resends=None)
             raise
 
