@@ -33,6 +33,7 @@ static XmlCut close_tag(XmlCutter *cutter)
     if (!cutter->has_root && !cutter->is_end_tag) {
         cutter->has_root = true;
         cutter->root_name = cutter->name;
+        cutter->root_initial = cutter->initial;
     }
     bool names_root = cutter->has_root && cutter->name == cutter->root_name;
     if (cutter->is_end_tag) {
@@ -86,6 +87,7 @@ static XmlCut take_after_bracket(XmlCutter *cutter, char byte)
     }
     enter(cutter, IN_NAME);
     cutter->name = 0;
+    cutter->initial = byte;
     cutter->is_end_tag = byte == '/';
     return cutter->is_end_tag ? XML_CUT_MORE : take_in_tag(cutter, byte);
 }
@@ -171,18 +173,55 @@ static XmlCut take(XmlCutter *cutter, char byte)
     return XML_CUT_MORE;
 }
 
+/* The > that ends a tag, or NULL if it is not in sight or anything is odd. */
+static const char *find_tag_end(const char *at, const char *end)
+{
+    static const bool matters[256] = {['<'] = true, ['>'] = true, ['"'] = true, ['\''] = true};
+    for (char quote = '\0';; at++) {
+        while (at < end && !matters[(unsigned char)*at])
+            at++;
+        if (at == end || *at == '<')
+            return NULL;
+        if (!quote && *at == '>')
+            return at;
+        if (!quote || *at == quote)
+            quote = quote ? '\0' : *at;
+    }
+}
+
+/* Nearly all of a document is text, and whole tags whose first letter shows that they do not name
+ * the root. Returns the first byte that is neither. */
+static const char *skip_inner_content(XmlCutter *cutter, const char *at, const char *end)
+{
+    while ((at = memchr(at, '<', (size_t)(end - at))) && end - at > 2) {
+        bool is_end_tag = at[1] == '/';
+        char initial = at[1 + is_end_tag];
+        const char *close = g_ascii_isalpha(initial) && initial != cutter->root_initial &&
+                                    cutter->depth > (uint64_t)is_end_tag
+                                ? find_tag_end(at + 2, end)
+                                : NULL;
+        if (!close)
+            break;
+        if (is_end_tag)
+            cutter->depth--;
+        else
+            cutter->depth += close[-1] != '/';
+        at = close + 1;
+    }
+    return at ? at : end;
+}
+
 XmlCut xml_cut(XmlCutter *cutter, Span bytes, size_t *used)
 {
     XmlCutter self = *cutter; /* a copy can stay in registers */
     XmlCut cut = XML_CUT_MORE;
     size_t at = 0;
     while (at < bytes.length && cut == XML_CUT_MORE) {
-        if (self.state == IN_TEXT && self.has_root && bytes.data[at] != '<') {
-            const char *bracket = memchr(bytes.data + at, '<', bytes.length - at);
-            at = bracket ? (size_t)(bracket - bytes.data) : bytes.length;
-        } else {
+        if (self.state == IN_TEXT && self.has_root)
+            at = (size_t)(skip_inner_content(&self, bytes.data + at, bytes.data + bytes.length) -
+                          bytes.data);
+        if (at < bytes.length)
             cut = take(&self, bytes.data[at++]);
-        }
     }
     *cutter = self;
     *used = at;

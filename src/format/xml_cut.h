@@ -28,6 +28,8 @@ typedef struct {
     int state;
     char quote;
     char last;
+    char initial; /* of the tag's name */
+    char root_initial;
     unsigned run;
     uint64_t name;
     uint64_t root_name;

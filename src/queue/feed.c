@@ -1,5 +1,7 @@
 #include "queue/feed.h"
 
+#include <fcntl.h>
+
 ReadOptions read_options_of(const Settings *settings)
 {
     return (ReadOptions){.charset = settings->charset,
@@ -76,6 +78,9 @@ bool feed_next(Feed *feed, GPtrArray *deliveries, GError **error)
         return false;
     if (!feed->ahead) {
         g_ptr_array_add(deliveries, delivery_new(feed->job, (Copy){0}, feed->ordinal));
+        /* No request will be compared with it, and the next backup can use the same memory. */
+        if (feed->job->flags & JOB_KEEPS_REQUEST)
+            posix_fadvise(feed->reader.fd, 0, 0, POSIX_FADV_DONTNEED);
         close_job(feed);
     }
     return true;

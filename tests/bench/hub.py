@@ -155,7 +155,7 @@ def listening(rig: Rig, mover: Mover, protocol: Protocol) -> Iterator[tuple[Hub,
         port = probe.getsockname()[1]
     config = [f"Source: {protocol.source}", f"Format: {protocol.format}",
               f"Listen: 127.0.0.1:{port}"]
-    with new_hub(rig, mover, rig.apart, {"inbox": config}) as hub:
+    with new_hub(rig, mover, rig.free, {"inbox": config}) as hub:
         hub.wait_until(lambda: _answers(port), "it listened")
         yield hub, port
 

@@ -21,7 +21,7 @@ SENDERS = 32
 
 def time_bare_listener(rig: Rig, sender_count: int, batch: list[Message], *store: Path) -> float:
     with subprocess.Popen([rig.build / "tests/bench/bare-listener", *store], stdout=subprocess.PIPE,
-                          preexec_fn=on_cores(rig.apart.client)) as listener:
+                          preexec_fn=on_cores(rig.free.client)) as listener:
         try:
             assert listener.stdout
             return time_senders(rig, int(listener.stdout.readline()), MLLP, sender_count, batch)
