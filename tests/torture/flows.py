@@ -6,12 +6,13 @@ adds its senders. Each Root is served by an smm of its own.
 
 import contextlib
 import re
+import socket
 
 from harness.dovecot import Mailbox
 from harness.folder import Folder
 from harness.messages import ack, control_id_of, split, vxu
 from harness.mllp import MllpRegistry
-from harness.senders import NO_DESTINATION, free_port
+from harness.senders import NO_DESTINATION
 
 from .flow_checker import End, check_flow, check_nothing_is_left, check_reasons, missing
 from .flow_senders import Dropper, HttpSender, Mailer, MllpSender, SoapSender, TcpSender
@@ -96,9 +97,16 @@ class Flow:
         routes = {"Type": "ROUTE", "Routes": "".join(f"\n+ {line}" for line in lines)}
         return self.folder(name, NO_DESTINATION | BRISK | settings | routes, root)
 
+    def reserve_port(self):
+        """While smm is down, no other test may take its port and get what the senders bring."""
+        holder = self.cleanup.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
+
     def listening(self, source, new_sender):
         """The settings of a folder to which two such senders come."""
-        port = free_port()
+        port = self.reserve_port()
         self.senders += [new_sender(port), new_sender(port)]
         window = "1h" if self.screened else None
         return {"Source": source, "Listen": f"127.0.0.1:{port}", "Duplicate Window": window}
@@ -161,6 +169,8 @@ class Replying(Flow):
 
 class Tcp(Flow):
     """XML, of which a route passes the notices on and rejects the letters."""
+
+    burst = 20  # each is a request of its own
 
     def message(self, number):
         kind = "letter" if number % 3 == 1 else "notice"

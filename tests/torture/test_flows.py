@@ -148,6 +148,10 @@ def run_for_a_moment(run, chance):
     time.sleep(chance.uniform(0, chance.choice([0.02, 0.12])))
 
 
+def new_disk(scratch):
+    return Ext4(scratch / "disk.img", scratch / "disk", 64, 16384)
+
+
 def count_all(count, counts):
     for what, number in counts.items():
         count(what, number)
@@ -188,7 +192,7 @@ def test_a_flow_killed_at_random_moments(new_run, name, scratch, size, count):
 @every_flow
 def test_a_flow_through_power_cuts(new_run, name, scratch, size, count):
     chance, cuts = random.Random(name), size(1, 15)
-    with Ext4(scratch / "disk.img", scratch / "disk", 128) as disk, new_run(disk.path) as run:
+    with new_disk(scratch) as disk, new_run(disk.path) as run:
         for _ in range(cuts):
             run.flow.give(run.flow.burst)
             disk.sync()
@@ -211,7 +215,7 @@ def test_a_flow_through_power_cuts(new_run, name, scratch, size, count):
 def test_a_flow_on_a_disk_that_is_really_full(new_run, name, scratch, size, count):
     if name != "mllp" and size(True, False):
         pytest.skip("only in make torture")
-    with Ext4(scratch / "disk.img", scratch / "disk", 32) as disk, new_run(disk.path) as run:
+    with new_disk(scratch) as disk, new_run(disk.path) as run:
         flow = run.flow
         run.start()
         for room in size([0], [0, 8192, 32768]):
