@@ -14,6 +14,10 @@
 /* In a steady stream, what is received in this time shares a request. */
 #define GATHERING_TIME (100 * MILLISECOND)
 
+/* A hand-over that finds no room lets what was taken before go first, as that frees some. This
+ * outlasts the longest pause after a disk error. */
+#define YIELDING_TIME (15 * SECOND)
+
 void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals)
 {
     *queue = (Queue){.spool.log = log,
@@ -216,8 +220,15 @@ static bool take_received(Queue *queue, const Settings *settings, GError **error
     if (now < queue->next_handover_at || !tray_has_news(queue->tray))
         return true;
     bool left_some;
-    if (!handover_take(&queue->spool, queue->tray, &left_some, error))
+    g_autoptr(GError) trouble = NULL;
+    if (!handover_take(&queue->spool, queue->tray, &left_some, &trouble)) {
+        queue->handover_lacks_room = trouble->code == ENOSPC || trouble->code == EDQUOT;
+        if (queue->handover_lacks_room)
+            queue->next_handover_at = now + YIELDING_TIME;
+        g_propagate_error(error, g_steal_pointer(&trouble));
         return false;
+    }
+    queue->handover_lacks_room = false;
     bool in_haste = left_some || settings->receiving.reply_from_destination;
     queue->next_handover_at = in_haste ? 0 : now + GATHERING_TIME;
     return true;
@@ -247,6 +258,8 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
     state->has_backlog = has_backlog(queue);
     if (!state->has_backlog)
         spool->passed = spool->taken;
+    if (!state->has_backlog && queue->handover_lacks_room)
+        queue->next_handover_at = 0;
     /* Staying open spares a steady stream the cost of opening the folder for each request. */
     if (receive &&
         (tray_has_news(queue->tray) || g_get_monotonic_time() < queue->next_handover_at)) {

@@ -20,6 +20,7 @@ typedef struct {
     Totals totals;
     Tray *tray; /* the caller's to set before a step */
     int64_t next_handover_at;
+    bool handover_lacks_room;
 
     bool recovered; /* since it was made, or last failed */
     bool view_complete;

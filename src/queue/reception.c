@@ -15,6 +15,7 @@
 /* Senders wait when less than a twentieth of the disk is free, unless that is more than this. What
  * is left is for the backups and outputs of what has come already. */
 #define AMPLE_ROOM (UINT64_C(256) << 20)
+#define AMPLE_INODES 10000
 #define RESERVED_SHARE 20
 
 static const int64_t start_steps[] = {SECOND, 2 * SECOND, 5 * SECOND, 15 * SECOND};
@@ -102,8 +103,9 @@ static bool disk_is_nearly_full(const Spool *spool)
 {
     struct statvfs disk;
     return fstatvfs(spool->folder.fd, &disk) == 0 &&
-           (uint64_t)disk.f_bavail * disk.f_frsize <
-               MIN(AMPLE_ROOM, (uint64_t)disk.f_blocks * disk.f_frsize / RESERVED_SHARE);
+           ((uint64_t)disk.f_bavail * disk.f_frsize <
+                MIN(AMPLE_ROOM, (uint64_t)disk.f_blocks * disk.f_frsize / RESERVED_SHARE) ||
+            disk.f_favail < MIN(AMPLE_INODES, disk.f_files / RESERVED_SHARE));
 }
 
 static bool inbox_is_full(const Spool *spool, uint64_t most)

@@ -237,6 +237,35 @@ def test_a_flow_on_a_disk_that_is_really_full(new_run, name, scratch, size, coun
 
 
 @pytest.mark.parametrize("name", ["http"])
+def test_senders_wait_before_the_inodes_run_out(new_run, scratch):
+    with Ext4(scratch / "disk.img", scratch / "disk", 16, 2048) as disk, new_run(disk.path) as run:
+        disk.use_up_inodes(leave=80)
+        run.flow.give(1)
+        run.start()
+        wait_until(lambda: "nearly full" in run.flow.folders[0].log or run.flow.is_through)
+        assert not any(account.acknowledged for account in run.flow.accounts)
+        disk.make_room()
+        run.wait_until_through()
+        run.finish(resends=0)
+
+
+@pytest.mark.parametrize("name", ["mllp"])
+def test_a_hand_over_without_room_lets_earlier_requests_go(new_run, scratch):
+    with new_run(scratch) as run:
+        flow, sender = run.flow, run.flow.senders[0]
+        flow.registry.stall_at("M1")
+        sender.give([flow.message(1), flow.message(2)])
+        daemon = run.start_spoiled(Fault("no-space", "create in/.smm/*.copy", 2))
+        wait_until(lambda: flow.registry.control_ids)
+        sender.give([flow.message(3)])
+        wait_until(lambda: daemon.spoiled_calls)
+        flow.registry.release()
+        run.wait_until_through()
+        run.finish(resends=0)
+        assert re.findall("took in|finished", flow.folders[0].log) == 2 * ["took in", "finished"]
+
+
+@pytest.mark.parametrize("name", ["http"])
 def test_a_flow_that_never_syncs_is_caught(new_run, scratch, count):
     with new_run(scratch) as run:
         run.flow.give(1)
