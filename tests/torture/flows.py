@@ -222,7 +222,25 @@ class Routes(Flow):
         self.inbox("in", {})
 
 
+class Relay(Flow):
+    """One smm sends to another."""
+
+    burst = 50
+
+    def build(self):
+        self.roots.append(Root(self.roots[0].path.with_name("other")))
+        address = f"127.0.0.1:{self.reserve_port()}"
+        self.inbox("in", {"Source": "MLLP", "Listen": address, "Duplicate Window": "1h"}, root=1)
+        self.near = self.folder("out", {"Type": "MLLP", "URL": f"mllp://{address}"})
+        self.senders.append(Dropper(self.near))
+
+    @property
+    def is_through(self):
+        """The first needs the second until it has heard that all came."""
+        return not files_in(self.near, "request") and super().is_through
+
+
 FLOWS = {
     flow.__name__.lower(): flow
-    for flow in [Mllp, Unscreened, Replying, Tcp, Http, Soap, Mail, Routes]
+    for flow in [Mllp, Unscreened, Replying, Tcp, Http, Soap, Mail, Routes, Relay]
 }

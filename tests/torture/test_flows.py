@@ -15,6 +15,7 @@ from .checker import Broken
 from .disk_mounts import Ext4
 from .faults import Fault, at_each_call
 from .flow_run import FlowRun
+from .flow_senders import Persistent
 from .flows import FLOWS
 from .test_failing_disks import PAST_THE_FIRST_RETRY
 from .test_power_cuts import MOUNT_OPTIONS
@@ -227,7 +228,7 @@ def test_a_flow_on_a_disk_that_is_really_full(new_run, name, scratch, size, coun
             disk.fill(leave=room)
             run.signal(signal.SIGCONT)
             wait_until(lambda: any(each.markers == ["smm-has-problem"] for each in flow.folders))
-            if any("Listen" in folder.settings for folder in flow.folders):
+            if isinstance(flow.senders[0], Persistent):
                 flow.give(4 * flow.burst)
                 assert stays_true(lambda: not flow.is_acknowledged, size(0.2, 1.5))
             disk.make_room()
