@@ -3,9 +3,9 @@
 
 #include "config/settings.h"
 #include "queue/delivery.h"
+#include "queue/planner.h"
 #include "spool/backup.h"
 
-/* Starts zeroed, but for the first two. */
 typedef struct {
     Spool *spool;
     const Settings *settings;
@@ -14,10 +14,12 @@ typedef struct {
     BackupReader reader;
     Message *ahead; /* so that a job's end is known together with its last message */
     uint64_t ordinal;
-    GArray *copies;
+    Planner *planner; /* or NULL */
 
     Job *lost; /* its backup is gone: nothing more comes until that is mended */
 } Feed;
+
+Feed feed_new(Spool *spool, const Settings *settings);
 
 /* Hands the jobs back to the ledger. */
 void feed_clear(Feed *feed);

@@ -11,6 +11,7 @@ libsmm_a_SOURCES += \
 	%D%/lanes.c %D%/lanes.h \
 	%D%/queue.c %D%/queue.h \
 	%D%/feedback.c %D%/feedback.h \
+	%D%/planner.c %D%/planner.h \
 	%D%/reception.c %D%/reception.h \
 	%D%/repeats.c %D%/repeats.h \
 	%D%/setback.c %D%/setback.h \

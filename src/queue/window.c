@@ -58,7 +58,7 @@ Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pac
         .bell = bell,
         .ledger = spool->ledger,
         .concurrency = settings->concurrency,
-        .feed = {.spool = spool, .settings = settings},
+        .feed = feed_new(spool, settings),
         .fresh = g_ptr_array_new(),
         .pace = pace,
         .skip = skip,
