@@ -22,6 +22,7 @@ doc_DATA = README $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
 
 include src/util/local.mk
 include src/format/local.mk
+include src/database/local.mk
 include src/tray/local.mk
 include src/listen/local.mk
 include src/transport/local.mk

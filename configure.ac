@@ -29,6 +29,16 @@ AM_CONDITIONAL([WITH_GMIME], [test "$with_gmime" = yes])
 DEPS_CFLAGS="$DEPS_CFLAGS $GMIME_CFLAGS"
 DEPS_LIBS="$DEPS_LIBS $GMIME_LIBS"
 
+AC_ARG_WITH([odbc],
+  [AS_HELP_STRING([--without-odbc], [leave out databases (default: in, if unixODBC is found)])])
+AS_IF([test "$with_odbc" != no], [
+  PKG_CHECK_MODULES([ODBC], [odbc odbcinst], [with_odbc=yes], [
+    AS_IF([test "$with_odbc" = yes], [AC_MSG_ERROR([unixODBC is missing])])
+    AC_MSG_WARN([unixODBC is missing: Source: SQL and Type: SQL need it])])])
+AM_CONDITIONAL([WITH_ODBC], [test "$with_odbc" = yes])
+DEPS_CFLAGS="$DEPS_CFLAGS $ODBC_CFLAGS"
+DEPS_LIBS="$DEPS_LIBS $ODBC_LIBS"
+
 dnl Warnings in other people's headers are not ours to fix.
 DEPS_CFLAGS=`echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g'`
 

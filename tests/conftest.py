@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.certificates import Authority  # noqa: E402
+from harness.databases import Postgres, PostgresServer, Sqlite  # noqa: E402
 from harness.folder import Folder  # noqa: E402
 from harness.process import Smm  # noqa: E402
 from harness.registry import Registry  # noqa: E402
@@ -75,3 +76,29 @@ def smm(scratch, new_registry):
     with contextlib.ExitStack() as stack:
         for process in runner.processes:
             stack.callback(lambda process=process: print(process.stop().stderr, end=""))
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with contextlib.closing(PostgresServer()) as server:
+        yield server
+
+
+@pytest.fixture
+def new_database(request, scratch):
+    """Makes an empty database of the kind "sqlite" or "postgresql"."""
+    made = []
+
+    def make(kind):
+        made.append(Sqlite(scratch / f"{len(made)}.db") if kind == "sqlite"
+                    else Postgres(request.getfixturevalue("postgres_server")))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, new_database):
+    return new_database(request.param)

@@ -3,6 +3,7 @@
 #include "config/closures.h"
 #include "config/inputs.h"
 #include "config/values.h"
+#include "database/db.h"
 #include "format/charset.h"
 #include "transform/rules.h"
 #include "transport/ack_type.h"
@@ -114,6 +115,14 @@ bool field_charset(UNUSED Sketch *sketch, Span value, void *field, GError **erro
         return fail(error, "must be a charset that extends ASCII, such as UTF-8, ISO-8859-1 or "
                            "Windows-1252; UTF-16 is known by its byte order mark");
     return store(field, g_steal_pointer(&name));
+}
+
+bool field_database(Sketch *sketch, Span value, void *field, GError **error)
+{
+    if (sketch->trust.confined)
+        return fail(error, "is not allowed in a config that others can change; give it and its "
+                           "folder to root or smm's user, and let nobody else write to them");
+    return field_text(sketch, value, field, error) && db_check(*(char **)field, error);
 }
 
 bool field_yes_no(UNUSED Sketch *sketch, Span value, void *field, GError **error)

@@ -12,6 +12,7 @@ FieldParser field_text;
 FieldParser field_password;
 FieldParser field_lower_case;
 FieldParser field_charset;
+FieldParser field_database; /* an ODBC connection string */
 
 FieldParser field_path;           /* char *, the absolute path of a readable file */
 FieldParser field_file_content;   /* GBytes * */

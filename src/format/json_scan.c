@@ -218,3 +218,27 @@ void json_scan_field(Span text, const char *path, GPtrArray *values)
     Scan scan = {.at = text.data, .end = text.data + text.length, .values = values};
     take_value(&scan, path, 0);
 }
+
+static Span next_value(Scan *scan)
+{
+    skip_blanks(scan);
+    const char *start = scan->at;
+    if (!(take(scan, '"') ? take_string(scan) : take_value(scan, NULL, 0)))
+        return span_of("");
+    return (Span){start, (size_t)(scan->at - start)};
+}
+
+bool json_scan_next(Span *rest, Span *name, Span *value)
+{
+    Scan scan = {.at = rest->data, .end = rest->data + rest->length};
+    if (!take_after_blanks(&scan, ',') && !take(&scan, name ? '{' : '['))
+        return false;
+    if (name) {
+        *name = next_value(&scan);
+        if (!take_after_blanks(&scan, ':'))
+            return false;
+    }
+    *value = next_value(&scan);
+    *rest = (Span){scan.at, (size_t)(scan.end - scan.at)};
+    return value->length > 0;
+}

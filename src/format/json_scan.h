@@ -12,3 +12,7 @@ const char *json_scan_fault(Span text, size_t *offset);
 
 /* Appends the text of each string, number and boolean at a dotted path, or in an array there. */
 void json_scan_field(Span text, const char *path, GPtrArray *values);
+
+/* Steps through an object or array that has no fault. `*rest` starts as its text. Sets `value` to
+ * the next member's, and for an object `name` too, with its quotes. False at the end. */
+bool json_scan_next(Span *rest, Span *name, Span *value);
