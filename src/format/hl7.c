@@ -164,19 +164,3 @@ void hl7_name_place(Span message, size_t offset, GString *out)
     else
         g_string_append_printf(out, "segment %zu", segment_number);
 }
-
-void hl7_append_unescaped(GString *out, Span text, Hl7Delimiters delimiters)
-{
-    static const char letters[] = {'F', 'S', 'R', 'E', 'T'};
-    const char meanings[] = {delimiters.field, delimiters.component, delimiters.repeat,
-                             delimiters.escape, delimiters.subcomponent};
-    const char *end = text.data + text.length;
-    for (const char *at = text.data; at < end; at++) {
-        const char *letter = NULL;
-        if (end - at >= 3 && at[0] == delimiters.escape && at[2] == delimiters.escape)
-            letter = memchr(letters, at[1], sizeof letters);
-        g_string_append_c(out, letter ? meanings[letter - letters] : *at);
-        if (letter)
-            at += 2;
-    }
-}

@@ -62,8 +62,5 @@ Span hl7_component(Span repeat, Hl7Delimiters delimiters, unsigned number);
 
 Span hl7_subcomponent(Span component, Hl7Delimiters delimiters, unsigned number);
 
-/* Turns \F\ and its kin back into the delimiters that they stand for. */
-void hl7_append_unescaped(GString *out, Span text, Hl7Delimiters delimiters);
-
 /* Appends where the byte at `offset` stands, as "PID-5" or "segment 3", and none of the content. */
 void hl7_name_place(Span message, size_t offset, GString *out);

@@ -2,6 +2,7 @@
 #include "format/charset.h"
 #include "format/hl7_format.h"
 #include "format/hl7_path.h"
+#include "format/notation.h"
 #include "util/take.h"
 
 bool hl7_check_path(const char *text, GError **error)
@@ -27,7 +28,8 @@ static Span within_scope(Span text, Occurrence scope)
 static void add_value(GPtrArray *values, Span text, Hl7Delimiters delimiters)
 {
     g_autoptr(GString) plain = g_string_new(NULL);
-    hl7_append_unescaped(plain, text, delimiters);
+    Notation notation = notation_of_hl7(delimiters);
+    notation_append_unescaped(&notation, text, plain);
     g_ptr_array_add(values, g_utf8_make_valid(plain->str, (gssize)plain->len));
 }
 

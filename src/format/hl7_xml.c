@@ -5,27 +5,6 @@
 #include "format/hl7_format.h"
 #include "format/segment_xml.h"
 
-static int declared(char delimiter)
-{
-    return delimiter == HL7_NO_DELIMITER ? NO_DELIMITER : delimiter;
-}
-
-static Notation notation_of(Span message)
-{
-    Hl7Delimiters delimiters = hl7_delimiters(message);
-    Notation notation = {
-        .separators = {delimiters.field, declared(delimiters.repeat),
-                       declared(delimiters.component), declared(delimiters.subcomponent)},
-        .terminator = '\r',
-        .release = NO_DELIMITER,
-        .escape = NO_DELIMITER,
-        .deepest = LEVEL_SUBCOMPONENT,
-    };
-    if (!notation_is_delimiter(&notation, delimiters.escape))
-        notation.escape = (unsigned char)delimiters.escape;
-    return notation;
-}
-
 /* The charset for `text`, NULL for UTF-8. `fallback` serves as the Charset key does for a file. */
 static const char *choose_charset(Span text, const char *fallback)
 {
@@ -41,7 +20,7 @@ xmlDoc *hl7_to_xml(const Message *message, GError **error)
     if (!form_text_of(message, scratch, &text, error))
         return NULL;
 
-    Notation notation = notation_of(text);
+    Notation notation = notation_of_hl7(hl7_delimiters(text));
     g_auto(FormBuilder) builder = form_builder_start(HL7_XML_ROOT, &notation);
     if (g_strcmp0(choose_charset(text, NULL), message->charset) != 0)
         xmlNewProp(builder.root, BAD_CAST "charset",
@@ -83,7 +62,7 @@ static bool write_segments(xmlNode *header, GString *out, GError **error)
 {
     if (!write_delimiters(header, out, error))
         return false;
-    Notation notation = notation_of(span_of_string(out));
+    Notation notation = notation_of_hl7(hl7_delimiters(span_of_string(out)));
     FormWriter writer = {.notation = &notation, .out = out};
     for (xmlNode *segment = header; segment; segment = xmlNextElementSibling(segment)) {
         if (segment != header && ends_a_message(segment))

@@ -1,6 +1,26 @@
 #include "format/notation.h"
 
-#include "format/hl7.h"
+#include "util/take.h"
+
+static int declared(char delimiter)
+{
+    return delimiter == HL7_NO_DELIMITER ? NO_DELIMITER : delimiter;
+}
+
+Notation notation_of_hl7(Hl7Delimiters delimiters)
+{
+    Notation notation = {
+        .separators = {delimiters.field, declared(delimiters.repeat),
+                       declared(delimiters.component), declared(delimiters.subcomponent)},
+        .terminator = '\r',
+        .release = NO_DELIMITER,
+        .escape = NO_DELIMITER,
+        .deepest = LEVEL_SUBCOMPONENT,
+    };
+    if (!notation_is_delimiter(&notation, delimiters.escape))
+        notation.escape = (unsigned char)delimiters.escape;
+    return notation;
+}
 
 bool notation_is_delimiter(const Notation *notation, char character)
 {
@@ -86,11 +106,16 @@ bool notation_take_text(const Notation *notation, Span *raw, GString *out, Span 
     return false;
 }
 
+void notation_append_unescaped(const Notation *notation, Span raw, GString *out)
+{
+    for (Span sequence; notation_take_text(notation, &raw, out, &sequence);)
+        string_append_span(out, (Span){sequence.data - 1, sequence.length + 2});
+}
+
 char *notation_unescape(const Notation *notation, Span raw)
 {
     GString *text = g_string_new(NULL);
-    for (Span sequence; notation_take_text(notation, &raw, text, &sequence);)
-        string_append_span(text, (Span){sequence.data - 1, sequence.length + 2});
+    notation_append_unescaped(notation, raw, text);
     return g_string_free(text, false);
 }
 
@@ -125,11 +150,10 @@ bool notation_escape(const Notation *notation, Span text, GString *out)
 
 unsigned take_part_position(const char **text)
 {
+    Span rest = span_of(*text);
     unsigned position = 0;
-    if (**text == '0')
-        return 0;
-    for (; g_ascii_isdigit(**text); ++*text)
-        position = MIN(position, MAX_PART_POSITION) * 10 + (unsigned)(**text - '0');
+    if (**text != '0' && take_number(&rest, &position))
+        *text = rest.data;
     return position;
 }
 

@@ -2,8 +2,8 @@
  * repeats, components and perhaps subcomponents, and whose text is escaped. */
 #pragma once
 
+#include "format/hl7.h"
 #include "util/error.h"
-#include "util/text.h"
 
 #define SEGMENT_NAME_LENGTH 3
 #define MAX_PART_POSITION 999
@@ -33,6 +33,8 @@ static inline bool is_line_break(int character)
     return character == '\r' || character == '\n';
 }
 
+Notation notation_of_hl7(Hl7Delimiters delimiters);
+
 bool notation_is_delimiter(const Notation *notation, char character);
 
 /* Takes the next part off the front of `rest`, which after the last part has no data. */
@@ -46,6 +48,7 @@ Span notation_part(const Notation *notation, Level level, Span whole, unsigned p
 bool notation_take_text(const Notation *notation, Span *raw, GString *out, Span *sequence);
 
 /* All of `raw` unescaped, with such sequences as they are. */
+void notation_append_unescaped(const Notation *notation, Span raw, GString *out);
 char *notation_unescape(const Notation *notation, Span raw);
 
 /* Appends `text` escaped. Fails if the notation has no way to write one of its characters. */

@@ -1,5 +1,7 @@
 #include "source/imap_reply.h"
 
+#include "util/take.h"
+
 static Span take(Span *text, size_t length)
 {
     Span front = {text->data, length};
@@ -14,17 +16,6 @@ bool imap_skip(Span *text, const char *words)
         return false;
     take(text, length);
     return true;
-}
-
-static bool take_number(Span *text, uint32_t *number)
-{
-    uint64_t value = 0;
-    size_t length = 0;
-    for (; length < text->length && g_ascii_isdigit(text->data[length]); length++)
-        value = MIN(value * 10 + (uint64_t)g_ascii_digit_value(text->data[length]), UINT32_MAX);
-    take(text, length);
-    *number = (uint32_t)value;
-    return length > 0;
 }
 
 static bool take_literal_size(Span *text, uint32_t *size)

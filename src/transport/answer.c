@@ -1,5 +1,6 @@
 #include "transport/answer.h"
 
+#include "format/notation.h"
 #include "transport/ack_type.h"
 #include "transport/ack_type_row.h"
 #include "transport/field_names.h"
@@ -155,9 +156,11 @@ static void add_remark(GString *reason, Span location, Span words, Hl7Delimiters
         }
         g_string_append(reason, ": ");
     }
-    if (!standard_error_explain(reason, words, field_name(segment, field_number(field))))
-        hl7_append_unescaped(reason, (Span){words.data, MIN(words.length, MAX_REASON_BYTES + 1)},
-                             delimiters);
+    if (standard_error_explain(reason, words, field_name(segment, field_number(field))))
+        return;
+    Notation notation = notation_of_hl7(delimiters);
+    words.length = MIN(words.length, MAX_REASON_BYTES + 1);
+    notation_append_unescaped(&notation, words, reason);
 }
 
 static Span first_given(Span preferred, Span otherwise)

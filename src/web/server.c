@@ -64,16 +64,6 @@ typedef struct {
     Call call;
 } Job;
 
-static const char *header(HttpsExchange *exchange, const char *name)
-{
-    return evhttp_find_header(evhttp_request_get_input_headers(exchange), name);
-}
-
-static void add_header(HttpsExchange *exchange, const char *name, const char *value)
-{
-    evhttp_add_header(evhttp_request_get_output_headers(exchange), name, value);
-}
-
 static void say(HttpsExchange *exchange, int status, const char *sentence)
 {
     g_autofree char *line = g_strconcat(sentence, "\n", NULL);
@@ -84,7 +74,7 @@ static bool insist_on_method(HttpsExchange *exchange, bool post)
 {
     if ((evhttp_request_get_command(exchange) == EVHTTP_REQ_POST) == post)
         return true;
-    add_header(exchange, "Allow", post ? "POST" : "GET");
+    https_add_header(exchange, "Allow", post ? "POST" : "GET");
     say(exchange, HTTP_BADMETHOD, post ? "Use POST here." : "Use GET here.");
     return false;
 }
@@ -125,17 +115,17 @@ static void refuse_slowly(WebServer *server, HttpsExchange *exchange)
 
 static bool insist_on_pass(WebServer *server, HttpsExchange *exchange, Pass least)
 {
-    if (guard_is_cross_site(header(exchange, "Host"), header(exchange, "Origin"),
-                            header(exchange, "Sec-Fetch-Site"))) {
+    if (guard_is_cross_site(https_header(exchange, "Host"), https_header(exchange, "Origin"),
+                            https_header(exchange, "Sec-Fetch-Site"))) {
         say(exchange, HTTP_FORBIDDEN, "Requests from other sites are refused.");
         return false;
     }
-    Pass pass = guard_check(server->guard, header(exchange, "Authorization"));
+    Pass pass = guard_check(server->guard, https_header(exchange, "Authorization"));
     if (pass >= least) {
         evhttp_remove_header(evhttp_request_get_output_headers(exchange), "Connection");
         return true;
     }
-    add_header(exchange, "WWW-Authenticate", "Bearer realm=\"smm\"");
+    https_add_header(exchange, "WWW-Authenticate", "Bearer realm=\"smm\"");
     if (pass == PASS_GUESSED)
         refuse_slowly(server, exchange);
     else
@@ -157,7 +147,7 @@ static void log_out(WebServer *server, HttpsExchange *exchange)
 {
     if (!insist_on_pass(server, exchange, PASS_SESSION) || !insist_on_method(exchange, true))
         return;
-    guard_close_session(server->guard, header(exchange, "Authorization"));
+    guard_close_session(server->guard, https_header(exchange, "Authorization"));
     say(exchange, HTTP_OK, "Signed out.");
 }
 
@@ -211,14 +201,14 @@ static void on_request(HttpsExchange *exchange, Span body, void *owner)
 {
     WebServer *server = owner;
     for (size_t i = 0; i < G_N_ELEMENTS(safety_headers); i++)
-        add_header(exchange, safety_headers[i][0], safety_headers[i][1]);
+        https_add_header(exchange, safety_headers[i][0], safety_headers[i][1]);
     const char *path = span_of(evhttp_uri_get_path(evhttp_request_get_evhttp_uri(exchange))).data;
     const Route *route = api_find_route(path);
     const Embedded *file = find_file(path);
 
     if (server->stopping)
         say(exchange, HTTP_SERVUNAVAIL, "smm is stopping.");
-    else if (!guard_knows_host(server->guard, header(exchange, "Host")))
+    else if (!guard_knows_host(server->guard, https_header(exchange, "Host")))
         say(exchange, HTTP_FORBIDDEN,
             "smm does not go by this host name. Add it to 'hosts' under [web] in smm.ini.");
     else if (g_str_equal(path, "/api/login"))
