@@ -167,3 +167,15 @@ def test_duplicate_window_lets_a_deliberate_resend_through(smm, folder, registry
     folder.drop("b-resend.hl7", vxu("M1"))
     assert smm.once(folder).status == ALL_ACCEPTED
     assert registry.control_ids == ["M1", "M2", "M2", "M1"]
+
+
+def test_what_is_dropped_or_repeated_is_no_warning(smm, root, folder, new_router):
+    folder.configure({"Duplicate Window": "1h"})
+    folder.drop("a.hl7", vxu("M1"), vxu("M1"))
+    new_router("hub", "* -> drop").drop("a.hl7", vxu("M1"))
+    assert smm.once(root).status == ALL_ACCEPTED
+    found = smm.run("find", "M1", root).stdout
+    assert found.count("kept back at") == 2 and "warning" not in found
+    assert "dropped on purpose" in found and "Duplicate Window" in found
+    rejects = smm.run("rejects", root).stdout
+    assert "not sent" not in rejects and "repeats" not in rejects

@@ -35,12 +35,19 @@ static void add_fact(GString *out, const char *name, const char *value)
     g_string_append_c(out, '\n');
 }
 
+static const char *fate_in_words(const Hit *hit)
+{
+    if (hit_is_kept_back(hit))
+        return "kept back";
+    return hit->fate == FATE_ACCEPTED && hit->onward_count > 0 ? "passed on" : fate_name(hit->fate);
+}
+
 static void add_hit(GString *out, const Hit *hit)
 {
-    bool is_warning = hit->fate == FATE_ACCEPTED && *hit->reason;
+    bool is_warning = hit->fate == FATE_ACCEPTED && *hit->reason && !hit_is_kept_back(hit);
     bool is_passed_on = hit->fate == FATE_ACCEPTED && hit->onward_count > 0;
     bool is_open = hit->fate == FATE_WAITING || hit->fate == FATE_UNKNOWN;
-    g_string_append_printf(out, "%s%s %s %s", is_passed_on ? "passed on" : fate_name(hit->fate),
+    g_string_append_printf(out, "%s%s %s %s", fate_in_words(hit),
                            is_warning ? " with a warning" : "", is_open ? "since" : "at",
                            clock_text(hit->time).text);
     if (hit->tries > 0)

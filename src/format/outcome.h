@@ -40,6 +40,9 @@ typedef struct {
 /* The rest of such a reason, which is fit for a log. */
 char *reason_without_detail(const char *reason);
 
+/* Starts the reason of an accepted message that smm kept back on purpose. That is no warning. */
+#define NOT_SENT "not sent: "
+
 /* Sets the verdict and replaces the reason. */
 void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

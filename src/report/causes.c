@@ -122,7 +122,7 @@ static bool count_line(void *context, const HistoryLine *line)
 {
     Census *census = context;
     g_autoptr(Hit) hit = hit_from_line(census->connection, line);
-    if (!hit)
+    if (!hit || hit_is_kept_back(hit))
         return true;
     ++*(hit->fate == FATE_REJECTED ? &census->causes->rejected : &census->causes->warned);
     if (hit->whereabouts->reply.length > 0 || !hit->whereabouts->is_known)

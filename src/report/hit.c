@@ -50,6 +50,11 @@ Hit *hit_of_handover(Handover handover, Fate fate, int64_t time, const char *rea
     return hit;
 }
 
+bool hit_is_kept_back(const Hit *hit)
+{
+    return hit->fate == FATE_ACCEPTED && g_str_has_prefix(hit->reason, NOT_SENT);
+}
+
 Hit *hit_ref(Hit *hit)
 {
     return g_atomic_rc_box_acquire(hit);

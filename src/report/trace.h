@@ -42,6 +42,9 @@ typedef struct {
     struct Whereabouts *whereabouts;
 } Hit;
 
+/* A repeat, or a message that a route drops. */
+bool hit_is_kept_back(const Hit *hit);
+
 Hit *hit_ref(Hit *hit);
 void hit_unref(Hit *hit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hit, hit_unref)

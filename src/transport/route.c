@@ -79,7 +79,7 @@ static void share_out(const Router *router, Parcel *parcel, const ParcelId *id, 
     parcel->outcome.verdict = VERDICT_ACCEPTED;
     parcel->outcome.transmitted = targets->len > 0;
     if (targets->len == 0)
-        parcel->outcome.reason = g_strdup("dropped on purpose, by a line of Routes");
+        parcel->outcome.reason = g_strdup(NOT_SENT "dropped on purpose, by a line of Routes");
 }
 
 static void hand_over(const Share *share)

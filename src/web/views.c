@@ -120,6 +120,7 @@ static void put_hit(GString *out, const char *key, const Hit *hit, unsigned dept
     json_put_text(out, "destination", hit->destination);
     json_put_text(out, "fate", fate_name(hit->fate));
     json_put_text(out, "reason", hit->reason);
+    json_put_flag(out, "keptBack", hit_is_kept_back(hit));
     json_put_count(out, "tries", hit->tries);
     json_put_count(out, "copies", hit->onward_count);
     json_put_count(out, "depth", depth);

@@ -34,6 +34,7 @@
  * @property {string} destination
  * @property {"waiting" | "accepted" | "rejected" | "unknown"} fate
  * @property {string} reason
+ * @property {boolean} keptBack A repeat, or dropped by a route.
  * @property {number} tries
  * @property {number} copies That a route made of it.
  * @property {number} depth 0 where it entered; its copies follow, one deeper.

@@ -66,7 +66,7 @@ export function messageView(path, bookmark) {
       el("div", { class: "row" }, el("h1", {}, `Message ${hit.controlId || hit.file}`), fateBadge(hit)),
       el("p", { class: "faint" }, link({ view: "connection", path }, data.label || path),
         ` · ${hit.file} · ${moment(hit.time)} · ${tries}`));
-    fill(reason, note(hit.fate === "rejected" ? "broken" : "look", hit.reason));
+    fill(reason, note(hit.fate === "rejected" ? "broken" : hit.keptBack ? "" : "look", hit.reason));
     fill(trail, data.trail.length > 1 && card("Trail",
       el("div", {}, note("broken", data.trouble), trailTable(data.trail, hit))));
     fill(pair,
