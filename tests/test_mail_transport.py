@@ -4,6 +4,7 @@ import asyncio
 import email
 import email.policy
 import random
+import ssl
 import threading
 
 import pytest
@@ -19,13 +20,14 @@ from harness.waiting import wait_until
 class Relay:
     """`answers` maps MAIL, RCPT or DATA to its next replies; None is the usual one."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.answers, self.mails, self.peers = {}, [], set()
         self._loop = asyncio.new_event_loop()
         self._server = self._loop.run_until_complete(self._loop.create_server(
             lambda: SMTP(self, hostname="mail.test", data_size_limit=50_000, loop=self._loop),
-            "127.0.0.1", 0))
-        self.url = f"smtp://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+            "127.0.0.1", 0, ssl=tls))
+        scheme = "smtps" if tls else "smtp"
+        self.url = f"{scheme}://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def _answer(self, command):
@@ -189,3 +191,16 @@ def test_a_wrong_set_up_is_named(smm, folder, change, words):
     folder.configure(change)
     result = smm.run("check", "--connect", folder)
     assert (result.status, words in result.stdout) == (SETUP_PROBLEM, True)
+
+
+def test_smtps_needs_a_certificate_that_is_trusted(smm, folder, authority):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(*authority.issue())
+    relay = Relay(tls)
+    folder.configure({"URL": relay.url})
+    folder.drop("a.hl7", vxu("M1"))
+    assert (smm.once(folder).status, relay.mails) == (SETUP_PROBLEM, [])
+    folder.configure({"CA File": "ca.pem"})
+    assert smm.once(folder).status == ALL_ACCEPTED
+    relay.close()
+    assert [part.get_payload(decode=True) for part in relay.mails[0].get_payload()] == [vxu("M1")]

@@ -17,6 +17,11 @@ LineFailure line_failure(const Line *line, CURLcode code, bool connected)
     };
 }
 
+static const char *url_key(const LineFailure *failure)
+{
+    return failure->url_key ? failure->url_key : "the URL";
+}
+
 static bool mentions(const char *text, const char *const *phrases)
 {
     for (; *phrases; phrases++)
@@ -53,9 +58,9 @@ static bool judge_tls_refusal(const LineFailure *failure, Outcome *outcome)
                     *text ? text : "it asked for one and hung up");
     else if (mentions(text, of_protocol))
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
-                    "the server does not speak a safe form of TLS 1.2 or later (%s); check the "
-                    "URL and its port",
-                    text);
+                    "the server does not speak a safe form of TLS 1.2 or later (%s); check %s "
+                    "and its port",
+                    text, url_key(failure));
     else
         return false;
     outcome->transmitted = false;
@@ -68,9 +73,9 @@ static bool judge_set_up(const LineFailure *failure, Outcome *outcome)
     switch (failure->code) {
     case CURLE_PEER_FAILED_VERIFICATION:
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
-                    "the server's certificate is not trusted (%s); check the host name in the URL "
-                    "and this machine's clock, or set CA File to the registry's CA certificate",
-                    failure->text);
+                    "the server's certificate is not trusted (%s); check the host name in %s "
+                    "and this machine's clock, or set CA File to the server's CA certificate",
+                    failure->text, url_key(failure));
         return true;
     case CURLE_SSL_CACERT_BADFILE:
         outcome_set(outcome, VERDICT_SETUP_PROBLEM,
@@ -92,33 +97,41 @@ static bool judge_set_up(const LineFailure *failure, Outcome *outcome)
     }
 }
 
-static const char *describe_outage(const LineFailure *failure)
+static char *describe_outage(const LineFailure *failure)
 {
+    const char *url = url_key(failure);
     switch (failure->code) {
     case CURLE_ABORTED_BY_CALLBACK:
-        return "sending was stopped before a reply came";
+        return g_strdup("sending was stopped before a reply came");
     case CURLE_FAILED_INIT:
     case CURLE_OUT_OF_MEMORY:
-        return "ran out of memory or open files; if this lasts, check this machine's limits";
+        return g_strdup(
+            "ran out of memory or open files; if this lasts, check this machine's limits");
     case CURLE_COULDNT_RESOLVE_HOST:
-        return "cannot find the server's name; check the URL and this machine's DNS";
+        return g_strdup_printf("cannot find the server's name; check %s and this machine's DNS",
+                               url);
     case CURLE_COULDNT_RESOLVE_PROXY:
-        return "cannot find the proxy's name; check Proxy and this machine's DNS";
+        return g_strdup("cannot find the proxy's name; check Proxy and this machine's DNS");
     case CURLE_PROXY:
-        return "the proxy would not connect to the server; check Proxy and the URL";
+        return g_strdup_printf("the proxy would not connect to the server; check Proxy and %s",
+                               url);
     case CURLE_OPERATION_TIMEDOUT:
-        return failure->connected
-                   ? "timed out waiting for the reply; if the registry is just slow, raise Timeout"
-                   : "timed out while connecting; if this lasts, check the URL, the firewall and "
-                     "Proxy";
+        if (failure->connected)
+            return g_strdup(
+                "timed out waiting for the reply; if the server is just slow, raise Timeout");
+        return g_strdup_printf(
+            "timed out while connecting; if this lasts, check %s, the firewall and Proxy", url);
     case CURLE_SSL_CONNECT_ERROR:
-        return "the connection broke while it was being secured; if this lasts, check the URL, "
-               "the firewall and Client Certificate";
+        return g_strdup_printf("the connection broke while it was being secured; if this lasts, "
+                               "check %s, the firewall and Client Certificate",
+                               url);
     case CURLE_PARTIAL_FILE:
-        return "the reply was cut short; if this lasts, tell the registry";
+        return g_strdup("the reply was cut short; if this lasts, tell those who run the server");
     default:
-        return "the connection broke before a whole reply came; if this lasts, check the firewall "
-               "and the URL, which may need TLS (https or mllps)";
+        return g_strdup_printf(
+            "the connection broke before a whole reply came; if this lasts, check "
+            "the firewall and %s, which may need TLS (such as https or mllps)",
+            url);
     }
 }
 
@@ -130,14 +143,14 @@ static bool judge_way_there(const LineFailure *failure, Outcome *outcome)
     else if (failure->proxy_status && failure->proxy_status / 100 != 2)
         outcome_set(outcome, VERDICT_TRY_LATER,
                     "the proxy answered HTTP %ld and did not connect to the server; if this lasts, "
-                    "check Proxy and the URL",
-                    failure->proxy_status);
+                    "check Proxy and %s",
+                    failure->proxy_status, url_key(failure));
     else if (failure->code == CURLE_COULDNT_CONNECT)
         outcome_set(outcome, VERDICT_TRY_LATER,
                     "cannot connect to the %s (%s); if this lasts, check %s and the firewall",
                     failure->through_proxy ? "proxy" : "server",
                     failure->system_error ? g_strerror(failure->system_error) : "no socket",
-                    failure->through_proxy ? "Proxy" : "the URL");
+                    failure->through_proxy ? "Proxy" : url_key(failure));
     else
         return false;
     return true;
@@ -149,7 +162,8 @@ Step line_judge_failure(const LineFailure *failure, Outcome *outcome)
         return STEP_CONNECT;
     if (judge_set_up(failure, outcome))
         return STEP_CERTIFICATE;
-    outcome_set(outcome, VERDICT_TRY_LATER, "%s", describe_outage(failure));
+    g_autofree char *outage = describe_outage(failure);
+    outcome_set(outcome, VERDICT_TRY_LATER, "%s", outage);
     if (failure->code == CURLE_COULDNT_RESOLVE_HOST || failure->code == CURLE_COULDNT_RESOLVE_PROXY)
         return STEP_NAME;
     if (failure->code == CURLE_SSL_CONNECT_ERROR)

@@ -15,6 +15,7 @@ typedef struct {
     bool certificate_asked;
     bool connected;
     bool through_proxy;
+    const char *url_key; /* what to call the address; NULL for "the URL" */
 } LineFailure;
 
 /* Good until the line is next used. `connected` is whether it was ready to carry a message. */

@@ -92,6 +92,7 @@ Step mail_line_judge_failure(const Line *line, CURLcode code, MailKeys keys, Out
     bool connected = line_number(line, CURLINFO_PRIMARY_PORT) > 0 && code != CURLE_COULDNT_CONNECT;
     LineFailure failure = line_failure(line, code, connected);
     failure.status = 0;
+    failure.url_key = keys.url;
     switch (failure.code) {
     case CURLE_LOGIN_DENIED:
     case CURLE_AUTH_ERROR:
