@@ -338,3 +338,27 @@ def test_a_mail_that_was_stored_but_not_marked_is_only_marked(smm, folder):
     assert b"UID STORE 5:7 +FLAGS.SILENT (\\Seen)" in heard and b"BODY" not in heard
     assert received(folder) == [vxu("M1")]
     assert b"would not give it" in folder.read(f"request/{held(folder)[0]}")
+
+
+def test_a_disclaimer_does_not_hide_the_document_in_the_text(smm, folder, mailbox):
+    as_inbox(folder, Format="XML")
+    disclaimer = b"For its addressee alone.", "text/plain", "disclaimer.txt"
+    mailbox.add(mail("Hello\n\n<typed>1</typed>\n", disclaimer))
+    mailbox.add(mail("<quoted>1</quoted>\n", disclaimer, b"<attached/>"))
+    smm.once(folder)
+    kept = b"".join(folder.read(f"request/{name}") for name in folder.names("request"))
+    assert b"<typed>1</typed>" in kept and b"<attached/>" in kept and b"quoted" not in kept
+
+
+def test_a_failure_of_the_line_names_source_url(smm, folder, mailbox):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for port in (closed.getsockname()[1], mailbox.server.port):
+            as_inbox(folder, **{"Source URL": f"imaps://127.0.0.1:{port}/INBOX"})
+            assert smm.once(folder).status in (TRY_LATER, SETUP_PROBLEM)
+    as_inbox(folder, **mailbox.settings, **{"CA File": None})
+    assert smm.once(folder).status == SETUP_PROBLEM
+    for words in ("check Source URL and the firewall", "check Source URL and its port",
+                  "name in Source URL"):
+        assert words in folder.log
+    assert "the URL" not in folder.log and "registry's" not in folder.log

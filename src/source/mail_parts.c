@@ -243,6 +243,31 @@ static bool holds_messages(const GArray *parts)
     return false;
 }
 
+/* A survey takes any text for XML or JSONL, a disclaimer too. */
+static bool holds_a_sound_message(const Walk *walk, const MailPart *part)
+{
+    ReadOptions options = walk->options;
+    options.memory = span_of_string(part->content);
+    g_autoptr(Reader) reader = walk->format->open(IN_MEMORY, 0, &options);
+    for (Message *next; walk->format->next(reader, &next, NULL) && next;) {
+        g_autoptr(Message) message = next;
+        message_examine(message);
+        if (!message->fault || message->oversize)
+            return true;
+    }
+    return false;
+}
+
+static bool must_read_texts(const Walk *walk)
+{
+    for (unsigned i = 0; i < walk->attachments->len; i++) {
+        const MailPart *part = &g_array_index(walk->attachments, MailPart, i);
+        if (!part->fault && holds_a_sound_message(walk, part))
+            return false;
+    }
+    return true;
+}
+
 static char *explain_lack(const Walk *walk)
 {
     if (walk->attachments->len > 0)
@@ -266,7 +291,7 @@ static char *find_parts(Walk *walk, GMimeMessage *message)
     }
     if (walk->fault)
         return g_strdup(walk->fault);
-    char *fault = holds_messages(walk->attachments) ? NULL : add_texts(walk);
+    char *fault = must_read_texts(walk) ? add_texts(walk) : NULL;
     return fault || holds_messages(walk->attachments) ? fault : explain_lack(walk);
 }
 
