@@ -78,7 +78,8 @@ def importing(place):
     ({"a": ""}, "a is not XML"),
     ({"a": importing("../other.xsd")}, "other.xsd is outside the connection's folder"),
     ({"a": importing("link.xsd")}, "link.xsd is outside the connection's folder"),
-    ({"a": importing("missing.xsd")}, "missing.xsd cannot be opened"),
+    ({"a": importing("missing.xsd")}, "a:2: missing.xsd cannot be opened"),
+    ({"a": schema(first='<xs:include schemaLocation="b"/>')}, "a:2: b cannot be opened"),
 ])
 def test_a_faulty_schema_stops_the_folder(smm, root, files, fault):
     folder = checker(root, **files)

@@ -88,9 +88,21 @@ static xmlParserInput *load(const char *address, G_GNUC_UNUSED const char *id,
     return input;
 }
 
+/* The loader is not told who asks for a file; the error that follows its refusal says so. */
+static void locate_refusal(Sandbox *sandbox, const char *file, int line)
+{
+    if (!sandbox->refusal || sandbox->refusal_located || !file || line <= 0)
+        return;
+    g_autofree char *refusal = sandbox->refusal;
+    g_autofree char *name = with_short_names(sandbox, file);
+    sandbox->refusal = g_strdup_printf("%s:%d: %s", name, line, refusal);
+    sandbox->refusal_located = true;
+}
+
 static void note_error(void *data, xmlError *error)
 {
     Sandbox *sandbox = data;
+    locate_refusal(sandbox, error->file, error->line);
     if (error->level < XML_ERR_ERROR || sandbox->complaint || !error->message)
         return;
     g_autofree char *text =
@@ -183,11 +195,16 @@ char *sandbox_account(Sandbox *sandbox)
     g_autoptr(GRegex) first =
         g_regex_new("error: file (\\S+)(?: line (\\d+))?.*\\n(.*)", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
+    bool has_place = g_regex_match(first, sandbox->loose->str, 0, &match);
+    if (has_place) {
+        g_autofree char *file = g_match_info_fetch(match, 1);
+        g_autofree char *line = g_match_info_fetch(match, 2);
+        locate_refusal(sandbox, file, (int)g_ascii_strtoll(line, NULL, 10));
+    }
     if (sandbox->refusal || sandbox->located || sandbox->loose->len == 0)
         return g_strdup(sandbox_cause(sandbox));
-    g_autofree char *said = g_regex_match(first, sandbox->loose->str, 0, &match)
-                                ? g_match_info_expand_references(match, "\\1:\\2: \\3", NULL)
-                                : g_strdup(sandbox->loose->str);
+    g_autofree char *said = has_place ? g_match_info_expand_references(match, "\\1:\\2: \\3", NULL)
+                                      : g_strdup(sandbox->loose->str);
     g_autofree char *whole = sandbox->complaint
                                  ? g_strdup_printf("%s (%s)", said, sandbox->complaint)
                                  : g_steal_pointer(&said);

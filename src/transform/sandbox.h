@@ -18,7 +18,8 @@ struct Shelf {
 
 typedef struct {
     Shelf *shelf;
-    char *refusal;   /* of the first file that could not be had */
+    char *refusal; /* of the first file that could not be had */
+    bool refusal_located;
     char *complaint; /* the first error, with any file and line */
     bool located;    /* it has those */
     GString *loose;  /* what libxslt has said, which comes in pieces */

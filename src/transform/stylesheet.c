@@ -1,6 +1,7 @@
 #include "transform/stylesheet.h"
 
 #include "format/xml_format.h"
+#include "format/xml_parse.h"
 #include "transform/leash.h"
 #include "transform/result.h"
 
@@ -35,7 +36,10 @@ static void read_tables(const xmlAttr *attribute, const GRegex *call)
         g_autofree char *name = g_match_info_fetch(match, 2);
         xmlChar *base = xmlNodeGetBase(attribute->doc, attribute->parent);
         xmlChar *address = xmlBuildURI(BAD_CAST name, base);
-        xmlFreeDoc(xmlReadFile(address ? (char *)address : name, NULL, XSLT_PARSE_OPTIONS));
+        g_autoptr(xmlDoc) table =
+            xmlReadFile(address ? (char *)address : name, NULL, XSLT_PARSE_OPTIONS);
+        if (!table)
+            sandbox_complain(attribute->parent, "document() names a file that cannot be read");
         xmlFree(address);
         xmlFree(base);
     }
