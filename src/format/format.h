@@ -34,6 +34,7 @@ typedef struct {
     const char *charset;  /* iconv's name, interned; NULL for UTF-8 and for pure ASCII */
     bool charset_by_mark; /* a byte order mark declared it, and must go with any copy */
     bool oversize;
+    const char *text_type; /* the media type of a FILE that is known to be text, or NULL */
 
     /* What the `Charset` key says, for text that a rule adds: interned, and NULL for UTF-8. */
     const char *default_charset;

@@ -33,8 +33,10 @@ bool output_check(const Output *output, GError **error)
     if (output->style->methodURI)
         return fail(error, "has an xsl:output method that is none of xml, text and html");
     const char *encoding = encoding_of(output);
-    g_autoptr(GString) probe =
-        encoding && !strchr(encoding, '/') ? charset_encode(encoding, span_of("<")) : NULL;
+    /* The name goes into headers, and iconv passes over odd characters in it. */
+    bool is_name =
+        encoding && !encoding[strspn(encoding, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:")];
+    g_autoptr(GString) probe = is_name ? charset_encode(encoding, span_of("<")) : NULL;
     return !encoding || probe ||
            fail(error, "has an xsl:output encoding that smm does not know; try UTF-8");
 }
@@ -80,9 +82,14 @@ static GString *write_out(const Output *output, xmlDoc *tree, const char *encodi
     return NULL;
 }
 
-static Message *as_file(GString *text)
+static Message *as_file(const Output *output, const char *type, GString *text)
 {
-    return text ? message_new(&file_format, text) : NULL;
+    if (!text)
+        return NULL;
+    Message *message = message_new(&file_format, text);
+    message->text_type = type;
+    message->charset = g_intern_string(encoding_of(output));
+    return message;
 }
 
 /* libxml2 would write a character that the encoding lacks as "&#8364;", which text cannot mean. */
@@ -91,11 +98,11 @@ static Message *as_text(const Output *output, xmlDoc *tree, GError **error)
     const char *encoding = encoding_of(output);
     g_autoptr(GString) text = write_out(output, tree, NULL, error);
     if (!text || !encoding)
-        return as_file(g_steal_pointer(&text));
+        return as_file(output, "text/plain", g_steal_pointer(&text));
     GString *encoded = charset_encode(encoding, span_of_string(text));
     if (!encoded)
         fail(error, "gives a character that its output encoding, %s, lacks", encoding);
-    return as_file(encoded);
+    return as_file(output, "text/plain", encoded);
 }
 
 /* Whether its text must read back as this very tree. */
@@ -177,7 +184,7 @@ static Message *convert(const Output *output, xmlDoc **tree, GError **error)
     if (g_strcmp0(method, "text") == 0)
         return as_text(output, *tree, error);
     if ((*tree)->type == XML_HTML_DOCUMENT_NODE)
-        return as_file(write_out(output, *tree, encoding_of(output), error));
+        return as_file(output, "text/html", write_out(output, *tree, encoding_of(output), error));
     return as_xml(output, tree, error);
 }
 

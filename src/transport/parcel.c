@@ -47,7 +47,7 @@ char *parcel_uuid(const Parcel *parcel, const Destination *destination)
 const char *parcel_charset(const Parcel *parcel)
 {
     const Message *message = parcel->message;
-    if (!format_is_text(message->format))
+    if (!format_is_text(message->format) && !message->text_type)
         return NULL;
     return message->charset ? message->charset : "utf-8";
 }
@@ -55,8 +55,9 @@ const char *parcel_charset(const Parcel *parcel)
 char *parcel_content_type(const Parcel *parcel)
 {
     const char *charset = parcel_charset(parcel);
-    return g_strconcat(parcel->message->format->media_type, charset ? "; charset=" : NULL, charset,
-                       NULL);
+    const Message *message = parcel->message;
+    const char *type = message->text_type ? message->text_type : message->format->media_type;
+    return g_strconcat(type, charset ? "; charset=" : NULL, charset, NULL);
 }
 
 bool parcel_admit(Parcel *parcel, const Destination *destination)
