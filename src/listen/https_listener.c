@@ -392,6 +392,8 @@ uint16_t https_listener_port(const HttpsListener *listener)
 
 Caller *https_caller(const HttpsListener *listener, HttpsExchange *exchange, SSL **tls)
 {
+    if (!evhttp_request_get_connection(exchange))
+        return NULL;
     const Peer *peer = peer_of(listener, exchange);
     *tls = bufferevent_openssl_get_ssl(peer->stream);
     return peer->caller;

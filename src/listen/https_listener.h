@@ -52,7 +52,8 @@ void https_listener_free(HttpsListener *listener);
 
 uint16_t https_listener_port(const HttpsListener *listener);
 
-/* On a port, and only during the handler's call. `*tls` is NULL if the port is plain. */
+/* On a port, and good until the loop's next turn; NULL if the sender has gone. `*tls` is NULL if
+ * the port is plain. */
 Caller *https_caller(const HttpsListener *listener, HttpsExchange *exchange, SSL **tls);
 
 /* Of the request; NULL if it has none. */

@@ -10,6 +10,8 @@
 #define GROWTH_BY_ESCAPES 3
 #define ROOM_FOR_AN_ENVELOPE ((size_t)64 * 1024)
 
+#define LARGEST_TO_STUDY_ON_THE_LOOP ((size_t)64 * 1024)
+
 static const HttpsLimits limits = {
     .max_header_size = (size_t)32 * 1024,
     .idle_time = MINUTE,
@@ -24,7 +26,17 @@ struct Counter {
     bool has_pages;
     struct event *guess_timer;
     GQueue guesses;
+
+    GQueue lessons;
+    GThread *student; /* reads the first of them */
+    struct event *lesson_read;
 };
+
+/* A large request, which waits to be read. */
+typedef struct {
+    Visit visit;
+    Study study;
+} Lesson;
 
 /* A wrong login, which waits for its refusal and holds one of the sender's connections. */
 typedef struct {
@@ -115,6 +127,60 @@ static void on_request(HttpsExchange *exchange, Span body, void *owner)
     g_auto(HttpAnswer) answer = {0};
     http_answer_trouble(&answer, trouble);
     counter_answer(&visit, &answer, is_known ? trouble.cause : NULL);
+}
+
+static void *read_lesson(void *data)
+{
+    const Lesson *lesson = data;
+    lesson->study.read(lesson->study.data);
+    event_active(lesson->visit.counter->lesson_read, 0, 0);
+    return NULL;
+}
+
+static void end_lesson(Counter *counter, bool is_read)
+{
+    g_autofree Lesson *lesson = g_queue_pop_head(&counter->lessons);
+    Visit *visit = &lesson->visit;
+    visit->caller = https_caller(counter->listener, visit->exchange, &visit->tls);
+    if (is_read && visit->caller) {
+        lesson->study.serve(visit, lesson->study.data);
+    } else {
+        g_auto(HttpAnswer) answer = {0};
+        http_answer_trouble(&answer, (Trouble){.status = HTTP_SERVUNAVAIL, .cause = BUSY});
+        send_answer(visit->exchange, &answer);
+    }
+    lesson->study.free(lesson->study.data);
+}
+
+static void begin_lesson(Counter *counter)
+{
+    while (!counter->student && counter->lessons.length > 0) {
+        counter->student =
+            g_thread_try_new("student", read_lesson, g_queue_peek_head(&counter->lessons), NULL);
+        if (!counter->student)
+            end_lesson(counter, false);
+    }
+}
+
+static void on_lesson_read(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
+{
+    Counter *counter = data;
+    g_clear_pointer(&counter->student, g_thread_join);
+    end_lesson(counter, true);
+    begin_lesson(counter);
+}
+
+void counter_study(const Visit *visit, Study study)
+{
+    if (visit->body.length <= LARGEST_TO_STUDY_ON_THE_LOOP) {
+        study.read(study.data);
+        study.serve(visit, study.data);
+        study.free(study.data);
+        return;
+    }
+    g_queue_push_tail(&visit->counter->lessons,
+                      g_memdup2(&(Lesson){*visit, study}, sizeof(Lesson)));
+    begin_lesson(visit->counter);
 }
 
 static void refuse_guesses(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
@@ -256,6 +322,8 @@ void *counter_open(Port *port, struct evconnlistener *socket, void (*serve)(cons
     Counter *counter = g_new(Counter, 1);
     *counter = (Counter){.port = port, .serve = serve, .has_pages = has_pages};
     counter->guess_timer = evtimer_new(evconnlistener_get_base(socket), refuse_guesses, counter);
+    counter->lesson_read =
+        event_new(evconnlistener_get_base(socket), -1, 0, on_lesson_read, counter);
     HttpsOptions options = {.limits = limits, .handle = on_request, .owner = counter};
     counter->listener = https_listener_on_port(port, socket, &options, error);
     if (!counter->listener)
@@ -268,6 +336,10 @@ void counter_close(void *data)
     Counter *counter = data;
     refuse_guesses(-1, 0, counter);
     event_free(counter->guess_timer);
+    g_clear_pointer(&counter->student, g_thread_join);
+    while (counter->lessons.length > 0)
+        end_lesson(counter, false);
+    event_free(counter->lesson_read);
     g_clear_pointer(&counter->listener, https_listener_free);
     g_free(counter);
 }

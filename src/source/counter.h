@@ -31,11 +31,22 @@ typedef struct {
 } Manners;
 
 /* For a Protocol. `serve` gets each POST, and each GET if it `has_pages`, that is not from a web
- * page or a stranger. It must end with counter_answer() or counter_receive(), or else have NULL
- * from counter_choose(). */
+ * page or a stranger. It must end with counter_answer(), counter_receive() or counter_study(), or
+ * else have NULL from counter_choose(). */
 void *counter_open(Port *port, struct evconnlistener *socket, void (*serve)(const Visit *visit),
                    bool has_pages, GError **error);
 void counter_close(void *counter);
+
+/* Work on a request whose time grows with its size. */
+typedef struct {
+    void (*read)(void *data);                      /* on any thread */
+    void (*serve)(const Visit *visit, void *data); /* as the port's; not if the sender has gone */
+    void (*free)(void *data);
+    void *data;
+} Study;
+
+/* A large request is read beside the loop, in its turn, so that other senders need not wait. */
+void counter_study(const Visit *visit, Study study);
 
 /* For a Source. */
 void *counter_join(const Protocol *protocol, Door *door, GError **error);

@@ -14,6 +14,17 @@ typedef struct {
     const CdcEdition *edition; /* NULL for a document */
 } Context;
 
+typedef struct {
+    Span body;
+    const char *content_type;
+    bool takes_documents;
+
+    bool is_to_store; /* if not, `answer` is ready */
+    SoapRequest request;
+    CdcCall call;
+    HttpAnswer answer;
+} Reading;
+
 static void answer_trouble(const void *data, Trouble trouble, HttpAnswer *answer)
 {
     const Context *context = data;
@@ -59,7 +70,7 @@ static void answer_rejection(const void *data, const Outcome *outcome, HttpAnswe
                       span_of_string(detail), answer);
 }
 
-static void receive(const Visit *visit, SoapRequest *request, CdcCall *call)
+static void receive(const Visit *visit, const SoapRequest *request, const CdcCall *call)
 {
     Context context = {request->reply_to, call->edition};
     Manners manners = {answer_trouble, answer_success, answer_rejection, &context, sizeof context};
@@ -74,17 +85,45 @@ static void receive(const Visit *visit, SoapRequest *request, CdcCall *call)
         counter_refuse(visit, tenant, (Trouble){.status = HTTP_NOTFOUND, .cause = cause}, &manners);
         return;
     }
-    if (wants_hl7) {
-        http_mark_utf8(call->text);
-    } else {
-        call->text = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-        soap_append_element(call->text, request->content);
-        g_string_append_c(call->text, '\n');
-    }
-    soap_request_clear(request);
     Consignment consignment = {.token = span_of(context.to.message_id),
                                .content = span_of_string(call->text)};
     counter_receive(visit, tenant, consignment, &manners);
+}
+
+static void read_request(void *data)
+{
+    Reading *reading = data;
+    CdcCall *call = &reading->call;
+    reading->is_to_store = cdc_read(reading->body, reading->content_type, reading->takes_documents,
+                                    &reading->request, call, &reading->answer);
+    if (reading->is_to_store && call->edition) {
+        http_mark_utf8(call->text);
+    } else if (reading->is_to_store) {
+        call->text = g_string_new("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+        soap_append_element(call->text, reading->request.content);
+        g_string_append_c(call->text, '\n');
+    }
+    reading->request.content = NULL;
+    g_clear_pointer(&reading->request.tree, xmlFreeDoc);
+}
+
+static void serve_request(const Visit *visit, void *data)
+{
+    Reading *reading = data;
+    if (reading->is_to_store)
+        receive(visit, &reading->request, &reading->call);
+    else
+        counter_answer(visit, &reading->answer,
+                       "its request is not SOAP that smm takes; the fault says why");
+}
+
+static void reading_free(void *data)
+{
+    Reading *reading = data;
+    soap_request_clear(&reading->request);
+    cdc_call_clear(&reading->call);
+    http_answer_clear(&reading->answer);
+    g_free(reading);
 }
 
 static Trouble describe(const Visit *visit, HttpAnswer *answer)
@@ -115,22 +154,19 @@ static Trouble describe(const Visit *visit, HttpAnswer *answer)
 
 static void serve(const Visit *visit)
 {
-    g_auto(HttpAnswer) answer = {0};
     if (evhttp_request_get_command(visit->exchange) == EVHTTP_REQ_GET) {
+        g_auto(HttpAnswer) answer = {0};
         Trouble trouble = describe(visit, &answer);
         if (trouble.status)
             http_answer_trouble(&answer, trouble);
         counter_answer(visit, &answer, NULL);
         return;
     }
-    g_auto(SoapRequest) request = {0};
-    g_auto(CdcCall) call = {0};
-    if (cdc_read(visit->body, https_header(visit->exchange, "Content-Type"),
-                 counter_takes(visit->counter, &xml_format), &request, &call, &answer))
-        receive(visit, &request, &call);
-    else
-        counter_answer(visit, &answer,
-                       "its request is not SOAP that smm takes; the fault says why");
+    Reading *reading = g_new(Reading, 1);
+    *reading = (Reading){.body = visit->body,
+                         .content_type = https_header(visit->exchange, "Content-Type"),
+                         .takes_documents = counter_takes(visit->counter, &xml_format)};
+    counter_study(visit, (Study){read_request, serve_request, reading_free, reading});
 }
 
 static void *open_port(Port *port, struct evconnlistener *socket, GError **error)
