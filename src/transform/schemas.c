@@ -156,7 +156,12 @@ static bool validate(const Schema *schema, const Message *message, char **detail
     Flaws flaws = {message->format->xml_root ? "segment" : "line", .causes = causes};
     xmlSchemaValidCtxt *validator = xmlSchemaNewValidCtxt(schema->compiled);
     xmlSchemaSetValidStructuredErrors(validator, note_flaw, &flaws);
+    /* In an XML form these only say how the text was laid out, as with a final line end. */
+    xmlNode *root = xmlDocGetRootElement(message->tree);
+    xmlAttr *attributes = root->properties;
+    root->properties = message->format->xml_root ? NULL : attributes;
     int result = xmlSchemaValidateDoc(validator, message->tree);
+    root->properties = attributes;
     xmlSchemaFreeValidCtxt(validator);
     if (result == 0)
         return true;
