@@ -232,7 +232,10 @@ static void end_waits(Doorman *doorman, GQueue *answered)
 static bool wait_for_work(Doorman *doorman)
 {
     const Guest *first = g_queue_peek_head(&doorman->waiting);
-    int64_t until = first ? first->waits_until : g_get_monotonic_time() + LINGERING_TIME;
+    int64_t until = g_get_monotonic_time() + LINGERING_TIME;
+    /* No later than that, since nothing tells of a tray that can be read again. */
+    if (first)
+        until = MIN(until, first->waits_until);
     while (doorman->arriving.length == 0 && !(first && doorman->nudged) &&
            !doorman->door->closing && g_cond_wait_until(&doorman->changed, &doorman->lock, until))
         continue;

@@ -26,12 +26,14 @@ static bool claim(GHashTable *staged, Name name)
 typedef struct {
     Spool *spool;
     GHashTable *staged;
+    uint64_t passed;
 } Resumption;
 
 static bool resume_job(void *context, Job *job, GError **error)
 {
-    Spool *spool = ((Resumption *)context)->spool;
-    GHashTable *staged = ((Resumption *)context)->staged;
+    Resumption *resumption = context;
+    Spool *spool = resumption->spool;
+    GHashTable *staged = resumption->staged;
     bool copied = claim(staged, staged_name(job, STAGED_COPY));
     bool offered = claim(staged, staged_name(job, STAGED_OFFER));
     if ((copied || offered) && !intake_place(spool, job, offered, error))
@@ -41,7 +43,7 @@ static bool resume_job(void *context, Job *job, GError **error)
     claim(staged, staged_reasons_name(job, job->progress.draft));
     ledger_release(spool->ledger, job);
     if (job->received && !job->filed)
-        spool->passed = MIN(spool->passed, job->received + job->progress.messages - 1);
+        resumption->passed = MIN(resumption->passed, job->received + job->progress.messages - 1);
 
     uint64_t sealed = job->progress.draft - 1;
     return job->progress.draft == 0 || !claim(staged, staged_draft_name(job, sealed)) ||
@@ -64,10 +66,13 @@ static bool dispose_of_orphan(Spool *spool, const char *name, GError **error)
 static bool clear_stages(Spool *spool, GError **error)
 {
     g_autoptr(GHashTable) staged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Resumption resumption = {spool, staged, spool->taken};
     if (!list_stage(spool, PLACE_REQUEST_STAGE, staged, error) ||
         !list_stage(spool, PLACE_BACKUP_STAGE, staged, error) ||
-        !ledger_visit(spool->ledger, PASS_ALL, resume_job, &(Resumption){spool, staged}, error))
+        !ledger_visit(spool->ledger, PASS_ALL, resume_job, &resumption, error))
         return false;
+    /* Not sooner: waiting senders are answered by this, even if recovery fails. */
+    spool->passed = resumption.passed;
     GHashTableIter orphans;
     g_hash_table_iter_init(&orphans, staged);
     for (void *name; g_hash_table_iter_next(&orphans, &name, NULL);)
@@ -94,7 +99,7 @@ bool spool_recover(Spool *spool, GError **error)
                                             : !ledger_sync(spool->ledger, error))
         return false;
 
-    spool->taken = spool->passed = ledger_state(spool->ledger).received;
+    spool->taken = ledger_state(spool->ledger).received;
     Tally tally = ledger_tally(spool->ledger);
     if (tally.has_notes && !history_cut_back(spool, error))
         return false;

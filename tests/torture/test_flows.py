@@ -266,6 +266,18 @@ def test_a_hand_over_without_room_lets_earlier_requests_go(new_run, scratch):
         assert re.findall("took in|finished", flow.folders[0].log) == 2 * ["took in", "finished"]
 
 
+@pytest.mark.parametrize("name", ["replying"])
+def test_a_sender_waits_for_its_reply_through_a_failed_recovery(new_run, scratch):
+    with new_run(scratch) as run:
+        daemon = run.start_spoiled(
+            Fault("no-space", "write in/history/*", 2), Fault("io-error", "truncate in/history/*"))
+        for number in 1, 2:
+            run.flow.senders[0].give([run.flow.message(number)])
+            run.wait_until_through()
+        run.finish(resends=0)
+        assert len(daemon.spoiled_calls) == 2
+
+
 @pytest.mark.parametrize("name", ["http"])
 def test_a_flow_that_never_syncs_is_caught(new_run, scratch, count):
     with new_run(scratch) as run:
