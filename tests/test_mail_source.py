@@ -362,3 +362,14 @@ def test_a_failure_of_the_line_names_source_url(smm, folder, mailbox):
                   "name in Source URL"):
         assert words in folder.log
     assert "the URL" not in folder.log and "registry's" not in folder.log
+
+
+@pytest.mark.parametrize("settings, fault", [
+    ({"Allow From": "10.0.0.1"}, "Allow From is for a port"),
+    ({"Client CA File": "ca.pem"}, "Client CA File is for a port"),
+    ({"Source Password": None}, "needs a login"),
+])
+def test_keys_that_cannot_work_for_mail_are_refused(smm, folder, settings, fault):
+    folder.configure(settings)
+    result = smm.run("check", folder)
+    assert result.status == SETUP_PROBLEM and fault in result.stdout + result.stderr

@@ -51,6 +51,16 @@ static char *server_of(const char *url)
                    : g_strdup(url);
 }
 
+/* Such a key would seem to keep strangers out. NULL if none is set. */
+static const char *key_of_a_listener(const Access *access)
+{
+    if (access->allowed)
+        return "Allow From";
+    if (access->authorities)
+        return "Client CA File";
+    return *access->certificate_path ? "Server Certificate" : NULL;
+}
+
 bool imap_check(const SourceOptions *options, const char **key, GError **error)
 {
     static const char *const schemes[] = {"imap", "imaps", NULL};
@@ -64,8 +74,14 @@ bool imap_check(const SourceOptions *options, const char **key, GError **error)
     if (!mailbox)
         return fail(error, "the mailbox's name in Source URL cannot be read; " URL_FORM
                            ", with %%25 for a percent sign");
+    *key = key_of_a_listener(&options->access);
+    if (*key)
+        return fail(error,
+                    "%s is for a port, and does not limit who can send mail; remove it, and let "
+                    "the mail server sort known senders into a mailbox",
+                    *key);
     *key = "Source User Id";
-    if (!*options->access.user_id)
+    if (!*options->access.user_id || !*options->access.password)
         return fail(error, "Source: MAIL needs a login; add Source User Id and Source Password");
     return line_check(options->line, key, error);
 }
