@@ -121,3 +121,10 @@ Span charset_slice_utf8(Span text, size_t offset, size_t most)
         slice.length--;
     return slice;
 }
+
+bool charset_is_plain_name(const char *name)
+{
+    const size_t longest = 40;
+    size_t length = strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:");
+    return !name[length] && length <= longest;
+}

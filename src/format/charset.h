@@ -33,3 +33,7 @@ bool charset_is_ascii(Span bytes);
 /* At most `most` bytes of `text` from `offset` on, not ending inside a character of UTF-8. `most`
  * must be 4 or more. */
 Span charset_slice_utf8(Span text, size_t offset, size_t most);
+
+/* Whether it is fit for iconv and for a header. iconv would take //IGNORE for leave to drop bytes,
+ * and passes over other odd characters. */
+bool charset_is_plain_name(const char *name);

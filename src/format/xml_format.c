@@ -102,6 +102,21 @@ static Message *from_xml(xmlDoc *tree, GError **error)
     return g_steal_pointer(&message);
 }
 
+static int append_saved(void *out, const char *bytes, int length)
+{
+    g_string_append_len(out, bytes, length);
+    return length;
+}
+
+bool xml_append_element(GString *out, xmlNode *element)
+{
+    xmlSaveCtxt *saver = xmlSaveToIO(append_saved, NULL, out, "UTF-8", XML_SAVE_AS_XML);
+    if (!saver)
+        g_error("out of memory");
+    xmlSaveTree(saver, element);
+    return xmlSaveClose(saver) >= 0;
+}
+
 const Format xml_format = {
     .name = "XML",
     .ending = ".xml",

@@ -17,3 +17,6 @@ void xml_read_field(Message *message, const char *path, GPtrArray *values);
 
 /* The next element in document order, or NULL. */
 xmlNode *xml_next_element(xmlNode *element);
+
+/* Appends `element` and all that it holds, in UTF-8 and with no declaration. */
+bool xml_append_element(GString *out, xmlNode *element);

@@ -3,7 +3,6 @@
 #include "format/charset.h"
 
 #define BASIC "Basic "
-#define MAX_CHARSET_LENGTH 40
 
 GString *http_answer_begin(HttpAnswer *answer, int status, const char *type)
 {
@@ -91,9 +90,7 @@ bool http_has_mark(Span bytes)
 
 GString *http_decode(Span bytes, const char *charset, GError **error)
 {
-    /* iconv would take //IGNORE for leave to drop bytes. */
-    size_t length = strspn(charset, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:");
-    if (charset[length] || length > MAX_CHARSET_LENGTH) {
+    if (!charset_is_plain_name(charset)) {
         fail(error, "The declared charset has no valid name.");
         return NULL;
     }

@@ -5,8 +5,6 @@
 #include "format/xml_parse.h"
 #include "util/xml.h"
 
-#include <libxml/xmlsave.h>
-
 #define SOAP_11 "http://schemas.xmlsoap.org/soap/envelope/"
 #define SOAP_12 "http://www.w3.org/2003/05/soap-envelope"
 #define WSA "http://www.w3.org/2005/08/addressing"
@@ -48,23 +46,13 @@ char *soap_child_text(xmlNode *parent, const char *namespace, const char *name)
     return take(xmlNodeGetContent(child(parent, namespace, name)));
 }
 
-static int append_saved(void *out, const char *bytes, int length)
-{
-    g_string_append_len(out, bytes, length);
-    return length;
-}
-
 void soap_append_element(GString *out, xmlNode *element)
 {
     /* This refuses a prefix that the element has, so the nearest declaration wins. */
     for (xmlNode *outer = element->parent; outer->type == XML_ELEMENT_NODE; outer = outer->parent)
         for (const xmlNs *declared = outer->nsDef; declared; declared = declared->next)
             xmlNewNs(element, declared->href, declared->prefix);
-    xmlSaveCtxt *saver = xmlSaveToIO(append_saved, NULL, out, "UTF-8", XML_SAVE_AS_XML);
-    if (!saver)
-        g_error("out of memory");
-    xmlSaveTree(saver, element);
-    xmlSaveClose(saver);
+    xml_append_element(out, element);
 }
 
 static bool is_envelope(const xmlNode *root)

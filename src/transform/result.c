@@ -33,9 +33,7 @@ bool output_check(const Output *output, GError **error)
     if (output->style->methodURI)
         return fail(error, "has an xsl:output method that is none of xml, text and html");
     const char *encoding = encoding_of(output);
-    /* The name goes into headers, and iconv passes over odd characters in it. */
-    bool is_name =
-        encoding && !encoding[strspn(encoding, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:")];
+    bool is_name = encoding && charset_is_plain_name(encoding);
     g_autoptr(GString) probe = is_name ? charset_encode(encoding, span_of("<")) : NULL;
     return !encoding || probe ||
            fail(error, "has an xsl:output encoding that smm does not know; try UTF-8");

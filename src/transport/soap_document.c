@@ -1,11 +1,10 @@
 #include "transport/soap_document.h"
 
 #include "format/hl7_format.h"
+#include "format/xml_format.h"
 #include "transport/courier.h"
 #include "transport/soap_request.h"
 #include "util/xml.h"
-
-#include <libxml/xmlsave.h>
 
 #define ADDRESSING "xmlns:wsa=\"http://www.w3.org/2005/08/addressing\""
 
@@ -43,21 +42,13 @@ static void write_header(GString *out, const char *action, const char *id)
     g_string_append_printf(out, "<wsa:MessageID>urn:uuid:%s</wsa:MessageID></soap:Header>", id);
 }
 
-static int on_xml(void *out, const char *bytes, int length)
-{
-    g_string_append_len(out, bytes, length);
-    return length;
-}
-
 /* From the tree, since a body can hold no declaration and no charset of its own. */
 static bool write_root(GString *out, const Message *message, GError **error)
 {
     xmlDoc *tree = message->tree ? message->tree : message->format->to_xml(message, error);
     if (!tree)
         return false;
-    xmlSaveCtxt *saver = xmlSaveToIO(on_xml, NULL, out, "UTF-8", XML_SAVE_AS_XML);
-    xmlSaveTree(saver, xmlDocGetRootElement(tree));
-    bool written = xmlSaveClose(saver) >= 0;
+    bool written = xml_append_element(out, xmlDocGetRootElement(tree));
     if (tree != message->tree)
         xmlFreeDoc(tree);
     return written || fail(error, "the document cannot be written as XML");
