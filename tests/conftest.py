@@ -12,7 +12,8 @@ pytest.register_assert_rewrite("harness")
 from harness.certificates import Authority  # noqa: E402
 from harness.folder import Folder  # noqa: E402
 from harness.process import Smm  # noqa: E402
-from harness.registry import Registry  # noqa: E402
+from harness.registry import AnyService, Registry  # noqa: E402
+from harness.replies import Reply  # noqa: E402
 
 # smm judges a config by its mode, so the tests' files must not depend on the caller's umask.
 os.umask(0o022)
@@ -60,6 +61,16 @@ def new_registry(authority):
 @pytest.fixture
 def registry(new_registry):
     return new_registry()
+
+
+@pytest.fixture
+def service(authority):
+    """A partner that takes any document."""
+    service = AnyService(authority)
+    service.answer = lambda request: Reply(202)
+    service.listen()
+    yield service
+    service.close()
 
 
 @pytest.fixture

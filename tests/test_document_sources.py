@@ -6,18 +6,9 @@ import pytest
 from lxml import etree
 
 from harness.certificates import Authority
-from harness.registry import AnyService
 from harness.replies import ENVELOPE, Reply
 from harness.senders import ListeningFolder, client_tls, server_keys
 from harness.waiting import DEADLINE, wait_until
-
-
-@pytest.fixture
-def service(authority):
-    service = AnyService(authority)
-    service.listen()
-    yield service
-    service.close()
 
 
 def begin(folder, document, tls=None):

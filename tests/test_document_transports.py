@@ -9,7 +9,6 @@ from lxml import etree
 
 from harness.folder import PASSWORD, Folder
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
-from harness.registry import AnyService
 from harness.replies import ENVELOPE, Reply, envelope, web_page
 from harness.waiting import wait_until
 
@@ -17,15 +16,6 @@ ENVELOPE_11 = "http://schemas.xmlsoap.org/soap/envelope/"
 ADDRESSING = "{http://www.w3.org/2005/08/addressing}"
 LATIN = b'<?xml version="1.0" encoding="ISO-8859-1"?><notice ship="\xc6ra">a&#13;\xe9</notice>'
 EVERY_BYTE = bytes(range(256)) * 200
-
-
-@pytest.fixture
-def service(authority):
-    service = AnyService(authority)
-    service.answer = lambda request: Reply(202)
-    service.listen()
-    yield service
-    service.close()
 
 
 @pytest.fixture

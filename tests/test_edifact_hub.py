@@ -10,8 +10,6 @@ from harness.dovecot import Dovecot, Mailbox
 from harness.folder import Folder
 from harness.hub import new_inbox, new_router
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD
-from harness.registry import AnyService
-from harness.replies import Reply
 from harness.senders import ListeningFolder
 from harness.treating import stylesheet
 from harness.waiting import DEADLINE, wait_until
@@ -30,15 +28,6 @@ def notice(ship, segment="TDT"):
 
 def kept_in(inbox):
     return b"".join(inbox.read(f"request/{name}") for name in inbox.names("request"))
-
-
-@pytest.fixture
-def service(authority):
-    service = AnyService(authority)
-    service.answer = lambda request: Reply(202)
-    service.listen()
-    yield service
-    service.close()
 
 
 @pytest.fixture
