@@ -95,9 +95,9 @@ static bool check_listener(const Sketch *first, const char **key, GError **error
     g_autofree char *warning = outline_server_warning(first->settings);
     if (warning)
         findings_add(first->settings->warnings, block_get(first->block, *key)->line, "%s", warning);
-    *key = "Schedule";
+    *key = *options->url ? "Source URL" : "Schedule";
     if (block_get(first->block, *key))
-        return fail(error, "a listener takes messages as they come; remove Schedule");
+        return fail(error, "a listener takes messages as they come; remove %s", *key);
     *key = "Reply";
     return !options->reply_from_destination || !first->destination->transport->gives_no_reply ||
            fail(error, "Reply: destination needs a Type that gets replies; remove the line");

@@ -31,7 +31,7 @@ static bool answer_again(const Repeats *repeats, Delivery *delivery, const Diges
     outcome->verdict = VERDICT_ACCEPTED;
     outcome->transmitted = memcmp(value->str, &own, sizeof own) == 0;
     if (!outcome->transmitted) {
-        outcome->reason = g_strdup("not sent: it repeats a message within Duplicate Window");
+        outcome->reason = g_strdup(NOT_SENT "it repeats a message within Duplicate Window");
         log_line(repeats->log, "message %" G_GUINT64_FORMAT " of %s is %s", delivery->note.ordinal,
                  delivery->job->name, outcome->reason);
     }
