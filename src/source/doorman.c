@@ -243,7 +243,10 @@ static bool has_callers(const Doorman *doorman)
 static bool wait_for_work(Doorman *doorman)
 {
     const Guest *first = g_queue_peek_head(&doorman->waiting);
-    int64_t until = first ? first->waits_until : g_get_monotonic_time() + LINGERING_TIME;
+    int64_t until = g_get_monotonic_time() + LINGERING_TIME;
+    /* No later than that, since nothing tells of a tray that can be read again. */
+    if (first)
+        until = MIN(until, first->waits_until);
     while (!has_callers(doorman) && !(first && doorman->nudged) && !doorman->door->closing &&
            g_cond_wait_until(&doorman->changed, &doorman->lock, until))
         continue;
