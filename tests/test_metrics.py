@@ -8,6 +8,7 @@ import pytest
 
 from harness.folder import Folder
 from harness.messages import FAMILY_NAME, vxu, vxus
+from harness.readings import leave_readings
 from harness.replies import rejecting
 from harness.shared import CHECKOUT
 from harness.waiting import wait_until
@@ -60,3 +61,12 @@ def test_metrics_count_what_happened_and_name_no_file(smm, root, registry, new_r
 
 def test_the_rule_file_is_valid():
     promtool("check", "rules", RULES)
+
+
+def test_the_readings_of_all_connections_share_their_metrics(smm, root, registry):
+    for name in "ab":
+        leave_readings(smm, Folder(root / name, registry))
+    text = Site(root).start(smm).ask("/metrics").text
+    assert len(re.findall(r'^smm_table_backlog_seconds{.*,table="orders"} 45$', text, re.M)) == 2
+    assert text.count("# TYPE smm_table_last_transfer_timestamp_seconds gauge") == 1
+    promtool("check", "metrics", text=text)

@@ -8,6 +8,7 @@ from harness import replies
 from harness.folder import Folder
 from harness.hub import new_inbox, new_router
 from harness.messages import vxu
+from harness.readings import leave_readings
 from harness.waiting import wait_until
 from harness.web import MARKUP, Site, busy_site
 
@@ -133,3 +134,16 @@ def test_a_trail_leads_from_step_to_step(browser, smm, root, registry):
     browser.press("M1")
     browser.shows("p.faint", "entry.hl7")
     assert browser.driver.get_log("browser") == []
+
+
+def test_readings_are_a_table_for_each_topic(browser, smm, root, registry):
+    leave_readings(smm, Folder(root / "ship", registry, {"Label": "Ship"}))
+    site = Site(root).start(smm)
+    browser.driver.get(f"{site.url}#token={site.token}")
+    browser.press("Ship")
+    browser.shows(".stack td", MARKUP)
+    assert browser.texts(".stack h2") == ["By table", "By queue"]
+    assert browser.texts(".stack td") == [
+        "orders", "3 h ago", "in 4 h", "120", "45 s", MARKUP, "–", "–", "0", "–", 'a"b', "7"]
+    browser.driver.set_window_size(400, 800)
+    assert browser.fits() and browser.driver.get_log("browser") == []

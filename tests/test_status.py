@@ -13,8 +13,10 @@ import pytest
 
 from harness import replies
 from harness.fleet import Fleet
+from harness.folder import Folder
 from harness.messages import ack, vxu, vxus
 from harness.process import PROGRAM, USAGE_ERROR, Smm
+from harness.readings import leave_readings
 from harness.waiting import DEADLINE, wait_until
 
 WELL, NEEDS_A_LOOK, BROKEN = range(3)
@@ -213,3 +215,19 @@ def test_an_answer_that_cannot_be_written_is_a_failure(smm, folder):
 def test_a_mistyped_command_gets_a_suggestion(smm):
     run = smm.run("stauts")
     assert run.status == USAGE_ERROR and "the nearest is 'status'" in run.stderr
+
+
+def test_readings_are_tables_and_outlast_a_run_that_takes_none(smm, root, registry):
+    folder = Folder(root / "ship", registry)
+    leave_readings(smm, folder)
+    smm.run("run", "--once", root)
+    assert smm.run("status", root).stdout.split("\n")[2:7] == [
+        "    TABLE                         LAST TRANSFER  NEXT TRANSFER  ROWS  BACKLOG",
+        "    orders                               3h ago          in 4h   120      45s",
+        "    <img src=x onerror=alert(1)>              -              -     0        -",
+        "    QUEUE  DEPTH",
+        '    a"b        7',
+    ]
+    readings = facts_of(smm, root)["readings"]
+    assert readings["queue"] == {'a"b': {"depth": 7}}
+    assert readings["table"]["orders"]["backlog_seconds"] == 45

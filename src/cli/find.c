@@ -40,9 +40,11 @@ static void add_hit(GString *out, const Hit *hit)
     bool is_warning = hit->fate == FATE_ACCEPTED && *hit->reason;
     bool is_passed_on = hit->fate == FATE_ACCEPTED && hit->onward_count > 0;
     bool is_open = hit->fate == FATE_WAITING || hit->fate == FATE_UNKNOWN;
-    g_string_append_printf(out, "%s%s %s %s", is_passed_on ? "passed on" : fate_name(hit->fate),
-                           is_warning ? " with a warning" : "", is_open ? "since" : "at",
-                           clock_text(hit->time).text);
+    const char *fate = hit->is_handed_over ? "handed over, waiting for the outcome"
+                       : is_passed_on      ? "passed on"
+                                           : fate_name(hit->fate);
+    g_string_append_printf(out, "%s%s %s %s", fate, is_warning ? " with a warning" : "",
+                           is_open ? "since" : "at", clock_text(hit->time).text);
     if (hit->tries > 0)
         g_string_append_printf(out, ", after %u %s", hit->tries, hit->tries == 1 ? "try" : "tries");
     g_string_append_c(out, '\n');

@@ -183,6 +183,56 @@ static char *number_cell(uint64_t number)
     return g_strdup_printf("%" G_GUINT64_FORMAT, number);
 }
 
+static char *reading_cell(ReadingKind kind, int64_t value, int64_t now)
+{
+    if (value == PANEL_NO_VALUE)
+        return g_strdup("-");
+    if (kind == READING_TIME)
+        return value > now ? time_cell("in ", value, value - now, "")
+                           : time_cell("", value, now - value, " ago");
+    return kind == READING_DURATION ? status_duration(value) : number_cell((uint64_t)value);
+}
+
+static char *heading_cell(const char *word)
+{
+    return g_strdelimit(g_ascii_strup(word, -1), "_", ' ');
+}
+
+/* The headings, and then row after row. */
+static GPtrArray *panel_cells(const Panel *panel, int64_t now)
+{
+    GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(cells, heading_cell(panel->topic));
+    for (unsigned column = 0; column < panel->column_count; column++)
+        g_ptr_array_add(cells, heading_cell(panel->columns[column].name));
+    for (unsigned i = 0; i < panel->rows->len; i++) {
+        const PanelRow *row = &g_array_index(panel->rows, PanelRow, i);
+        g_ptr_array_add(cells, g_strdup(row->subject));
+        for (unsigned column = 0; column < panel->column_count; column++)
+            g_ptr_array_add(cells,
+                            reading_cell(panel->columns[column].kind, row->values[column], now));
+    }
+    return cells;
+}
+
+static void add_panel(const Table *table, const Panel *panel, int64_t now)
+{
+    g_autoptr(GPtrArray) cells = panel_cells(panel, now);
+    unsigned across = 1 + panel->column_count;
+    int widths[1 + PANEL_MOST_COLUMNS] = {0};
+    for (unsigned i = 0; i < cells->len; i++)
+        widths[i % across] = MAX(widths[i % across], width_of(cells->pdata[i]));
+    for (unsigned i = 0; i < cells->len; i++) {
+        unsigned column = i % across;
+        int spare = widths[column] - width_of(cells->pdata[i]);
+        pad(table->out, column == 0 ? INDENT : GAP + spare);
+        paint(table, i < across ? "2" : NULL, cells->pdata[i]);
+        pad(table->out, column == 0 ? spare : 0);
+        if (column == panel->column_count)
+            g_string_append_c(table->out, '\n');
+    }
+}
+
 /* Many folders may have one label, so the folder comes first. */
 static char *name_cell(const Facts *facts)
 {
@@ -286,6 +336,8 @@ void status_table_append(GString *out, const GPtrArray *all, bool colour)
         const Facts *facts = all->pdata[i];
         add_row(&table, rows->pdata[i], NULL, inks[facts->health]);
         add_remarks(&table, facts);
+        for (unsigned j = 0; facts->panels && j < facts->panels->len; j++)
+            add_panel(&table, &g_array_index(facts->panels, Panel, j), facts->read_at);
     }
     add_summary(&table, all);
 }

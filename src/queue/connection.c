@@ -85,11 +85,13 @@ Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
     connection->log = log_new();
     log_set_waker(connection->log, wake, connection);
     queue_init(&connection->queue, connection->log, &connection->bell, connection->arrivals);
+    readings_set_waker(connection->queue.readings, wake, connection);
     return connection;
 }
 
 void connection_free(Connection *connection)
 {
+    readings_set_waker(connection->queue.readings, NULL, NULL);
     queue_clear(&connection->queue);
     settings_watch_clear(&connection->settings);
     setback_clear(&connection->destination);
@@ -446,6 +448,7 @@ static int64_t next_step_at(const Connection *connection)
     if (connection->settings_ready && !connection->queue.shift)
         return 0;
     time = sooner(sooner(time, connection->duty.changes_at), connection->reception.due_at);
+    time = sooner(time, herald_due_at(&connection->herald, connection->queue.readings));
     if (connection->mode == SERVE_FOR_EVER)
         time = sooner(sooner(time, connection->destination.retry_at), connection->disk.retry_at);
     return sooner(time, connection->settings.due_at);

@@ -1,4 +1,4 @@
-/* Tells the world how a connection stands, through its log, its notice and its marker. */
+/* Tells the world how a connection stands, through its log, notice, readings and marker. */
 #pragma once
 
 #include "config/settings.h"
@@ -11,6 +11,11 @@ typedef struct {
     unsigned notice_digest;
     int64_t noticed_at;
     int64_t unclean_start_at;
+
+    unsigned readings_digest;
+    unsigned readings_origin;
+    int64_t readings_due_at;
+    bool readings_overflow;
 } Herald;
 
 /* For when the folder has just been locked. */
@@ -28,3 +33,6 @@ typedef struct {
 } News;
 
 void herald_publish(Herald *herald, const Folder *folder, Log *log, const News *news);
+
+/* When to publish again, for readings that have changed; or 0. */
+int64_t herald_due_at(const Herald *herald, Readings *readings);

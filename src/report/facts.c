@@ -3,6 +3,7 @@
 #include "config/outline.h"
 #include "report/facts_census.h"
 #include "spool/lock.h"
+#include "spool/readings_file.h"
 #include "spool/wishes.h"
 #include "util/clock.h"
 #include "util/fs.h"
@@ -39,6 +40,7 @@ static void dossier_clear(void *data)
     g_free(dossier->facts.source);
     g_free(dossier->facts.problem);
     g_free(dossier->facts.certificate_warning);
+    g_clear_pointer(&dossier->facts.panels, g_array_unref);
     census_unref(dossier->census);
 }
 
@@ -170,6 +172,10 @@ static bool read_notice(Facts *facts, const Folder *folder)
     facts->next_retry_at = facts->daemon_alive ? notice.next_retry_at : 0;
     facts->unclean_start_at = notice.unclean_start_at;
     facts->reply_times = notice.reply_times;
+    if (notice.readings_origin) {
+        g_autoptr(GArray) readings = readings_file_read(folder);
+        facts->panels = panels_of(readings);
+    }
     return notice.label != NULL;
 }
 

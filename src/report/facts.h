@@ -3,6 +3,7 @@
 #pragma once
 
 #include "format/format.h"
+#include "report/panel.h"
 #include "spool/marker.h"
 #include "spool/notice.h"
 
@@ -58,6 +59,7 @@ typedef struct {
     bool low_disk;
     char *certificate_warning; /* or NULL */
     ReplyTimes reply_times;
+    GArray *panels; /* of Panel; or NULL */
 } Facts;
 
 /* Blocks on the disk; never NULL. `earlier`, which may be NULL, spares counting files again. */

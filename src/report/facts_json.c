@@ -70,6 +70,33 @@ static void put_files(GString *out, const Facts *facts)
     g_string_append_c(out, ']');
 }
 
+static void put_reading(GString *out, PanelColumn column, int64_t value)
+{
+    bool is_duration = column.kind == READING_DURATION;
+    g_autofree char *key = g_strconcat(column.name, is_duration ? "_seconds" : "", NULL);
+    if (value == PANEL_NO_VALUE)
+        put(out, key, "null");
+    else if (column.kind == READING_TIME)
+        put_time(out, key, value);
+    else
+        put_number(out, key, (uint64_t)(is_duration ? value / SECOND : value));
+}
+
+static void put_panel(GString *out, const Panel *panel)
+{
+    put(out, panel->topic, "{");
+    for (unsigned i = 0; i < panel->rows->len; i++) {
+        const PanelRow *row = &g_array_index(panel->rows, PanelRow, i);
+        separate(out);
+        text_append_json(out, span_of(row->subject));
+        g_string_append(out, ": {");
+        for (unsigned column = 0; column < panel->column_count; column++)
+            put_reading(out, panel->columns[column], row->values[column]);
+        g_string_append_c(out, '}');
+    }
+    g_string_append_c(out, '}');
+}
+
 static void put_facts(GString *out, const Facts *facts)
 {
     put_text(out, "path", facts->path);
@@ -105,6 +132,10 @@ static void put_facts(GString *out, const Facts *facts)
         put(out, "free_bytes", "null");
     put_flag(out, "low_disk", facts->low_disk);
     put_text(out, "certificate_warning", facts->certificate_warning);
+    put(out, "readings", "{");
+    for (unsigned i = 0; facts->panels && i < facts->panels->len; i++)
+        put_panel(out, &g_array_index(facts->panels, Panel, i));
+    g_string_append_c(out, '}');
 }
 
 void facts_append_json(GString *out, const GPtrArray *all)

@@ -138,6 +138,63 @@ static void append_numbers(GString *out, Number number, const Row *rows, unsigne
                                rows[i].values[number]);
 }
 
+static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *data)
+{
+    return strcmp(a, b);
+}
+
+/* A metric's lines must stand together, so they are gathered in `families`, by its name. */
+static GString *begin_sample(GTree *families, const char *topic, PanelColumn column)
+{
+    static const char *const units[] = {
+        [READING_COUNT] = "",
+        [READING_TIME] = "_timestamp_seconds",
+        [READING_DURATION] = "_seconds",
+    };
+    g_autofree char *name = g_strconcat("smm_", topic, "_", column.name, units[column.kind], NULL);
+    GString *family = g_tree_lookup(families, name);
+    if (!family) {
+        family = g_string_new(NULL);
+        g_autofree char *help =
+            g_strdup_printf("The last reading of %s, by %s.", column.name, topic);
+        append_heading(family, name, "gauge", g_strdelimit(help, "_", ' '));
+        g_tree_insert(families, g_strdup(name), family);
+    }
+    g_string_append(family, name);
+    return family;
+}
+
+static void gather_panel(GTree *families, const char *labels, const Panel *panel)
+{
+    for (unsigned i = 0; i < panel->rows->len; i++) {
+        const PanelRow *row = &g_array_index(panel->rows, PanelRow, i);
+        for (unsigned column = 0; column < panel->column_count; column++) {
+            if (row->values[column] == PANEL_NO_VALUE)
+                continue;
+            GString *out = begin_sample(families, panel->topic, panel->columns[column]);
+            g_string_append_printf(out, "{%s,", labels);
+            append_label(out, panel->topic, row->subject);
+            g_string_append(out, "} ");
+            if (panel->columns[column].kind == READING_COUNT)
+                g_string_append_printf(out, "%" PRId64, row->values[column]);
+            else
+                append_seconds(out, row->values[column]);
+            g_string_append_c(out, '\n');
+        }
+    }
+}
+
+static void append_readings(GString *out, const Facts *const *all, const Row *rows, unsigned count)
+{
+    g_autoptr(GTree) families =
+        g_tree_new_full(compare_names, NULL, g_free, (GDestroyNotify)string_free);
+    for (unsigned i = 0; i < count; i++)
+        for (unsigned j = 0; all[i]->panels && j < all[i]->panels->len; j++)
+            gather_panel(families, rows[i].labels, &g_array_index(all[i]->panels, Panel, j));
+    for (GTreeNode *node = g_tree_node_first(families); node; node = g_tree_node_next(node))
+        string_append_span(out, span_of_string(g_tree_node_value(node)));
+}
+
 void metrics_append(GString *out, const GPtrArray *facts)
 {
     const Facts *const *all = (const Facts *const *)facts->pdata;
@@ -154,6 +211,7 @@ void metrics_append(GString *out, const GPtrArray *facts)
                                all[i]->status_name);
     for (Number number = 0; number < NUMBER_COUNT; number++)
         append_numbers(out, number, rows, count);
+    append_readings(out, all, rows, count);
     append_heading(out, REPLY_TIMES, "histogram", "How long exchanges took, since smm started.");
     for (unsigned i = 0; i < count; i++) {
         append_reply_times(out, rows[i].labels, &all[i]->reply_times);

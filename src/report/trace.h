@@ -31,6 +31,7 @@ typedef struct {
     char *patient; /* the ordering key */
     char *destination;
     Fate fate;
+    bool is_handed_over; /* it waits only for its outcome, since `time` */
     char *reason;
     unsigned tries;
 

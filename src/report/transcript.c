@@ -123,6 +123,8 @@ static bool is_binary(const char *message, const Format *format)
 
 static const char *why_no_reply(const Hit *hit)
 {
+    if (hit->is_handed_over)
+        return "its outcome has not come home yet";
     if (hit->fate == FATE_WAITING)
         return "it has not been answered yet";
     if (!hit->bookmark)

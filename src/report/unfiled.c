@@ -119,7 +119,8 @@ static void add_hit(Search *search, const WaitingFile *file, const Message *mess
         return;
 
     Hit *hit = hit_new(search->connection);
-    hit->time = is_over ? note->time : file->since;
+    hit->is_handed_over = verdict == VERDICT_PENDING;
+    hit->time = is_over || hit->is_handed_over ? note->time : file->since;
     hit->file = text_printable(file->job ? file->job->output_name : file->name);
     hit->ordinal = note->ordinal;
     hit->control_id = valid_text(message ? message->control_id : NULL);
@@ -127,7 +128,8 @@ static void add_hit(Search *search, const WaitingFile *file, const Message *mess
     hit->destination = valid_text(destination);
     if (is_over)
         hit->fate = verdict == VERDICT_ACCEPTED ? FATE_ACCEPTED : FATE_REJECTED;
-    hit->reason = valid_text(note->outcome.reason ? note->outcome.reason : file->reason);
+    const char *reason = note->outcome.reason ? note->outcome.reason : file->reason;
+    hit->reason = valid_text(hit->is_handed_over ? NULL : reason);
     hit->tries = (unsigned)note->tries;
     if (file->job && file->job->received)
         hit->received = file->job->received + note->ordinal - 1;

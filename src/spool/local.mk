@@ -21,6 +21,7 @@ libsmm_a_SOURCES += \
 	%D%/porter.c %D%/porter.h \
 	%D%/pruner.c %D%/pruner.h \
 	%D%/readiness.c %D%/readiness.h \
+	%D%/readings_file.c %D%/readings_file.h \
 	%D%/records.c %D%/records.h \
 	%D%/recovery.c %D%/recovery.h \
 	%D%/retire.c %D%/retire.h \

@@ -47,7 +47,7 @@ static const char *bucket_key(size_t bucket)
     return keys[bucket];
 }
 
-static int open_state(const Folder *folder)
+int notice_open_place(const Folder *folder)
 {
     return fs_open_folder(folder->fd, folder_name_of(folder->fd, PLACE_STATE));
 }
@@ -55,7 +55,7 @@ static int open_state(const Folder *folder)
 bool notice_read(const Folder *folder, Notice *notice)
 {
     *notice = (Notice){0};
-    AUTO_CLOSE int state = open_state(folder);
+    AUTO_CLOSE int state = notice_open_place(folder);
     AUTO_CLOSE int fd = fs_open(state, NAME, O_RDONLY);
     char text[FILE_SIZE];
     ssize_t length = fd < 0 ? 0 : fs_read_at(fd, text, sizeof text, 0);
@@ -74,6 +74,7 @@ bool notice_read(const Folder *folder, Notice *notice)
     notice->daemon = g_key_file_get_boolean(file, GROUP, "daemon", NULL);
     notice->next_retry_at = g_key_file_get_int64(file, GROUP, "next_retry", NULL);
     notice->unclean_start_at = g_key_file_get_int64(file, GROUP, "unclean_start", NULL);
+    notice->readings_origin = (unsigned)g_key_file_get_uint64(file, GROUP, "readings", NULL);
     notice->reply_times.sum = g_key_file_get_int64(file, GROUP, "reply_time", NULL);
     for (size_t i = 0; i < REPLY_TIME_BUCKETS; i++)
         notice->reply_times.counts[i] = g_key_file_get_uint64(file, GROUP, bucket_key(i), NULL);
@@ -112,6 +113,7 @@ void notice_write(const Folder *folder, const Notice *notice, unsigned *digest)
     put_number(text, "daemon", notice->daemon);
     put_number(text, "next_retry", notice->next_retry_at);
     put_number(text, "unclean_start", notice->unclean_start_at);
+    put_number(text, "readings", notice->readings_origin);
     put_number(text, "reply_time", notice->reply_times.sum);
     for (size_t i = 0; i < REPLY_TIME_BUCKETS; i++)
         put_number(text, bucket_key(i), (int64_t)notice->reply_times.counts[i]);
@@ -122,7 +124,7 @@ void notice_write(const Folder *folder, const Notice *notice, unsigned *digest)
     char padded[FILE_SIZE];
     memset(padded, '\n', sizeof padded);
     memcpy(padded, text->str, MIN(text->len, sizeof padded));
-    AUTO_CLOSE int state = open_state(folder);
+    AUTO_CLOSE int state = notice_open_place(folder);
     AUTO_CLOSE int fd = fs_open_or_create(state, NAME, folder->group);
     *digest = fd >= 0 && fs_write_at(fd, (Span){padded, sizeof padded}, 0) ? new_digest : 0;
 }

@@ -33,7 +33,12 @@ typedef struct {
     int64_t next_retry_at;
     int64_t unclean_start_at; /* when it found that the daemon before it had died */
     ReplyTimes reply_times;
+    unsigned
+        readings_origin; /* a digest of the ends that .smm/readings is about; 0 if it is none */
 } Notice;
+
+/* Opens .smm/ without creating it, or returns -1. */
+int notice_open_place(const Folder *folder);
 
 /* False, with `notice` zeroed, if there is none. */
 bool notice_read(const Folder *folder, Notice *notice);

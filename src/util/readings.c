@@ -5,11 +5,14 @@
 struct Readings {
     GMutex lock;
     GArray *list;
+    bool are_new;
+    void (*wake)(void *data);
+    void *wake_data;
 };
 
 Readings *readings_new(void)
 {
-    Readings *readings = g_new(Readings, 1);
+    Readings *readings = g_new0(Readings, 1);
     g_mutex_init(&readings->lock);
     readings->list = g_array_new(false, false, sizeof(Reading));
     return readings;
@@ -20,6 +23,20 @@ void readings_free(Readings *readings)
     g_array_unref(readings->list);
     g_mutex_clear(&readings->lock);
     g_free(readings);
+}
+
+void readings_set_waker(Readings *readings, void (*wake)(void *data), void *data)
+{
+    LOCKED(readings);
+    readings->wake = wake;
+    readings->wake_data = data;
+}
+
+static void note_change(Readings *readings)
+{
+    if (!readings->are_new && readings->wake)
+        readings->wake(readings->wake_data);
+    readings->are_new = true;
 }
 
 void readings_set(Readings *readings, Reading reading)
@@ -34,11 +51,14 @@ void readings_set(Readings *readings, Reading reading)
         Reading *old = &g_array_index(readings->list, Reading, i);
         if (old->topic == reading.topic && old->subject == reading.subject &&
             old->name == reading.name) {
+            if (old->value != reading.value)
+                note_change(readings);
             *old = reading;
             return;
         }
     }
     g_array_append_val(readings->list, reading);
+    note_change(readings);
 }
 
 void readings_forget_all(Readings *readings)
@@ -50,5 +70,12 @@ void readings_forget_all(Readings *readings)
 GArray *readings_list(Readings *readings)
 {
     LOCKED(readings);
+    readings->are_new = false;
     return g_array_copy(readings->list);
+}
+
+bool readings_are_new(Readings *readings)
+{
+    LOCKED(readings);
+    return readings->are_new;
 }

@@ -12,6 +12,8 @@ typedef enum {
     READING_DURATION,
 } ReadingKind;
 
+/* It becomes the gauge smm_TOPIC_NAME, so a name has no unit and does not end in _total or _count.
+ * A topic has at most 16 names. */
 typedef struct {
     const char *topic;   /* a constant word, such as "table" or "queue" */
     const char *subject; /* which one */
@@ -31,3 +33,7 @@ void readings_forget_all(Readings *readings);
 
 /* Of Reading, in the order in which they were first set. Their strings are interned. */
 GArray *readings_list(Readings *readings);
+
+/* Whether they have changed since they were last listed. `wake` is called when that becomes so. */
+bool readings_are_new(Readings *readings);
+void readings_set_waker(Readings *readings, void (*wake)(void *data), void *data);

@@ -13,11 +13,11 @@ enum {
 typedef struct {
     uint32_t second; /* since 1970 */
     uint32_t waiting;
-} Reading;
+} Sample;
 
 struct Charts {
     GMutex lock;
-    GHashTable *backlogs;    /* from a path to a GArray of its last Readings */
+    GHashTable *backlogs;    /* from a path to a GArray of its last Samples */
     GHashTable *throughputs; /* from a path to a Throughput that no thread is using */
 };
 
@@ -44,17 +44,16 @@ void charts_free(Charts *charts)
     g_free(charts);
 }
 
-static bool is_worth_adding(GArray *ring, Reading reading)
+static bool is_worth_adding(GArray *ring, Sample sample)
 {
     if (ring->len == 0)
         return true;
-    Reading *last = &g_array_index(ring, Reading, ring->len - 1);
-    if (reading.second < last->second + LEAST_SECONDS_APART)
+    Sample *last = &g_array_index(ring, Sample, ring->len - 1);
+    if (sample.second < last->second + LEAST_SECONDS_APART)
         return false;
     /* A level stretch needs only its two ends. */
-    if (ring->len > 1 && last[0].waiting == reading.waiting &&
-        last[-1].waiting == reading.waiting) {
-        *last = reading;
+    if (ring->len > 1 && last[0].waiting == sample.waiting && last[-1].waiting == sample.waiting) {
+        *last = sample;
         return false;
     }
     return true;
@@ -64,13 +63,13 @@ static GArray *sample(Charts *charts, const Facts *facts)
 {
     GArray *ring = g_hash_table_lookup(charts->backlogs, facts->path);
     if (!ring) {
-        ring = g_array_new(false, false, sizeof(Reading));
+        ring = g_array_new(false, false, sizeof(Sample));
         g_hash_table_insert(charts->backlogs, g_strdup(facts->path), ring);
     }
-    Reading reading = {(uint32_t)(facts->read_at / SECOND),
-                       (uint32_t)MIN(facts->waiting, UINT32_MAX)};
-    if (is_worth_adding(ring, reading))
-        g_array_append_val(ring, reading);
+    Sample sample = {(uint32_t)(facts->read_at / SECOND),
+                     (uint32_t)MIN(facts->waiting, UINT32_MAX)};
+    if (is_worth_adding(ring, sample))
+        g_array_append_val(ring, sample);
     if (ring->len > RING_SIZE)
         g_array_remove_index(ring, 0);
     return ring;
@@ -94,10 +93,10 @@ void charts_put_backlog(Charts *charts, const Facts *facts, GString *out)
     const GArray *ring = sample(charts, facts);
     json_put_open(out, "backlog", '[');
     for (unsigned i = 0; i < ring->len; i++) {
-        Reading reading = g_array_index(ring, Reading, i);
+        Sample sample = g_array_index(ring, Sample, i);
         json_put_open(out, NULL, '{');
-        json_put_time(out, "time", reading.second * SECOND);
-        json_put_count(out, "waiting", reading.waiting);
+        json_put_time(out, "time", sample.second * SECOND);
+        json_put_count(out, "waiting", sample.waiting);
         json_put_close(out, '}');
     }
     json_put_close(out, ']');

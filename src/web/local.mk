@@ -12,7 +12,7 @@ nodist_libsmm_a_SOURCES += src/web/page.c
 CLEANFILES += src/web/page.c
 
 page_files = $(addprefix src/web/page/, index.html icon.svg style.css api.js charts.js \
-	connection.js dom.js main.js message.js overview.js search.js trail.js words.js)
+	connection.js dom.js main.js message.js overview.js panels.js search.js trail.js words.js)
 EXTRA_DIST += $(page_files)
 
 src/web/page.c: src/util/embed.sh $(page_files)

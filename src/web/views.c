@@ -78,6 +78,47 @@ static void put_files(GString *out, const Facts *facts)
     json_put_close(out, ']');
 }
 
+static void put_panel_row(GString *out, const Panel *panel, const PanelRow *row)
+{
+    json_put_open(out, NULL, '{');
+    json_put_text(out, "subject", row->subject);
+    json_put_open(out, "values", '{');
+    for (unsigned i = 0; i < panel->column_count; i++) {
+        if (row->values[i] == PANEL_NO_VALUE)
+            continue;
+        if (panel->columns[i].kind == READING_COUNT)
+            json_put_count(out, panel->columns[i].name, (uint64_t)row->values[i]);
+        else
+            json_put_time(out, panel->columns[i].name, row->values[i]);
+    }
+    json_put_close(out, '}');
+    json_put_close(out, '}');
+}
+
+static void put_panel(GString *out, const Panel *panel)
+{
+    static const char *const kind_names[] = {
+        [READING_COUNT] = "count",
+        [READING_TIME] = "time",
+        [READING_DURATION] = "duration",
+    };
+    json_put_open(out, NULL, '{');
+    json_put_text(out, "topic", panel->topic);
+    json_put_open(out, "columns", '[');
+    for (unsigned i = 0; i < panel->column_count; i++) {
+        json_put_open(out, NULL, '{');
+        json_put_text(out, "name", panel->columns[i].name);
+        json_put_text(out, "kind", kind_names[panel->columns[i].kind]);
+        json_put_close(out, '}');
+    }
+    json_put_close(out, ']');
+    json_put_open(out, "rows", '[');
+    for (unsigned i = 0; i < panel->rows->len; i++)
+        put_panel_row(out, panel, &g_array_index(panel->rows, PanelRow, i));
+    json_put_close(out, ']');
+    json_put_close(out, '}');
+}
+
 static void put_log(GString *out, const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, LOG_NAME, NULL);
@@ -103,6 +144,10 @@ static void show_connection(Call *call)
     json_put_text(call->out, "url", facts->url);
     json_put_count(call->out, "freeBytes", facts->free_bytes);
     put_files(call->out, facts);
+    json_put_open(call->out, "panels", '[');
+    for (unsigned i = 0; facts->panels && i < facts->panels->len; i++)
+        put_panel(call->out, &g_array_index(facts->panels, Panel, i));
+    json_put_close(call->out, ']');
     put_log(call->out, facts->path);
     charts_put_backlog(call->desk->charts, facts, call->out);
     charts_put_throughput(call->desk->charts, facts->path, minutes * MINUTE, call->out);
@@ -119,6 +164,7 @@ static void put_hit(GString *out, const char *key, const Hit *hit, unsigned dept
     json_put_text(out, "patient", hit->patient);
     json_put_text(out, "destination", hit->destination);
     json_put_text(out, "fate", fate_name(hit->fate));
+    json_put_flag(out, "isHandedOver", hit->is_handed_over);
     json_put_text(out, "reason", hit->reason);
     json_put_count(out, "tries", hit->tries);
     json_put_count(out, "copies", hit->onward_count);

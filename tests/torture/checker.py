@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from harness.messages import split
 
 OUTPUTS = ("sent", "response", "update")
-LASTING_STATE = {"alerts", "journal", "held", "notice", "tray"}
+LASTING_STATE = {"alerts", "journal", "held", "notice", "readings", "tray"}
 
 
 class Broken(AssertionError):

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "queue/queue.h"
+#include "report/trace.h"
 #include "spool/recovery.h"
 #include "util/locked.h"
 
@@ -232,6 +233,20 @@ TEST(pending_outcomes_may_come_in_any_order_and_after_a_restart)
     expect_file("response/a.hl7", "1,2,3,");
     expect_file("request/a.hl7", NULL);
     ck_assert_str_eq(rig.runs->str, "3,");
+}
+
+TEST(a_search_tells_what_is_handed_over_from_what_is_answered)
+{
+    unit_write(SETTINGS_NAME, "Label: A\nType: MLLP\nURL: mllp://127.0.0.1:2575\n", -1);
+    set_up(VERDICT_PENDING, 10);
+    drop(2);
+    bring_home("2");
+    g_autoptr(Trail) trail =
+        trace_search((const char *[]){unit_folder(), NULL}, &(Query){.text = "", .limit = 9});
+    ck_assert_uint_eq(trail->hits->len, 2);
+    const Hit *first = trail->hits->pdata[0], *second = trail->hits->pdata[1];
+    ck_assert(first->ordinal == 1 && first->fate == FATE_WAITING && first->is_handed_over);
+    ck_assert(second->fate == FATE_ACCEPTED && !second->is_handed_over);
 }
 
 TEST(the_tray_gets_the_outcomes_of_what_it_handed_over)

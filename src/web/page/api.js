@@ -33,6 +33,7 @@
  * @property {string} patient
  * @property {string} destination
  * @property {"waiting" | "accepted" | "rejected" | "unknown"} fate
+ * @property {boolean} isHandedOver It waits only for its outcome.
  * @property {string} reason
  * @property {number} tries
  * @property {number} copies That a route made of it.

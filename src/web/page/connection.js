@@ -2,6 +2,7 @@
 import { get, post, sentenceOf } from "./api.js";
 import { backlogChart, legend, throughputChart } from "./charts.js";
 import { button, byId, card, el, fill, link, note, select, small, table, tile } from "./dom.js";
+import { panelCard } from "./panels.js";
 import { messageLink } from "./trail.js";
 import {
   ago, capitalized, count, counted, duration, nameOf, roleOf, stateBadge, troubleOf,
@@ -106,6 +107,7 @@ export function connectionView(path) {
   const top = el("div", { class: "row spread" }), summary = el("div", { class: "tiles" });
   const trouble = el("div"), outcome = el("div", { role: "status" });
   const throughput = el("div"), backlog = el("div"), held = el("div"), rejected = el("div");
+  const panels = el("div", { class: "stack" });
   const log = el("div", { class: "log", tabindex: 0, role: "region", "aria-label": "Log" });
   const minutes = select("Period", { "Last hour": "1", "Last day": "24", "Last week": "168" });
   const causes = causesCard(path);
@@ -135,6 +137,8 @@ export function connectionView(path) {
     fill(trouble,
       note(connection.health === "broken" ? "broken" : "look", troubleOf(connection, data.now)));
     fill(summary, ...tiles(connection, data));
+    fill(panels, ...data.panels.map(
+      (/** @type {import("./panels.js").Panel} */ panel) => panelCard(panel, data.now)));
     fill(throughput, throughputChart(data.throughput, throughput.clientWidth),
       legend({ accepted: "Accepted", rejected: "Rejected" },
         `per ${duration(data.throughput[1].time - data.throughput[0].time)}`));
@@ -148,7 +152,7 @@ export function connectionView(path) {
   }
 
   minutes.addEventListener("change", () => dispatchEvent(new Event("stale")));
-  const nodes = [top, outcome, trouble, summary,
+  const nodes = [top, outcome, trouble, summary, panels,
     el("div", { class: "pair" }, card("Throughput", throughput, minutes),
       card("Backlog", backlog)),
     causes.node,

@@ -67,7 +67,8 @@ export const troubleOf = (connection, now) => [
 ].filter(Boolean).join(" · ");
 
 /** @param {import("./api.js").Hit} hit */
-export function fateBadge({ fate, reason, copies }) {
+export function fateBadge({ fate, reason, copies, isHandedOver }) {
+  if (isHandedOver) return badge(fate, "Handed over, waiting for the outcome");
   if (fate === "unknown") return badge("look", "Unknown");
   if (fate === "accepted" && copies) return badge(fate, "Passed on");
   if (fate === "accepted" && reason) return badge("look", "Accepted with a warning");
