@@ -69,7 +69,7 @@ static void *work(void *data)
         const char *path = round->paths->pdata[index];
         g_autoptr(Settings) settings = settings_load(path);
         bool well = check_settings(path, settings, round->connect, report);
-        if (settings->faults->len == 0 && *settings->receiving.access.address)
+        if (settings->faults->len == 0 && *settings_port(settings)->address)
             round->listeners[index] = g_steal_pointer(&settings);
         hand_in(round, index, report, well);
     }

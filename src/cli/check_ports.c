@@ -11,18 +11,25 @@ static bool covers(Host wildcard, Host host)
             wildcard.s6_addr32[3] == INADDR_ANY);
 }
 
-static bool get_along(const SourceOptions *first, const SourceOptions *second, GError **error)
+/* A Type that is called speaks the protocol of the Source that has its name. */
+static const char *protocol_of(const Settings *settings)
 {
-    const Access *one = &first->access, *other = &second->access;
+    const SourceOptions *options = &settings->receiving;
+    return options->line->called_at ? options->line->transport->name : options->source->name;
+}
+
+static bool get_along(const Settings *first, const Settings *second, GError **error)
+{
+    const Access *one = settings_port(first), *other = settings_port(second);
     Address ours, theirs;
     if (!address_parse(one->address, &ours, NULL) ||
         !address_parse(other->address, &theirs, NULL) || ours.port != theirs.port)
         return true;
     if (IN6_ARE_ADDR_EQUAL(&ours.host, &theirs.host))
-        return first->source == second->source
+        return g_str_equal(protocol_of(first), protocol_of(second))
                    ? port_can_share(one, other, error)
                    : fail(error, "another folder listens on %s for %s; choose another port",
-                          one->address, second->source->name);
+                          one->address, protocol_of(second));
     return !(covers(ours.host, theirs.host) || covers(theirs.host, ours.host)) ||
            fail(error,
                 "another folder listens on %s, which overlaps %s; give both the same Listen, or "
@@ -32,14 +39,14 @@ static bool get_along(const SourceOptions *first, const SourceOptions *second, G
 
 static bool check_against_earlier(const GPtrArray *listeners, unsigned index, GString *report)
 {
-    const SourceOptions *one = &((const Settings *)listeners->pdata[index])->receiving;
+    const Settings *one = listeners->pdata[index];
     for (unsigned i = 0; i < index; i++) {
-        const SourceOptions *other = &((const Settings *)listeners->pdata[i])->receiving;
+        const Settings *other = listeners->pdata[i];
         g_autoptr(GError) error = NULL;
         if (get_along(one, other, &error))
             continue;
-        check_say(report, "%s: %s (the other is %s)", one->line->folder, error->message,
-                  other->line->folder);
+        check_say(report, "%s: %s (the other is %s)", one->receiving.line->folder, error->message,
+                  other->receiving.line->folder);
         return false;
     }
     return true;

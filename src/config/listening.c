@@ -52,8 +52,21 @@ bool listening_read_certificate(const Sketch *first, const char **key, GError **
     return access->certificate != NULL;
 }
 
+static const size_t strings[] = {
+    offsetof(Access, address),          offsetof(Access, user_id),  offsetof(Access, password),
+    offsetof(Access, certificate_path), offsetof(Access, key_path),
+};
+
+void listening_init(Access *access)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        G_STRUCT_MEMBER(char *, access, strings[i]) = g_strdup("");
+}
+
 void listening_clear(Access *access)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+        secret_free(G_STRUCT_MEMBER(char *, access, strings[i]));
     g_clear_pointer(&access->allowed, g_array_unref);
     g_clear_pointer(&access->certificate, certificate_free);
     sk_X509_pop_free(g_steal_pointer(&access->authorities), X509_free);

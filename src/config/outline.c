@@ -24,12 +24,14 @@ char *outline_way(const Settings *settings)
         end = "an inbox";
     else if (settings->treatment.routes)
         end = "routes to other folders";
+    else if (*settings->calls.address)
+        end = "waits to be called";
     return g_strconcat(source ? source : "", source && *end ? ", " : "", end, NULL);
 }
 
 char *outline_server_warning(const Settings *settings)
 {
-    const Certificate *certificate = settings->receiving.access.certificate;
+    const Certificate *certificate = settings_port(settings)->certificate;
     Validity validity;
     return certificate && validity_read(certificate->x509, &validity)
                ? validity_warning(validity, "server")

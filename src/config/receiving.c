@@ -7,12 +7,6 @@
 #include "config/values.h"
 
 #define UNUSED G_GNUC_UNUSED
-#define AT(member) offsetof(SourceOptions, member)
-
-static const size_t strings[] = {
-    AT(access.address),          AT(access.user_id),  AT(access.password),
-    AT(access.certificate_path), AT(access.key_path), AT(url),
-};
 
 bool field_source(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
@@ -54,17 +48,23 @@ bool field_max_waiting(UNUSED Sketch *sketch, Span value, void *field, GError **
     return true;
 }
 
-void receiving_init(SourceOptions *options)
+void receiving_init(Settings *settings)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        G_STRUCT_MEMBER(char *, options, strings[i]) = g_strdup("");
+    listening_init(&settings->receiving.access);
+    listening_init(&settings->calls);
+    settings->receiving.url = g_strdup("");
 }
 
-void receiving_clear(SourceOptions *options)
+void receiving_clear(Settings *settings)
 {
-    listening_clear(&options->access);
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        secret_free(G_STRUCT_MEMBER(char *, options, strings[i]));
+    listening_clear(&settings->receiving.access);
+    listening_clear(&settings->calls);
+    secret_free(settings->receiving.url);
+}
+
+static bool is_of_access(const Key *key)
+{
+    return key->offset - offsetof(Settings, receiving.access) < sizeof(Access);
 }
 
 static void refuse_keys_without_source(const Sketch *first)
@@ -73,11 +73,26 @@ static void refuse_keys_without_source(const Sketch *first)
     for (unsigned i = 0; i < entries->len; i++) {
         const Entry *entry = &g_array_index(entries, Entry, i);
         const Key *key = entry->key->file_for ? entry->key->file_for : entry->key;
-        if (key->flags & KEY_NEEDS_SOURCE && entry->value.length > 0)
+        if (key->flags & KEY_NEEDS_SOURCE && entry->value.length > 0 &&
+            !(first->destination->called_at && is_of_access(key)))
             findings_add(first->settings->faults, entry->line,
                          "%s has no effect without a source; add a line such as \"Source: MLLP\"",
                          entry->key->name);
     }
+}
+
+static bool check_port(const Sketch *first, const char **key, GError **error)
+{
+    *key = "Listen";
+    if (first->trust.confined)
+        return fail(error, "others can change this config, so it may not open a port; give it and "
+                           "its folder to root or smm's user, and let nobody else write to them");
+    if (!listening_read_certificate(first, key, error))
+        return false;
+    g_autofree char *warning = outline_server_warning(first->settings);
+    if (warning)
+        findings_add(first->settings->warnings, block_get(first->block, *key)->line, "%s", warning);
+    return true;
 }
 
 static bool check_listener(const Sketch *first, const char **key, GError **error)
@@ -87,14 +102,8 @@ static bool check_listener(const Sketch *first, const char **key, GError **error
     if (!options->source->open)
         return fail(error, "Source: %s fetches its messages, and does not listen; remove Listen",
                     options->source->name);
-    if (first->trust.confined)
-        return fail(error, "others can change this config, so it may not open a port; give it and "
-                           "its folder to root or smm's user, and let nobody else write to them");
-    if (!listening_read_certificate(first, key, error))
+    if (!check_port(first, key, error))
         return false;
-    g_autofree char *warning = outline_server_warning(first->settings);
-    if (warning)
-        findings_add(first->settings->warnings, block_get(first->block, *key)->line, "%s", warning);
     *key = "Schedule";
     if (block_get(first->block, *key))
         return fail(error, "a listener takes messages as they come; remove Schedule");
@@ -118,6 +127,41 @@ static bool check_poller(const Sketch *first, const char **key, GError **error)
            timetable_parse(span_of(source->default_time), &first->settings->timetable, error);
 }
 
+static bool check_calls(const Sketch *first, const char **key, GError **error)
+{
+    const SourceOptions *options = &first->settings->receiving;
+    const Source *source = options->source;
+    *key = "Source";
+    if (source && (source->open || *options->url))
+        return fail(error,
+                    "without a URL, Type: %s takes Listen and the Source login for itself; put "
+                    "Source: %s in another folder, with a route to this one",
+                    first->destination->transport->name, source->name);
+    return check_port(first, key, error);
+}
+
+/* With no URL, a Type that can be called has the keys of a listener to itself. */
+static void give_port_to_transport(const Sketch *first)
+{
+    Settings *settings = first->settings;
+    Destination *to = first->destination;
+    Access *access = &settings->receiving.access;
+    if (!to->transport || !to->transport->can_be_called || *to->url || !*access->address)
+        return;
+    const char *key = NULL;
+    g_autoptr(GError) error = NULL;
+    if (settings->faults->len == 0 && !check_calls(first, &key, &error)) {
+        const Entry *entry = block_get(first->block, key);
+        findings_add(settings->faults, entry ? entry->line : first->block->line, "%s",
+                     error->message);
+    }
+    Access unset = settings->calls;
+    settings->calls = *access;
+    *access = unset;
+    settings->calls.is_fetched_from = true;
+    to->called_at = &settings->calls;
+}
+
 void receiving_check(const Sketch *first)
 {
     Settings *settings = first->settings;
@@ -125,6 +169,8 @@ void receiving_check(const Sketch *first)
     options->format = settings->format;
     options->max_message_size = settings->max_message_size;
     options->line = first->destination;
+    options->has_schedule = block_get(first->block, "Schedule");
+    give_port_to_transport(first);
     const Entry *source = block_get(first->block, "Source");
     if (!source || word_is(source->value, "none"))
         refuse_keys_without_source(first);

@@ -8,8 +8,8 @@ FieldParser field_reply;       /* bool: whether it is the destination's */
 FieldParser field_timetable;   /* Timetable */
 FieldParser field_max_waiting; /* uint64_t */
 
-void receiving_init(SourceOptions *options);
-void receiving_clear(SourceOptions *options);
+void receiving_init(Settings *settings);
+void receiving_clear(Settings *settings);
 
 /* Completes the options from the first block, and lists what is wrong with them. */
 void receiving_check(const Sketch *first);

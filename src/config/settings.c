@@ -75,6 +75,8 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
     for (unsigned i = 0; i < sketchs->len; i++) {
         Destination *destination = ((Sketch *)sketchs->pdata[i])->destination;
         destination->format = settings->format;
+        destination->charset = settings->charset;
+        destination->has_stylesheet = block_get(((Sketch *)sketchs->pdata[i])->block, "Stylesheet");
         g_free(destination->folder);
         destination->folder = g_strdup(first->trust.folder);
     }
@@ -122,7 +124,7 @@ Settings *settings_load(const char *folder)
     g_autoptr(GPtrArray) sketchs = g_ptr_array_new_with_free_func((GDestroyNotify)sketch_free);
     Sketch *first = sketch_new(settings, (Trust){.folder = folder});
     g_ptr_array_add(sketchs, first);
-    receiving_init(&settings->receiving);
+    receiving_init(settings);
     sketch_apply_defaults(first, KEY_OF_FOLDER);
 
     g_autoptr(GError) error = NULL;
@@ -155,7 +157,7 @@ void settings_free(Settings *settings)
     g_free(settings->charset);
     g_array_unref(settings->retry_schedule);
     g_clear_pointer(&settings->hours.blocked, g_array_unref);
-    receiving_clear(&settings->receiving);
+    receiving_clear(settings);
     treating_clear(&settings->treatment);
     g_ptr_array_unref(settings->destinations);
     g_ptr_array_unref(settings->identities);
@@ -168,6 +170,11 @@ bool settings_make_an_inbox(const Settings *settings)
     const GPtrArray *destinations = settings->destinations;
     return destinations->len > 0 &&
            ((const Destination *)destinations->pdata[0])->transport == &inbox_transport;
+}
+
+const Access *settings_port(const Settings *settings)
+{
+    return *settings->calls.address ? &settings->calls : &settings->receiving.access;
 }
 
 bool settings_outdated(const Settings *settings)

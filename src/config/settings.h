@@ -46,6 +46,7 @@ typedef struct {
     int64_t keep; /* 0 for ever */
     TraceLevel trace;
 
+    Access calls; /* the keys of a listener, if they are for the Type and not for the Source */
     SourceOptions receiving;
     Timetable timetable;      /* `Schedule`, for a source that polls */
     int64_t duplicate_window; /* 0 for none */
@@ -65,6 +66,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_free)
 
 /* Whether requests are for another program to take. */
 bool settings_make_an_inbox(const Settings *settings);
+
+/* The keys of its listener, be that the Source or the Type. The address is empty if it has none. */
+const Access *settings_port(const Settings *settings);
 
 /* Whether the config, or a file that it names, has changed, come or gone. A stat for each. */
 bool settings_outdated(const Settings *settings);

@@ -60,7 +60,8 @@ static bool share_an_authority(const Access *one, const Access *other)
 bool access_can_tell_apart(const Access *one, const Access *other)
 {
     Login login = {span_of(other->user_id), span_of(other->password)};
-    return (*other->user_id && !access_allows_login(one, login)) ||
+    return one->is_fetched_from != other->is_fetched_from ||
+           (*other->user_id && !access_allows_login(one, login)) ||
            (one->authorities && other->authorities && !share_an_authority(one, other)) ||
            (one->allowed && other->allowed && !networks_overlap(one->allowed, other->allowed));
 }

@@ -16,6 +16,8 @@ typedef struct {
     char *key_path;
     Certificate *certificate;     /* the server's; with it, the port speaks only TLS */
     STACK_OF(X509) * authorities; /* of client certificates */
+
+    bool is_fetched_from; /* callers come to be given messages, and not to bring them */
 } Access;
 
 /* For the `check` of a source that listens: says what is wrong or unsafe. `*key` names the config

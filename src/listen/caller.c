@@ -8,6 +8,7 @@ struct Caller {
     uint64_t trusted_by; /* the serial of the last tenant that its certificate satisfied */
     char *subject;       /* of that certificate */
     const char *name;
+    bool fetches;
 };
 
 static unsigned callers;
@@ -121,6 +122,10 @@ static char *misfit(Caller *caller, const Tenant *tenant, SSL *tls, const Login 
 {
     if (login && !access_allows_login(tenant->access, *login))
         return g_strdup(login->user_id.length ? "wrong user id or password" : "it gave no user id");
+    if (login && caller->fetches != tenant->access->is_fetched_from)
+        return g_strdup(caller->fetches
+                            ? "it calls to fetch messages, and this folder receives them"
+                            : "it calls to bring messages, and this folder sends them");
     const char *doubt = distrust(caller, tenant, tls);
     return doubt ? g_strconcat("Client CA File does not vouch for it: ", doubt, NULL) : NULL;
 }
@@ -149,6 +154,11 @@ static Tenant *find_tenant(Caller *caller, SSL *tls, const Login *login)
         if (causes->pdata[i])
             log_refusal(caller, tenants->pdata[i], causes->pdata[i]);
     return found;
+}
+
+void caller_note_fetching(Caller *caller)
+{
+    caller->fetches = true;
 }
 
 bool caller_is_known(Caller *caller, SSL *tls)

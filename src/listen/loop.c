@@ -4,6 +4,7 @@
 #include "util/clock.h"
 
 #include <errno.h>
+#include <event2/thread.h>
 
 typedef struct {
     LoopTask task;
@@ -45,7 +46,7 @@ static void dismantle(void)
 
 static bool start(GError **error)
 {
-    base = event_base_new();
+    base = evthread_use_pthreads() == 0 ? event_base_new() : NULL;
     if (!base)
         return fail_errno(error, "cannot start an event loop");
     doorbell = event_new(base, -1, 0, run_errands, NULL);

@@ -61,6 +61,9 @@ SSL *port_tls_new(Port *port);
 Caller *caller_new(Port *port, int fd);
 void caller_free(Caller *caller);
 
+/* Has caller_choose() choose among the folders that are fetched from. */
+void caller_note_fetching(Caller *caller);
+
 /* Whether caller_choose() can succeed with the right login. `tls` is NULL on a plain port, and has
  * otherwise finished its handshake. A refusal has been logged. */
 bool caller_is_known(Caller *caller, SSL *tls);

@@ -29,6 +29,7 @@ struct Wire {
     GString *unwritten; /* NULL if there is none */
     size_t written;     /* of that */
     const char *failure;
+    WireCarrier carrier; /* zeroed if there is none */
 };
 
 static void watch(struct event *event, bool wanted)
@@ -64,15 +65,30 @@ static ssize_t tls_result(Wire *wire, int count)
     return FAILED;
 }
 
+static ssize_t write_some(Wire *wire, Span bytes)
+{
+    if (wire->carrier.send)
+        return plain_result(wire, wire->carrier.send(wire->carrier.data, bytes));
+    if (wire->tls)
+        return tls_result(wire, SSL_write(wire->tls, bytes.data, (int)MIN(bytes.length, INT_MAX)));
+    return plain_result(wire, send(wire->fd, bytes.data, bytes.length, 0));
+}
+
+static ssize_t read_some(Wire *wire, char *room, size_t size)
+{
+    if (wire->carrier.receive)
+        return plain_result(wire, wire->carrier.receive(wire->carrier.data, room, size));
+    if (wire->tls)
+        return tls_result(wire, SSL_read(wire->tls, room, (int)size));
+    return plain_result(wire, recv(wire->fd, room, size, 0));
+}
+
 /* Returns how much the socket took. */
 static size_t put(Wire *wire, Span bytes)
 {
     size_t done = 0;
     while (done < bytes.length) {
-        int size = (int)MIN(bytes.length - done, INT_MAX);
-        ssize_t count =
-            wire->tls ? tls_result(wire, SSL_write(wire->tls, bytes.data + done, size))
-                      : plain_result(wire, send(wire->fd, bytes.data + done, (size_t)size, 0));
+        ssize_t count = write_some(wire, (Span){bytes.data + done, bytes.length - done});
         if (count == 0)
             wire->failure = g_strerror(EPIPE);
         if (count <= 0)
@@ -103,8 +119,10 @@ static void shake_hands(Wire *wire)
 static void take(Wire *wire)
 {
     char bytes[READ_SIZE];
-    ssize_t count = wire->tls ? tls_result(wire, SSL_read(wire->tls, bytes, sizeof bytes))
-                              : plain_result(wire, recv(wire->fd, bytes, sizeof bytes, 0));
+    ssize_t count = read_some(wire, bytes, sizeof bytes);
+    /* A library may keep back what the socket will not announce. */
+    if (count > 0 && wire->carrier.receive)
+        event_active(wire->readable, EV_READ, 0);
     if (count == 0) {
         wire->peer_ended = true;
         event_del(wire->readable);
@@ -167,6 +185,13 @@ Wire *wire_new(int fd, SSL *tls, const WireHandlers *handlers, void *owner)
     return wire;
 }
 
+Wire *wire_new_carried(int fd, WireCarrier carrier, const WireHandlers *handlers, void *owner)
+{
+    Wire *wire = wire_new(fd, NULL, handlers, owner);
+    wire->carrier = carrier;
+    return wire;
+}
+
 void wire_free(Wire *wire)
 {
     event_free(wire->readable);
@@ -174,7 +199,10 @@ void wire_free(Wire *wire)
     g_clear_pointer(&wire->opening, event_free);
     g_clear_pointer(&wire->unwritten, string_free);
     SSL_free(wire->tls);
-    close(wire->fd);
+    if (wire->carrier.close)
+        wire->carrier.close(wire->carrier.data);
+    else
+        close(wire->fd);
     g_free(wire);
 }
 

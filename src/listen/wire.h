@@ -22,6 +22,16 @@ typedef struct {
  * state. The handshake may take HANDSHAKE_TIME. */
 Wire *wire_new(int fd, SSL *tls, const WireHandlers *handlers, void *owner);
 
+/* For a socket that a library reads and writes. The first two act as send(2) and recv(2). */
+typedef struct {
+    ssize_t (*send)(void *data, Span bytes);
+    ssize_t (*receive)(void *data, char *room, size_t size);
+    void (*close)(void *data);
+    void *data;
+} WireCarrier;
+
+Wire *wire_new_carried(int fd, WireCarrier carrier, const WireHandlers *handlers, void *owner);
+
 /* Closes it, dropping what is unwritten. */
 void wire_free(Wire *wire);
 

@@ -350,6 +350,12 @@ static Orders orders_for(Connection *connection)
     };
 }
 
+static void summon(void *connection)
+{
+    connection_nudge(connection, NUDGE_RETRY);
+    wake(connection);
+}
+
 static void attach(Connection *connection)
 {
     const Settings *settings = connection->settings.current;
@@ -357,7 +363,8 @@ static void attach(Connection *connection)
         connection->mode == SERVE_WISHES || must_wait(connection, &connection->destination))
         return;
     g_autoptr(GError) error = NULL;
-    if (!lanes_attach(connection->queue.lanes, settings->destinations->pdata[0], &error))
+    if (!lanes_attach(connection->queue.lanes, settings->destinations->pdata[0],
+                      (Summons){summon, connection}, &error))
         suffer_failure(connection,
                        &(Outcome){.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message});
     connection->unattached = error != NULL;
@@ -596,6 +603,8 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
     nudges |= connection->deferred;
     connection->deferred = 0;
     work(connection, nudges);
+    if (!bell_peek(&connection->bell))
+        lanes_rest(connection->queue.lanes);
     Report report = report_of(connection);
     if (connection->stopping)
         sign_off(connection);

@@ -79,11 +79,11 @@ void lanes_set_repeats(Lanes *lanes, Repeats repeats)
     lanes->repeats = repeats;
 }
 
-bool lanes_attach(Lanes *lanes, const Destination *destination, GError **error)
+bool lanes_attach(Lanes *lanes, const Destination *destination, Summons summons, GError **error)
 {
     if (lanes->attached || !destination->transport->attach)
         return true;
-    lanes->shared = destination->transport->attach(destination, lanes->log, error);
+    lanes->shared = destination->transport->attach(destination, lanes->log, summons, error);
     lanes->attached = lanes->shared ? destination : NULL;
     return lanes->attached;
 }
@@ -94,6 +94,19 @@ void lanes_detach(Lanes *lanes)
     if (lanes->attached)
         lanes->attached->transport->detach(g_steal_pointer(&lanes->shared));
     lanes->attached = NULL;
+}
+
+void lanes_rest(Lanes *lanes)
+{
+    if (lanes->attached && lanes->attached->transport->rest)
+        lanes->attached->transport->rest(lanes->shared);
+}
+
+static bool start_over(void *data, const char *reason)
+{
+    Lanes *lanes = data;
+    window_give_up(lanes->window, lanes->attached, reason);
+    return window_keep(lanes->window);
 }
 
 static SessionOptions options_for(Lanes *lanes, const Destination *destination)
@@ -139,6 +152,7 @@ static Session *borrow_session(Lanes *lanes, const Destination *destination)
     g_mutex_unlock(&lanes->lock);
     SessionOptions options = options_for(lanes, destination);
     options.meanwhile = read_ahead;
+    options.start_over = start_over;
     options.data = lanes;
     return session ? session : destination->transport->open(&options);
 }

@@ -163,8 +163,11 @@ static void review_door(Reception *reception, const Queue *queue, ReceptionOrder
 static void end_poll(Reception *reception, const Queue *queue, const Settings *settings)
 {
     Outcome failure = {0};
-    if (!door_end_poll(reception->door, &failure))
+    if (!door_end_poll(reception->door, &failure)) {
+        if (door_poll_works(reception->door))
+            get_over(reception, queue->spool.log);
         return;
+    }
     reception->polling = false;
     if (failure.verdict != VERDICT_NONE) {
         const GArray *steps = settings->retry_schedule;

@@ -124,8 +124,11 @@ bool door_store(Door *door, const Consignment *consignments, size_t count,
     }
     bool stored = door_deposit(
         door, (Deposit){offers, count, bookmarks, bookmark_count, .may_be_lost = false}, error);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (offers[i].is_repeat && consignments[i].found_repeat)
+            *consignments[i].found_repeat = true;
         offer_clear(&offers[i]);
+    }
     return stored;
 }
 
@@ -239,9 +242,21 @@ static void *run_poll(void *data)
 bool door_start_poll(Door *door, GError **error)
 {
     door->poll_ended = false;
+    door->poll_works = false;
     door->poller = g_thread_try_new("poller", run_poll, door, NULL);
     return door->poller ||
            fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+}
+
+void door_note_success(Door *door)
+{
+    door->poll_works = true;
+    wake_keeper(door);
+}
+
+bool door_poll_works(const Door *door)
+{
+    return door->poll_works;
 }
 
 bool door_end_poll(Door *door, Outcome *failure)

@@ -34,6 +34,7 @@ typedef struct {
      * home is a Debt, with that id and `answer`. */
     Span lasting_id;
     bool outcome_goes_home;
+    bool *found_repeat; /* is set if it was stored before; may be NULL */
 
     bool is_unusable; /* it becomes a held file, whatever it holds; the source logs why */
 } Consignment;
@@ -90,6 +91,9 @@ bool door_is_drained(const Door *door);
 /* For a poller's poll(2): readable once outcomes were filed, or the door has opened, shut or begun
  * to close. Read its 8 bytes before you look. -1 if there is no descriptor to be had. */
 int door_signal(Door *door);
+
+/* For a poller that stays: says that the failure of its last run is over. */
+void door_note_success(Door *door);
 
 /* With `run --once`, a poller must return when there is nothing more to fetch. */
 bool door_is_for_one_run(const Door *door);

@@ -29,5 +29,8 @@ char *door_review(Door *door, bool may_open, uint64_t passed, int64_t *due_at);
 /* Starts a run of a source that polls. */
 bool door_start_poll(Door *door, GError **error) MUST_CHECK;
 
+/* Whether the run has called door_note_success(). */
+bool door_poll_works(const Door *door);
+
 /* Whether the run has ended, in which case `failure` is set if it failed. */
 bool door_end_poll(Door *door, Outcome *failure);

@@ -26,6 +26,7 @@ struct Door {
 
     GThread *poller;
     atomic_bool poll_ended;
+    atomic_bool poll_works;
     Outcome poll_failure;
 };
 

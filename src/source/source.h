@@ -22,6 +22,7 @@ typedef struct {
      * certificate. */
     char *url;
     const Destination *line;
+    bool has_schedule; /* the config has that key */
 } SourceOptions;
 
 struct Source {

@@ -21,6 +21,17 @@ bool line_is_address(const char *text, const char *const *schemes)
            curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK;
 }
 
+bool line_has_port(const char *text)
+{
+    CURLU *url = curl_url();
+    char *port = NULL;
+    bool found = curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK &&
+                 curl_url_get(url, CURLUPART_PORT, &port, 0) == CURLUE_OK && strcmp(port, "0") != 0;
+    curl_free(port);
+    curl_url_cleanup(url);
+    return found;
+}
+
 static bool is_proxy(const char *text)
 {
     static const char *const schemes[] = {"http",   "https",   "socks4", "socks4a",

@@ -21,6 +21,7 @@ typedef struct {
 
 /* Whether `text` is scheme://host..., with one of `schemes`: in lower case, ending with NULL. */
 bool line_is_address(const char *text, const char *const *schemes);
+bool line_has_port(const char *text);
 
 /* Checks the proxy and the TLS files, as Transport.check does. */
 bool line_check(const Destination *destination, const char **key, GError **error);

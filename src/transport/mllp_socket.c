@@ -11,17 +11,6 @@
 /* The Java SMM writes http://. It ignores the s of https://, but whoever typed it wants TLS. */
 static const char *const schemes[] = {"mllp", "mllps", "http", "https", NULL};
 
-static bool has_port(const char *text)
-{
-    CURLU *url = curl_url();
-    char *port = NULL;
-    bool found = curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME) == CURLUE_OK &&
-                 curl_url_get(url, CURLUPART_PORT, &port, 0) == CURLUE_OK && strcmp(port, "0") != 0;
-    curl_free(port);
-    curl_url_cleanup(url);
-    return found;
-}
-
 bool mllp_socket_check(const Destination *destination, const char **key, GError **error)
 {
     *key = "URL";
@@ -30,7 +19,7 @@ bool mllp_socket_check(const Destination *destination, const char **key, GError 
                            "MLLP; " URL_FORM);
     if (!line_is_address(destination->url, schemes))
         return fail(error, "the URL is not an address for MLLP; " URL_FORM);
-    if (!has_port(destination->url))
+    if (!line_has_port(destination->url))
         return fail(error, "the URL has no port; ask the registry for it, and " URL_FORM);
     return line_check(destination, key, error);
 }

@@ -3,6 +3,7 @@
 
 #include "format/format.h"
 #include "format/outcome.h"
+#include "listen/access.h"
 #include "util/readings.h"
 
 #include <stdatomic.h>
@@ -59,6 +60,9 @@ typedef struct {
     char *label;
     char *folder;         /* the connection's real path */
     const Format *format; /* of the folder; a stylesheet may give a message another */
+    const char *charset;  /* of the folder */
+    bool has_stylesheet;
+    const Access *called_at; /* if it waits to be called, and has no URL; otherwise NULL */
     char *url;
     char *user_id;
     char *password;
@@ -112,6 +116,10 @@ typedef struct {
 
     /* If not NULL, called before a wait for the destination: time that would otherwise be idle. */
     void (*meanwhile)(void *data);
+
+    /* For `deliver`, on learning that the other end has forgotten what is pending. If it returns
+     * true, all that will be sent again first: leave the parcels untried. */
+    bool (*start_over)(void *data, const char *reason);
     void *data;
 
     void *shared;       /* what the transport's `attach` gave; NULL for `contact` */
@@ -157,11 +165,18 @@ typedef struct {
     ParcelId oldest; /* that is pending */
 } Homecoming;
 
+/* Has a folder try now, whatever its retry schedule says. Any thread may call; it never blocks. */
+typedef struct {
+    void (*call)(void *data);
+    void *data;
+} Summons;
+
 struct Transport {
     const char *name;    /* the value of `Type` */
     const void *dialect; /* the transport's own, for rows that share their functions */
     size_t batch_size;   /* the default for `Batch Size`; if it is 1, no other is allowed */
     bool gives_no_reply;
+    bool can_be_called; /* with `Listen` in place of `URL` */
 
     bool (*carries)(const Format *format); /* NULL if it carries any */
 
@@ -183,8 +198,9 @@ struct Transport {
 
     /* For one that needs something for as long as its settings are in force, such as a port on
      * which to be called. If `attach` gives NULL, that is a set-up problem. May both be NULL. */
-    void *(*attach)(const Destination *destination, Log *log, GError **error);
+    void *(*attach)(const Destination *destination, Log *log, Summons summons, GError **error);
     void (*detach)(void *shared);
+    void (*rest)(void *shared); /* the folder has done all that it can for now; may be NULL */
 
     /* Goes as far towards the destination as it can without giving it a message. */
     Contact (*contact)(Session *session);

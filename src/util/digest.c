@@ -16,3 +16,12 @@ Digest digest_of(Span first, Span second)
     EVP_MD_CTX_free(context);
     return digest;
 }
+
+Digest digest_of_one(Span bytes)
+{
+    Digest digest;
+    if (!EVP_Digest(bytes.data, bytes.length, (unsigned char *)digest.bytes, NULL, EVP_sha256(),
+                    NULL))
+        g_error("OpenSSL cannot compute SHA-256");
+    return digest;
+}

@@ -10,6 +10,8 @@ typedef struct {
 /* Of two things together. Where the first ends counts too. */
 Digest digest_of(Span first, Span second);
 
+Digest digest_of_one(Span bytes);
+
 static inline Span span_of_digest(const Digest *digest)
 {
     return (Span){digest->bytes, sizeof digest->bytes};
