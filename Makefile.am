@@ -25,6 +25,7 @@ include src/format/local.mk
 include src/database/local.mk
 include src/tray/local.mk
 include src/listen/local.mk
+include src/link/local.mk
 include src/transport/local.mk
 include src/transform/local.mk
 include src/config/local.mk

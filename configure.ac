@@ -17,7 +17,8 @@ AC_ARG_ENABLE([werror],
 AC_SUBST([WERROR_CFLAGS])
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 libcurl >= 7.81 openssl >= 3.0 libxml-2.0 zlib
-  libevent >= 2.1 libevent_openssl libevent_pthreads jansson sqlite3 >= 3.35 libxslt libexslt])
+  libevent >= 2.1 libevent_openssl libevent_pthreads jansson sqlite3 >= 3.35 libxslt libexslt
+  libzstd])
 
 AC_ARG_WITH([gmime],
   [AS_HELP_STRING([--without-gmime], [leave out Source: MAIL (default: in, if GMime is found)])])

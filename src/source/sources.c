@@ -2,10 +2,11 @@
 
 #include "source/counter.h"
 #include "source/framed_sources.h"
+#include "source/link_source.h"
 #include "source/mail_source.h"
 
 static const Source *const sources[] = {
-    &mllp_source, &tcp_source, &http_source, &soap_source, &mail_source,
+    &mllp_source, &tcp_source, &http_source, &soap_source, &mail_source, &link_source,
 };
 
 const Source *source_at(size_t index)

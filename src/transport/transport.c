@@ -1,6 +1,7 @@
 #include "transport/transport.h"
 
 #include "format/hl7_format.h"
+#include "transport/link.h"
 #include "transport/mllp.h"
 #include "transport/post.h"
 #include "transport/route.h"
@@ -32,9 +33,9 @@ void transports_init(void)
 
 const Transport *transport_at(size_t index)
 {
-    static const Transport *const others[] = {&post_transport, &raw_transport,
-                                              &mllp_transport, &soap_document_transport,
-                                              &mail_transport, &route_transport};
+    static const Transport *const others[] = {
+        &post_transport, &raw_transport,   &mllp_transport, &soap_document_transport,
+        &mail_transport, &route_transport, &link_transport};
     if (index < soap_transport_count)
         return &soap_transports[index];
     index -= soap_transport_count;
