@@ -37,6 +37,8 @@ static void add_fact(GString *out, const char *name, const char *value)
 
 static const char *fate_in_words(const Hit *hit)
 {
+    if (hit->is_handed_over)
+        return "handed over, waiting for the outcome";
     if (hit_is_kept_back(hit))
         return "kept back";
     return hit->fate == FATE_ACCEPTED && hit->onward_count > 0 ? "passed on" : fate_name(hit->fate);

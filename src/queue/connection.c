@@ -85,11 +85,13 @@ Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
     connection->log = log_new();
     log_set_waker(connection->log, wake, connection);
     queue_init(&connection->queue, connection->log, &connection->bell, connection->arrivals);
+    readings_set_waker(connection->queue.readings, wake, connection);
     return connection;
 }
 
 void connection_free(Connection *connection)
 {
+    readings_set_waker(connection->queue.readings, NULL, NULL);
     queue_clear(&connection->queue);
     settings_watch_clear(&connection->settings);
     setback_clear(&connection->destination);
@@ -348,6 +350,12 @@ static Orders orders_for(Connection *connection)
     };
 }
 
+static void summon(void *connection)
+{
+    connection_nudge(connection, NUDGE_RETRY);
+    wake(connection);
+}
+
 static void attach(Connection *connection)
 {
     const Settings *settings = connection->settings.current;
@@ -355,7 +363,8 @@ static void attach(Connection *connection)
         connection->mode == SERVE_WISHES || must_wait(connection, &connection->destination))
         return;
     g_autoptr(GError) error = NULL;
-    if (!lanes_attach(connection->queue.lanes, settings->destinations->pdata[0], &error))
+    if (!lanes_attach(connection->queue.lanes, settings->destinations->pdata[0],
+                      (Summons){summon, connection}, &error))
         suffer_failure(connection,
                        &(Outcome){.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message});
     connection->unattached = error != NULL;
@@ -446,6 +455,7 @@ static int64_t next_step_at(const Connection *connection)
     if (connection->settings_ready && !connection->queue.shift)
         return 0;
     time = sooner(sooner(time, connection->duty.changes_at), connection->reception.due_at);
+    time = sooner(time, herald_due_at(&connection->herald, connection->queue.readings));
     if (connection->mode == SERVE_FOR_EVER)
         time = sooner(sooner(time, connection->destination.retry_at), connection->disk.retry_at);
     return sooner(time, connection->settings.due_at);
@@ -593,6 +603,8 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
     nudges |= connection->deferred;
     connection->deferred = 0;
     work(connection, nudges);
+    if (!bell_peek(&connection->bell))
+        lanes_rest(connection->queue.lanes);
     Report report = report_of(connection);
     if (connection->stopping)
         sign_off(connection);

@@ -67,7 +67,8 @@ export const troubleOf = (connection, now) => [
 ].filter(Boolean).join(" · ");
 
 /** @param {import("./api.js").Hit} hit */
-export function fateBadge({ fate, reason, copies, keptBack }) {
+export function fateBadge({ fate, reason, copies, keptBack, isHandedOver }) {
+  if (isHandedOver) return badge(fate, "Handed over, waiting for the outcome");
   if (keptBack) return badge(fate, "Kept back");
   if (fate === "unknown") return badge("look", "Unknown");
   if (fate === "accepted" && copies) return badge(fate, "Passed on");
