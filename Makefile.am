@@ -36,6 +36,7 @@ include src/alert/local.mk
 include src/web/local.mk
 include src/cli/local.mk
 include contrib/local.mk
+include samples/local.mk
 include tests/local.mk
 include tests/bench/local.mk
 include tests/torture/local.mk

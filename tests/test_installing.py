@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from harness.folder import PASSWORD
 from harness.messages import vxu
-from harness.process import ALL_ACCEPTED
+from harness.process import ALL_ACCEPTED, Process
 from harness.shared import CHECKOUT
 
 PREFIX = os.environ.get("SMM_PREFIX")
@@ -82,3 +82,12 @@ if DEB:
 
     def test_an_upgrade_keeps_an_edited_smm_ini(prefix):
         assert (prefix.parent / "DEBIAN/conffiles").read_text() == "/etc/smm/smm.ini\n"
+
+
+@pytest.mark.parametrize("name", ["bridge", "waterways"])
+def test_an_example_runs_with_the_installed_smm(prefix, scratch, name):
+    script = prefix / "share/doc/smm/examples" / name / "run"
+    example = Process([script], {"SMM": "", "TMPDIR": str(scratch)}, cwd=scratch).wait()
+    if "on Debian or Ubuntu, install" in example.stderr:
+        pytest.skip(example.stderr)
+    assert (example.status, example.stderr) == (0, "")
