@@ -1,28 +1,15 @@
 """Folders that listen, and senders that reach them over loopback."""
 
-import itertools
 import os
 import socket
 import ssl
 
 from .folder import Folder
+from .ports import free_port
 from .waiting import DEADLINE, wait_until
-
-# Below the kernel's range for outgoing connections, and in a stretch of this worker's own.
-_ports = itertools.cycle(range(10000 + os.getpid() % 220 * 100, 10100 + os.getpid() % 220 * 100))
 
 NO_DESTINATION = dict.fromkeys(
     ["Type", "URL", "User Id", "Password", "Facility Id", "CA File", "Retry Schedule"])
-
-
-def free_port():
-    for port in _ports:
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-                return port
-            except OSError:
-                continue
 
 
 def is_listening(port):

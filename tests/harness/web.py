@@ -11,14 +11,10 @@ from .messages import vxu
 from .process import Smm
 from .registry import Registry
 from .replies import accept, reject
+from .ports import free_port
 from .waiting import DEADLINE, wait_until
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Site:

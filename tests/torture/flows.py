@@ -6,12 +6,12 @@ adds its senders. Each Root is served by an smm of its own.
 
 import contextlib
 import re
-import socket
 
 from harness.dovecot import Mailbox
 from harness.folder import Folder
 from harness.messages import ack, control_id_of, split, vxu
 from harness.mllp import MllpRegistry
+from harness.ports import free_port
 from harness.senders import NO_DESTINATION
 
 from .flow_checker import End, check_flow, check_nothing_is_left, check_reasons, missing
@@ -97,16 +97,9 @@ class Flow:
         routes = {"Type": "ROUTE", "Routes": "".join(f"\n+ {line}" for line in lines)}
         return self.folder(name, NO_DESTINATION | BRISK | settings | routes, root)
 
-    def reserve_port(self):
-        """While smm is down, no other test may take its port and get what the senders bring."""
-        holder = self.cleanup.enter_context(socket.socket())
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]
-
     def listening(self, source, new_sender):
         """The settings of a folder to which two such senders come."""
-        port = self.reserve_port()
+        port = free_port()
         self.senders += [new_sender(port), new_sender(port)]
         window = "1h" if self.screened else None
         return {"Source": source, "Listen": f"127.0.0.1:{port}", "Duplicate Window": window}
@@ -229,7 +222,7 @@ class Relay(Flow):
 
     def build(self):
         self.roots.append(Root(self.roots[0].path.with_name("other")))
-        address = f"127.0.0.1:{self.reserve_port()}"
+        address = f"127.0.0.1:{free_port()}"
         self.inbox("in", {"Source": "MLLP", "Listen": address, "Duplicate Window": "1h"}, root=1)
         self.near = self.folder("out", {"Type": "MLLP", "URL": f"mllp://{address}"})
         self.senders.append(Dropper(self.near))
