@@ -6,12 +6,6 @@
 
 typedef struct Input Input;
 
-/* NULL gives the empty span. */
-static inline Span span_of_bytes(GBytes *bytes)
-{
-    return bytes ? (Span){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)} : span_of("");
-}
-
 /* `path` if it is absolute, and otherwise its place in `folder`. */
 char *inputs_full_path(const char *folder, const char *path);
 

@@ -6,7 +6,7 @@ static bool give(void *data, ParcelId id, Outcome *outcome)
 {
     Collector *collector = data;
     return window_resolve(collector->window, collector->options.destination, id, outcome,
-                          &collector->repeats);
+                          collector->repeats);
 }
 
 static void give_up(void *data, const char *reason)
@@ -42,7 +42,7 @@ static void *run(void *data)
 }
 
 bool collector_start(Collector *collector, Window *window, Bell *bell, SessionOptions options,
-                     Repeats repeats, GError **error)
+                     Repeats *repeats, GError **error)
 {
     if (options.destination != collector->options.destination)
         collector_close_session(collector);

@@ -10,14 +10,14 @@ typedef struct {
     atomic_bool cancelled;
     Window *window;
     Bell *bell;
-    Repeats repeats;
+    Repeats *repeats;
     SessionOptions options;
     Session *session;
 } Collector;
 
 /* It runs until nothing is pending, and then rings the bell. `options` lacks only `cancelled`. */
 bool collector_start(Collector *collector, Window *window, Bell *bell, SessionOptions options,
-                     Repeats repeats, GError **error) MUST_CHECK;
+                     Repeats *repeats, GError **error) MUST_CHECK;
 bool collector_is_running(Collector *collector);
 void collector_cancel(Collector *collector);
 

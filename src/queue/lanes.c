@@ -74,9 +74,9 @@ void lanes_set_trace(Lanes *lanes, Trace *trace)
     lanes->trace = trace;
 }
 
-void lanes_set_repeats(Lanes *lanes, Repeats repeats)
+Repeats *lanes_repeats(Lanes *lanes)
 {
-    lanes->repeats = repeats;
+    return &lanes->repeats;
 }
 
 bool lanes_attach(Lanes *lanes, const Destination *destination, Summons summons, GError **error)
@@ -125,7 +125,7 @@ bool lanes_collect(Lanes *lanes, Window *window, GError **error)
         return true;
     const Destination *destination = window_oldest_pending(window, &oldest);
     return !destination || collector_start(&lanes->collector, window, lanes->bell,
-                                           options_for(lanes, destination), lanes->repeats, error);
+                                           options_for(lanes, destination), &lanes->repeats, error);
 }
 
 bool lanes_are_collecting(Lanes *lanes)

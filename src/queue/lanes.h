@@ -17,8 +17,8 @@ void lanes_free(Lanes *lanes);
 /* Takes over the trace, which may be NULL. No lane may be running. */
 void lanes_set_trace(Lanes *lanes, Trace *trace);
 
-/* No lane may be running. */
-void lanes_set_repeats(Lanes *lanes, Repeats repeats);
+/* Its settings may change only while no lane is running. */
+Repeats *lanes_repeats(Lanes *lanes);
 
 /* Starts a lane, which starts more as it needs them. None may be running. */
 bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;

@@ -125,8 +125,10 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
                      queue->tray};
         lanes_set_trace(queue->lanes,
                         trace_new(orders->settings, &queue->spool.folder, queue->spool.log));
-        lanes_set_repeats(queue->lanes, (Repeats){queue->tray, orders->settings->duplicate_window,
-                                                  queue->spool.log});
+        Repeats *repeats = lanes_repeats(queue->lanes);
+        repeats->tray = queue->tray;
+        repeats->window = orders->settings->duplicate_window;
+        repeats->log = queue->spool.log;
         queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace,
                                  orders->skip);
     }

@@ -2,10 +2,11 @@
 
 #include "transport/parcel.h"
 #include "util/digest.h"
+#include "util/locked.h"
 
 #define ON_PURPOSE "resend"
 
-static bool applies(const Repeats *repeats, const Delivery *delivery)
+static bool applies(Repeats *repeats, const Delivery *delivery)
 {
     return repeats->window > 0 && !(delivery->job->flags & JOB_IS_SCREENED);
 }
@@ -17,12 +18,21 @@ static Digest key_of(const Delivery *delivery)
                      span_of_string(delivery->copy.part->text));
 }
 
+static bool recall(Repeats *repeats, const Digest *key, GString *value)
+{
+    g_autoptr(GBytes) wanted = g_bytes_new_static(key, sizeof *key);
+    LOCKED(repeats);
+    GBytes *unsaved = repeats->unsaved ? g_hash_table_lookup(repeats->unsaved, wanted) : NULL;
+    if (unsaved)
+        string_append_span(value, span_of_bytes(unsaved));
+    return unsaved || tray_read_bookmark(repeats->tray, span_of_digest(key), value, NULL);
+}
+
 /* If the tray cannot be read, the message is sent: better twice than never. */
-static bool answer_again(const Repeats *repeats, Delivery *delivery, const Digest *key)
+static bool answer_again(Repeats *repeats, Delivery *delivery, const Digest *key)
 {
     g_autoptr(GString) value = g_string_new(NULL);
-    if (strcasestr(delivery->job->name, ON_PURPOSE) ||
-        !tray_read_bookmark(repeats->tray, span_of_digest(key), value, NULL) ||
+    if (strcasestr(delivery->job->name, ON_PURPOSE) || !recall(repeats, key, value) ||
         value->len < sizeof(ParcelId))
         return false;
     /* It finds itself if a crash came before its outcome was noted. */
@@ -40,7 +50,7 @@ static bool answer_again(const Repeats *repeats, Delivery *delivery, const Diges
     return true;
 }
 
-void repeats_screen(const Repeats *repeats, GPtrArray *run, GPtrArray *parcels)
+void repeats_screen(Repeats *repeats, GPtrArray *run, GPtrArray *parcels)
 {
     g_autoptr(GHashTable) keys = NULL;
     for (unsigned i = 0; i < run->len; i++) {
@@ -59,7 +69,7 @@ void repeats_screen(const Repeats *repeats, GPtrArray *run, GPtrArray *parcels)
     }
 }
 
-void repeats_remember_one(const Repeats *repeats, const Delivery *delivery, const Outcome *outcome)
+void repeats_remember_one(Repeats *repeats, const Delivery *delivery, const Outcome *outcome)
 {
     if (!applies(repeats, delivery) || outcome->verdict != VERDICT_ACCEPTED ||
         !outcome->transmitted)
@@ -68,15 +78,34 @@ void repeats_remember_one(const Repeats *repeats, const Delivery *delivery, cons
     ParcelId original = parcel_id(&delivery->parcel);
     g_autoptr(GString) value = g_string_new_len((const char *)&original, sizeof original);
     string_append_span(value, span_of_string(outcome->response));
-    Bookmark bookmark = {span_of_digest(&key), span_of_string(value), repeats->window};
-    g_autoptr(GError) error = NULL;
-    if (!tray_store(repeats->tray,
-                    (Deposit){.bookmarks = &bookmark, .bookmark_count = 1, .may_be_lost = true},
-                    &error))
-        log_line(repeats->log, "%s, so a repeat would not be noticed", error->message);
+    LOCKED(repeats);
+    if (!repeats->unsaved)
+        repeats->unsaved =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                                  (GDestroyNotify)g_bytes_unref);
+    g_hash_table_insert(repeats->unsaved, g_bytes_new(&key, sizeof key),
+                        g_string_free_to_bytes(g_steal_pointer(&value)));
 }
 
-void repeats_remember(const Repeats *repeats, GPtrArray *run)
+void repeats_save(Repeats *repeats)
+{
+    LOCKED(repeats);
+    g_autoptr(GHashTable) unsaved = g_steal_pointer(&repeats->unsaved);
+    if (!unsaved)
+        return;
+    g_autofree Bookmark *bookmarks = g_new(Bookmark, g_hash_table_size(unsaved));
+    Deposit deposit = {.bookmarks = bookmarks};
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, unsaved);
+    for (void *key, *value; g_hash_table_iter_next(&entries, &key, &value);)
+        bookmarks[deposit.bookmark_count++] =
+            (Bookmark){span_of_bytes(key), span_of_bytes(value), repeats->window};
+    g_autoptr(GError) error = NULL;
+    if (!tray_store(repeats->tray, deposit, &error))
+        log_line(repeats->log, "%s, so a repeat might not be noticed", error->message);
+}
+
+void repeats_remember(Repeats *repeats, GPtrArray *run)
 {
     for (unsigned i = 0; i < run->len; i++) {
         const Delivery *delivery = run->pdata[i];

@@ -43,6 +43,7 @@ Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell 
 
 void shift_free(Shift *shift)
 {
+    repeats_save(lanes_repeats(shift->lanes));
     clerk_free(shift->clerk);
     window_free(shift->window);
     g_free(shift);
@@ -84,8 +85,9 @@ static bool file_outcomes(Shift *shift, GError **error)
 {
     int64_t start = g_get_monotonic_time();
     GQueue done = G_QUEUE_INIT;
-    bool filed =
-        window_collect(shift->window, &done, error) && clerk_file(shift->clerk, &done, error);
+    bool filed = window_collect(shift->window, &done, error);
+    repeats_save(lanes_repeats(shift->lanes));
+    filed = filed && clerk_file(shift->clerk, &done, error);
     window_discard(shift->window, &done);
     shift->time_filing += g_get_monotonic_time() - start;
     return filed;

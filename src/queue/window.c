@@ -542,7 +542,7 @@ static bool resolve_unread(Window *window, const Destination *from, ParcelId id,
 }
 
 bool window_resolve(Window *window, const Destination *from, ParcelId id, Outcome *outcome,
-                    const Repeats *repeats)
+                    Repeats *repeats)
 {
     LOCKED(window);
     outcome->transmitted = true;

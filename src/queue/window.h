@@ -40,7 +40,7 @@ const Destination *window_oldest_pending(Window *window, ParcelId *id);
 
 /* As the members of a Homecoming. */
 bool window_resolve(Window *window, const Destination *from, ParcelId id, Outcome *outcome,
-                    const Repeats *repeats);
+                    Repeats *repeats);
 void window_give_up(Window *window, const Destination *from, const char *reason);
 bool window_keep(Window *window);
 

@@ -122,8 +122,7 @@ bool door_store(Door *door, const Consignment *consignments, size_t count,
             door_make_offer(door, &consignments[i],
                             g_string_new_len(content.data, (gssize)content.length), &ids[i], NULL);
     }
-    bool stored = door_deposit(
-        door, (Deposit){offers, count, bookmarks, bookmark_count, .may_be_lost = false}, error);
+    bool stored = door_deposit(door, (Deposit){offers, count, bookmarks, bookmark_count}, error);
     for (size_t i = 0; i < count; i++) {
         if (offers[i].is_repeat && consignments[i].found_repeat)
             *consignments[i].found_repeat = true;

@@ -26,9 +26,8 @@ static bool read_piece(const Pieces *pieces, uint64_t number, GString *value, GE
 /* What a power cut takes is sent again, so no piece is worth a sync. */
 static bool save(const Pieces *pieces, const Bookmark *bookmarks, size_t count, GError **error)
 {
-    return tray_store(
-        door_tray(pieces->door),
-        (Deposit){.bookmarks = bookmarks, .bookmark_count = count, .may_be_lost = true}, error);
+    return tray_store(door_tray(pieces->door),
+                      (Deposit){.bookmarks = bookmarks, .bookmark_count = count}, error);
 }
 
 void pieces_forget(Pieces *pieces, GArray *bookmarks, GStringChunk *keys)

@@ -47,8 +47,7 @@ static bool save_marks(Tray *tray, const Mark *stored, const Mark *sent, GError 
     if (sent)
         put_mark(value, sent);
     Bookmark bookmark = {span_of(BOOKMARK), span_of_string(value), 0};
-    return tray_store(
-        tray, (Deposit){.bookmarks = &bookmark, .bookmark_count = 1, .may_be_lost = !sent}, error);
+    return tray_store(tray, (Deposit){.bookmarks = &bookmark, .bookmark_count = 1}, error);
 }
 
 /* A mark is on disk before it is sent, and is used again until it is known to have arrived; so no

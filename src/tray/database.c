@@ -9,7 +9,6 @@
 
 #define VERSION 1
 #define LONGEST_WAIT_FOR_ANOTHER_PROCESS_MS 5000
-#define PAGES_BETWEEN_CHECKPOINTS 1000
 
 /* doc/spool.md describes these. */
 static const char tables[] =
@@ -33,7 +32,6 @@ struct Database {
     sqlite3 *file;
     GHashTable *statements; /* by the address of their text */
     GError *failure;
-    bool durable;
 };
 
 static bool check(Database *database, int result)
@@ -122,11 +120,8 @@ GString *rows_copy(Rows *rows, int column)
     return bytes.length > 0 ? g_string_new_len(bytes.data, (gssize)bytes.length) : NULL;
 }
 
-void database_begin(Database *database, bool durable)
+void database_begin(Database *database)
 {
-    if (durable != database->durable)
-        execute(database, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
-    database->durable = durable;
     database_run(database, "BEGIN IMMEDIATE", "");
 }
 
@@ -185,28 +180,16 @@ static int64_t version_of(Database *database)
 static void create_tables(Database *database)
 {
     execute(database, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
-    database_begin(database, true);
+    database_begin(database);
     if (rows_number(database_run(database, "SELECT count(*) FROM sqlite_master", ""), 0) > 0)
         return;
     execute(database, tables);
     database_run(database, "INSERT INTO floor VALUES (?)", "n", g_get_real_time());
 }
 
-/* SQLite's own checkpoints hide their failures. After a commit that is not durable, one may be a
- * failed sync of the WAL, and recovery would drop all that is committed behind the gap. */
-static int after_commit(void *data, sqlite3 *file, const char *name, int pages)
-{
-    Database *database = data;
-    int result = pages < PAGES_BETWEEN_CHECKPOINTS ? SQLITE_OK : sqlite3_wal_checkpoint(file, name);
-    if (!database->durable && result != SQLITE_BUSY)
-        check(database, result);
-    return SQLITE_OK;
-}
-
 static bool make_ready(Database *database, GError **error)
 {
     database_distrust(database->file);
-    sqlite3_wal_hook(database->file, after_commit, database);
     sqlite3_busy_timeout(database->file, LONGEST_WAIT_FOR_ANOTHER_PROCESS_MS);
     execute(database, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                       "PRAGMA cache_size = -2048; PRAGMA journal_size_limit = 8388608;"
@@ -234,7 +217,6 @@ Database *database_open(const char *folder, GError **error)
         return NULL;
     Database *database = g_new0(Database, 1);
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    database->durable = true;
     g_autofree char *path = g_build_filename(folder, TRAY_PATH, NULL);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW;
     check(database, sqlite3_open_v2(path, &database->file, flags, NULL));
@@ -249,8 +231,7 @@ void database_close(Database *database)
     /* Free pages still hold the messages that were taken. */
     if (!database_has_moved(database))
         execute(database, "PRAGMA incremental_vacuum");
-    /* A failed sync may have lost earlier commits that were not durable. Closing would copy their
-     * remains from the WAL unchecked, whereas the next opening goes by its checksums. */
+    /* Closing would copy from the WAL unchecked, whereas the next opening goes by its checksums. */
     if (database->failure && database->file)
         sqlite3_db_config(database->file, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true, NULL);
     g_hash_table_unref(database->statements);

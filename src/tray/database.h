@@ -24,8 +24,9 @@ void database_distrust(struct sqlite3 *file);
 /* Whether its name now leads to another file, or to none. */
 bool database_has_moved(Database *database);
 
-/* A transaction that is not `durable` may be undone by a power cut, until a later one is. */
-void database_begin(Database *database, bool durable);
+/* Every commit is synced: were one not, a later sync that failed could lose it from the middle of
+ * the WAL, unknown to other processes. */
+void database_begin(Database *database);
 
 /* Commits the transaction, if there is one. If anything has failed, close the database. */
 bool database_finish(Database *database, GError **error) MUST_CHECK;

@@ -202,7 +202,7 @@ static bool store(Tray *tray, Deposit deposit, GError **error)
     if (!database)
         return false;
     int64_t now = g_get_real_time();
-    database_begin(database, !deposit.may_be_lost);
+    database_begin(database);
     uint64_t first = next_number(database);
     uint64_t next = first;
     for (size_t i = 0; i < deposit.count; i++) {
@@ -326,7 +326,7 @@ bool tray_discard(Tray *tray, uint64_t taken, GError **error)
     Database *database = use(tray, error);
     if (!database)
         return false;
-    database_begin(database, false);
+    database_begin(database);
     uint64_t next = next_number(database);
     if (taken < next &&
         database_run(database, "SELECT 1 FROM bundles WHERE number <= ?", "n", taken)) {
@@ -343,7 +343,7 @@ bool tray_add_outcomes(Tray *tray, const GArray *outcomes, GError **error)
     LOCKED(tray);
     if (!use(tray, error))
         return false;
-    database_begin(tray->database, true);
+    database_begin(tray->database);
     for (unsigned i = 0; i < outcomes->len; i++)
         receipt_add_outcome(tray->database, &g_array_index(outcomes, NumberedOutcome, i));
     return finish(tray, error);
@@ -378,14 +378,13 @@ GArray *tray_read_debts(Tray *tray, const char *sender, uint64_t after, uint64_t
     return finish(tray, error) ? g_steal_pointer(&debts) : NULL;
 }
 
-/* If a power cut undoes this, an outcome goes home twice, which does no harm. */
 bool tray_settle_debts(Tray *tray, const char *sender, const uint64_t *numbers, size_t count,
                        GError **error)
 {
     LOCKED(tray);
     if (!use(tray, error))
         return false;
-    database_begin(tray->database, false);
+    database_begin(tray->database);
     int64_t now = g_get_real_time();
     for (size_t i = 0; i < count; i++)
         receipt_settle(tray->database, sender, numbers[i], now);

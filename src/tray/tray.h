@@ -56,7 +56,6 @@ typedef struct {
     size_t count;
     const Bookmark *bookmarks;
     size_t bookmark_count;
-    bool may_be_lost; /* in a power cut, which spares the sync */
 } Deposit;
 
 /* All or none. */

@@ -25,6 +25,11 @@ static inline Span span_of_string(const GString *text)
     return text ? (Span){text->str, text->len} : (Span){"", 0};
 }
 
+static inline Span span_of_bytes(GBytes *bytes)
+{
+    return bytes ? (Span){g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)} : span_of(NULL);
+}
+
 static inline bool span_equal(Span a, Span b)
 {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
