@@ -1,5 +1,6 @@
 """Walks through the web page in Chromium, with markup in every text that comes from outside."""
 
+import contextlib
 import os
 import shutil
 
@@ -9,6 +10,7 @@ from harness.folder import Folder
 from harness.hub import new_inbox, new_router
 from harness.messages import vxu
 from harness.readings import leave_readings
+from harness.sites import Sites
 from harness.waiting import wait_until
 from harness.web import MARKUP, Site, busy_site
 
@@ -147,3 +149,18 @@ def test_readings_are_a_table_for_each_topic(browser, smm, root, registry):
         "orders", "3 h ago", "in 4 h", "120", "45 s", MARKUP, "–", "–", "0", "–", 'a"b', "7"]
     browser.driver.set_window_size(400, 800)
     assert browser.fits() and browser.driver.get_log("browser") == []
+
+
+def test_what_a_link_has_taken_reads_as_handed_over(browser, smm, scratch, new_registry):
+    sites = Sites(smm, scratch, new_registry(listening=False))
+    with contextlib.closing(sites.line):
+        sites.receiver.start()
+        site = Site(sites.sender.path.parent).start(smm)
+        sites.sender.drop("a.hl7", vxu("M1"))
+        wait_until(lambda: smm.run("find", "M1", sites.sender.path).stdout.startswith(
+            "handed over, waiting for the outcome since "))
+        browser.driver.get(f"{site.url}#token={site.token}")
+        browser.press("Search")
+        browser.shows("h1", "Search")
+        browser.type("M1\n")
+        browser.shows("td .badge", "Handed over, waiting for the outcome")
