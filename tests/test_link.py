@@ -131,7 +131,7 @@ def test_a_restored_sender_is_noticed_and_its_new_messages_are_no_repeats(new_si
             sites.sender.restore()
     assert registry.control_ids == ["M1", "M2", "M3"]
     assert sites.sender.log.count(SENDER_BEHIND) == 1
-    wait_until(lambda: sites.receiver.log.count(SENDER_BEHIND) == 1)
+    assert sites.receiver.last_log().count(SENDER_BEHIND) == 1
 
 
 def leave_pending(sites, smm, *messages):
@@ -169,7 +169,7 @@ def test_a_wiped_receiver_is_sent_again_what_had_no_outcome(new_sites, smm, regi
     assert sites.sender.once() == ALL_ACCEPTED
     assert registry.messages == vxus(2) + newer
     assert RECEIVER_BEHIND in sites.sender.log
-    wait_until(lambda: RECEIVER_BEHIND in sites.receiver.log)
+    assert RECEIVER_BEHIND in sites.receiver.last_log()
 
 
 @either_dials
@@ -211,7 +211,7 @@ def test_a_damaged_packet_is_refused_whole_and_sent_again(new_sites, registry, s
     sites.start().sender.wait_until_sent("a.hl7")
     assert registry.messages == vxus(5)
     for end in [sites.sender, sites.receiver]:
-        wait_until(lambda: "a packet is damaged: its checksum is wrong" in end.log)
+        assert "a packet is damaged: its checksum is wrong" in end.last_log()
 
 
 @either_dials
@@ -223,7 +223,8 @@ def test_a_mismatch_is_a_setup_problem_that_names_both(new_sites, sender_dials, 
     sites.sender.drop("a.hl7", vxu("M1"))
     sites.start().sender.wait_for_marker("smm-has-setup-problem")
     cause = f"sending folder has {key}: {ours}, and the receiving folder has {key}: {theirs}"
-    wait_until(lambda: cause in sites.sender.log and cause in sites.receiver.log)
+    sites.caller.wait_for_marker("smm-has-setup-problem")
+    assert cause in sites.caller.last_log() and cause in sites.listener.last_log()
     assert sites.receiver.received == []
 
 
@@ -236,7 +237,7 @@ def test_a_wrong_password_is_a_setup_problem(new_sites, smm):
     assert checked.status == SETUP_PROBLEM and "check User Id, Password" in checked.stdout
     sites.sender.drop("a.hl7", vxu("M1"))
     assert sites.sender.once() == SETUP_PROBLEM
-    wait_until(lambda: "wrong user id or password" in sites.receiver.log)
+    assert "wrong user id or password" in sites.receiver.last_log()
     assert sites.receiver.received == []
 
 

@@ -26,6 +26,7 @@ typedef struct {
     Packet packet;
     GPtrArray *contents;
     GPtrArray *names;
+    bool went_out;
     Footing footing;
     Mark receivers_mark;
 } Shipment;
@@ -166,6 +167,7 @@ static bool ship(Channel *channel, void *data)
         return true;
     g_autoptr(GString) body = packet_write(&shipment->packet);
     channel_send(channel, FRAME_PACKET, span_of_string(body));
+    shipment->went_out = true;
     g_autoptr(LinkFrame) reply = await_reply(shipment->options, channel);
     if (!reply)
         return false;
@@ -223,6 +225,17 @@ static Shipment shipment_of(const SessionOptions *options, Tray *tray, Parcel *c
     return shipment;
 }
 
+/* Whoever skips one of these must hear that it may have been stored. */
+static void fail_shipment(const Shipment *shipment, Outcome *failure)
+{
+    bool may_be_stored = shipment->went_out && failure->verdict == VERDICT_TRY_LATER;
+    for (unsigned i = 0; i < (may_be_stored ? shipment->packet.items->len : 1); i++) {
+        outcome_set(&shipment->parcels[i]->outcome, failure->verdict, "%s", failure->reason);
+        shipment->parcels[i]->outcome.transmitted = may_be_stored;
+    }
+    outcome_clear(failure);
+}
+
 /* Returns whether the next may follow. */
 static bool dispatch(Shipment *shipment)
 {
@@ -232,7 +245,7 @@ static bool dispatch(Shipment *shipment)
     if (!choose_marks(shipment->tray, &shipment->packet, &error))
         outcome_set(&failure, VERDICT_TRY_LATER, "%s", error->message);
     if (error || !tether_use(options, ship, shipment, &failure)) {
-        shipment->parcels[0]->outcome = failure;
+        fail_shipment(shipment, &failure);
         return false;
     }
     if (is_rejected(shipment))

@@ -188,6 +188,10 @@ static bool is_superseded(Tether *tether, const Channel *channel)
 bool tether_use(const SessionOptions *options, ChannelWork work, void *data, Outcome *failure)
 {
     Tether *tether = options->shared;
+    if (!tether) {
+        outcome_set(failure, VERDICT_TRY_LATER, "the link has not started yet");
+        return false;
+    }
     while (failure->verdict == VERDICT_NONE) {
         g_autoptr(Channel) channel = get_channel(tether, options->cancelled, failure);
         if (!channel)

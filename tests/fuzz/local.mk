@@ -7,6 +7,7 @@ FUZZ_TARGETS += hl7
 FUZZ_TARGETS += ini
 FUZZ_TARGETS += journal
 FUZZ_TARGETS += key_store
+FUZZ_TARGETS += link
 if WITH_GMIME
 FUZZ_TARGETS += mail
 endif

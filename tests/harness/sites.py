@@ -26,6 +26,11 @@ class Site(Folder):
     def once(self):
         return self._smm.once(self.path.parent).status
 
+    def last_log(self):
+        """Stops its smm, since an idle folder is in no hurry to write its log."""
+        self.process.stop()
+        return self.log
+
     def back_up(self):
         shutil.copytree(self.path, self._copy)
 
