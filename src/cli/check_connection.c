@@ -64,8 +64,9 @@ static char *describe(const Settings *settings, const Destination *to)
     if (to->called_at)
         return g_strdup_printf("%s (%s, called on %s)", to->label, to->transport->name,
                                to->called_at->address);
-    g_autofree char *where =
-        settings->treatment.routes ? describe_targets(to->folder) : value_shown_url(to->url);
+    g_autofree char *where = settings->treatment.routes ? describe_targets(to->folder)
+                             : *to->database            ? g_strdup(to->tables.tables)
+                                                        : value_shown_url(to->url);
     return g_strdup_printf("%s (%s, %s)", to->label, to->transport->name, where);
 }
 

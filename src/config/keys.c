@@ -66,6 +66,12 @@ static const Key rows[] = {
     {"Mail File Name", field_text, DESTINATION(mail.file_name), "{id}{ending}"},
     {"Mail In Body", field_yes_no, DESTINATION(mail.in_body), "no"},
 
+    {"Database", field_database, KEY_SECRET | DESTINATION(database)},
+    {"Table", field_text, DESTINATION(tables.tables)},
+    {"Key", field_text, DESTINATION(tables.key)},
+    {"Site Column", field_text, DESTINATION(tables.site_column)},
+    {"Sending Site", field_text, DESTINATION(tables.site)},
+
     {"Format", field_format, FOLDER(format)},
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},
     {"Max Message Size", field_message_size, FOLDER(max_message_size), "16M"},
@@ -114,10 +120,7 @@ static const Key rows[] = {
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
     UNSUPPORTED("Source Database"),
-    UNSUPPORTED("Database"),
     UNSUPPORTED("Source Table"),
-    UNSUPPORTED("Table"),
-    UNSUPPORTED("Key"),
     UNSUPPORTED("Changed Column"),
     UNSUPPORTED("Audit Table"),
     UNSUPPORTED("Columns"),

@@ -69,6 +69,9 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
     }
     if (block_get(first->block, "Source") && !block_get(first->block, "Type"))
         first->destination->transport = &inbox_transport;
+    const Transport *transport = first->destination->transport;
+    if (transport && transport->format && !block_get(first->block, "Format"))
+        settings->format = transport->format;
     check_hours(settings, blocks->pdata[0]);
     check_blocked_times(settings, blocks->pdata[0]);
     check_trace(settings, blocks->pdata[0]);

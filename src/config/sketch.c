@@ -4,6 +4,7 @@
 #include "config/findings.h"
 #include "config/values.h"
 #include "transform/rules.h"
+#include "transport/sql.h"
 
 #define USUAL_BATCH_BYTES ((size_t)1 << 20)
 #define AT(member) offsetof(Destination, member)
@@ -30,6 +31,11 @@ static const size_t strings[] = {
     AT(mail.to),
     AT(mail.subject),
     AT(mail.file_name),
+    AT(database),
+    AT(tables.tables),
+    AT(tables.key),
+    AT(tables.site_column),
+    AT(tables.site),
 };
 
 void sketch_apply_defaults(Sketch *sketch, KeyFlags owner)
@@ -190,14 +196,25 @@ static bool check_batches(const Sketch *sketch, const char **key, GError **error
     return true;
 }
 
+static bool check_database_keys(const Sketch *sketch, const char **key, GError **error)
+{
+    static const char *const names[] = {"Database", "Table", "Site Column", "Sending Site"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        *key = names[i];
+        if (sketch->destination->transport != &sql_transport && block_get(sketch->block, *key))
+            return fail(error, "%s is only for Type: SQL; remove it, or change Type", *key);
+    }
+    return true;
+}
+
 void sketch_check_transport(const Sketch *sketch)
 {
     const char *key = NULL;
     g_autoptr(GError) error = NULL;
     const Block *block = sketch->block;
     const Destination *to = sketch->destination;
-    if (check_format(sketch, &key, &error) && check_batches(sketch, &key, &error) &&
-        to->transport->check(to, &key, &error))
+    if (check_database_keys(sketch, &key, &error) && check_format(sketch, &key, &error) &&
+        check_batches(sketch, &key, &error) && to->transport->check(to, &key, &error))
         return;
     const Entry *entry = key ? block_get(block, key) : NULL;
     findings_add(sketch->settings->faults, entry ? entry->line : block->line, "%s", error->message);

@@ -125,6 +125,11 @@ const char *db_words(const Db *db)
     return db->last.words;
 }
 
+void db_forget_words(Db *db)
+{
+    db->last.words[0] = '\0';
+}
+
 bool db_run(Db *db, Sql sql, int64_t *changed, GError **error)
 {
     Page page = {0};

@@ -38,6 +38,7 @@ const Dialect *db_dialect(const Db *db);
 /* The database's own words for the last failure. They quote values, so they may go into a rejected
  * file, but never into the log. */
 const char *db_words(const Db *db);
+void db_forget_words(Db *db);
 
 /* Outside a transaction, each statement is one. */
 typedef enum {

@@ -53,10 +53,9 @@ struct Dialect {
 
     const char *blob_type;
     const char *insert_option; /* lets an insert set columns that number themselves */
-    const char *seek;          /* has a transaction find rows by index, whatever the statistics */
 
-    /* A column that says which transaction wrote a row, and a query for this transaction's value of
-     * it. NULL if there is none. */
+    /* A column of the table t that says which transaction wrote a row, and a query for this
+     * transaction's value of it. NULL if there is none. */
     const char *writer_column;
     const char *writer_query;
 };

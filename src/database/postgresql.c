@@ -150,6 +150,7 @@ const Dialect postgresql_dialect = {
              " set_config('IntervalStyle', 'iso_8601', false),"
              " set_config('extra_float_digits', '3', false),"
              " set_config('bytea_output', 'hex', false),"
+             " set_config('plan_cache_mode', 'force_custom_plan', false),"
              " set_config('jit', 'off', false),"
              " CASE current_setting('synchronous_commit') WHEN 'off'"
              " THEN set_config('synchronous_commit', 'local', false) END",
@@ -174,8 +175,6 @@ const Dialect postgresql_dialect = {
     .most_cells = 1 << 18,
     .blob_type = "bytea",
     .insert_option = "OVERRIDING SYSTEM VALUE",
-    .seek = "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off;"
-            " SET LOCAL enable_mergejoin = off",
-    .writer_column = "xmin",
+    .writer_column = "t.xmin",
     .writer_query = "SELECT txid_current() % 4294967296",
 };

@@ -45,6 +45,17 @@ char *sql_unquote(const char *name)
     return g_string_free(bare, false);
 }
 
+bool sql_names_agree(const char *a, const char *b)
+{
+    g_auto(GStrv) first = split_outside_quotes(a, '.'), second = split_outside_quotes(b, '.');
+    for (guint i = g_strv_length(first), j = g_strv_length(second); i > 0 && j > 0;) {
+        g_autofree char *one = sql_unquote(first[--i]), *other = sql_unquote(second[--j]);
+        if (g_ascii_strcasecmp(one, other) != 0)
+            return false;
+    }
+    return *a && *b;
+}
+
 static Column column_from(const Dialect *dialect, const Cell *cells)
 {
     GString *quoted = g_string_new(NULL);

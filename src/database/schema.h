@@ -44,6 +44,10 @@ void sql_append_name(GString *sql, Span name);
 /* Cuts a config's list of names at commas outside double quotes, and trims each. Quotes stay. */
 GStrv sql_split_names(const char *list);
 
+/* Whether two names of tables are the same but for letter case, quotes, or a schema that only one
+ * of them gives. */
+bool sql_names_agree(const char *a, const char *b);
+
 /* A column's name from such a list, without its quotes. */
 char *sql_unquote(const char *name);
 

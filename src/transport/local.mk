@@ -34,6 +34,7 @@ libsmm_a_SOURCES += \
 	%D%/soap_fault.c %D%/soap_fault.h \
 	%D%/soap_reply.c %D%/soap_reply.h \
 	%D%/soap_request.c %D%/soap_request.h \
+	%D%/sql.c %D%/sql.h \
 	%D%/tls.c %D%/tls.h \
 	%D%/transport.c %D%/transport.h \
 	src/util/xml.c src/util/xml.h

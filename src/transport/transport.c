@@ -8,6 +8,7 @@
 #include "transport/smtp.h"
 #include "transport/soap.h"
 #include "transport/soap_document.h"
+#include "transport/sql.h"
 
 #include <curl/curl.h>
 #include <libxml/parser.h>
@@ -35,7 +36,7 @@ const Transport *transport_at(size_t index)
 {
     static const Transport *const others[] = {
         &post_transport, &raw_transport,   &mllp_transport, &soap_document_transport,
-        &mail_transport, &route_transport, &link_transport};
+        &mail_transport, &route_transport, &sql_transport,  &link_transport};
     if (index < soap_transport_count)
         return &soap_transports[index];
     index -= soap_transport_count;

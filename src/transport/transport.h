@@ -1,6 +1,7 @@
 /* The transport table: how messages reach a destination, and what can come of that. */
 #pragma once
 
+#include "database/catalog_options.h"
 #include "format/format.h"
 #include "format/outcome.h"
 #include "listen/access.h"
@@ -72,6 +73,8 @@ typedef struct {
     PostOptions post;
     SoapOptions soap;
     MailOptions mail;
+    char *database; /* an ODBC connection string */
+    CatalogOptions tables;
 
     char *ca_file; /* an absolute path */
     char *proxy;
@@ -179,6 +182,7 @@ struct Transport {
     bool can_be_called; /* with `Listen` in place of `URL` */
 
     bool (*carries)(const Format *format); /* NULL if it carries any */
+    const Format *format;                  /* the default for `Format`, or NULL */
 
     /* Says what is wrong with the settings, without using the network. `*key` names the config
      * key at fault. */

@@ -14,6 +14,7 @@ endif
 FUZZ_TARGETS += mllp
 FUZZ_TARGETS += reply
 FUZZ_TARGETS += request
+FUZZ_TARGETS += row
 FUZZ_TARGETS += rules
 
 FUZZ_SECONDS = 600

@@ -39,6 +39,8 @@ def texts():
     yield envelope("connectivityTest", echoBack="Hello")
     yield "<?xml version='1.0'?><!--a--><a b='>'><![CDATA[</a>]]><?c d?><a/></a>\n"
     yield '{"a":["\\u00e9",-1.5e3,true,null]}\n[\n{}\n]\n'
+    yield ('{"table":"t","op":"upsert","version":1,"site":"s","key":{"a":1},"columns":{"b":{"base64'
+           '":"AA=="},"c":"\\n"},"children":[{"table":"u","by":["a"],"rows":[{"d":null}]}]}')
     for case in json.loads((CHECKOUT / "tests/cases/wire-cases.json").read_bytes())["cases"]:
         yield case["config"].replace("{PORT}", "1")
         yield case["message"]
