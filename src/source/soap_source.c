@@ -23,7 +23,7 @@ typedef struct {
     SoapRequest request;
     CdcCall call;
     HttpAnswer answer;
-} Reading;
+} BodyReading;
 
 static void answer_trouble(const void *data, Trouble trouble, HttpAnswer *answer)
 {
@@ -92,7 +92,7 @@ static void receive(const Visit *visit, const SoapRequest *request, const CdcCal
 
 static void read_request(void *data)
 {
-    Reading *reading = data;
+    BodyReading *reading = data;
     CdcCall *call = &reading->call;
     reading->is_to_store = cdc_read(reading->body, reading->content_type, reading->takes_documents,
                                     &reading->request, call, &reading->answer);
@@ -109,7 +109,7 @@ static void read_request(void *data)
 
 static void serve_request(const Visit *visit, void *data)
 {
-    Reading *reading = data;
+    BodyReading *reading = data;
     if (reading->is_to_store)
         receive(visit, &reading->request, &reading->call);
     else
@@ -119,7 +119,7 @@ static void serve_request(const Visit *visit, void *data)
 
 static void reading_free(void *data)
 {
-    Reading *reading = data;
+    BodyReading *reading = data;
     soap_request_clear(&reading->request);
     cdc_call_clear(&reading->call);
     http_answer_clear(&reading->answer);
@@ -162,10 +162,10 @@ static void serve(const Visit *visit)
         counter_answer(visit, &answer, NULL);
         return;
     }
-    Reading *reading = g_new(Reading, 1);
-    *reading = (Reading){.body = visit->body,
-                         .content_type = https_header(visit->exchange, "Content-Type"),
-                         .takes_documents = counter_takes(visit->counter, &xml_format)};
+    BodyReading *reading = g_new(BodyReading, 1);
+    *reading = (BodyReading){.body = visit->body,
+                             .content_type = https_header(visit->exchange, "Content-Type"),
+                             .takes_documents = counter_takes(visit->counter, &xml_format)};
     counter_study(visit, (Study){read_request, serve_request, reading_free, reading});
 }
 
