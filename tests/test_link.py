@@ -373,7 +373,7 @@ def test_a_slow_outcome_is_no_failure(new_sites, registry):
     ({"Source": "SMM"}, 'a line such as "Source URL: smms://host:port"'),
     ({"Source": "SMM", "Listen": "0.0.0.0:1", "Allow From": "10.0.0.1"}, "needs TLS"),
     ({"Source": "SMM", "Listen": "127.0.0.1:1", "Source URL": "smms://a.example:1"},
-     "either calls or is called"),
+     "remove Source URL"),
     ({"Source": "SMM", "Listen": "127.0.0.1:1", "Source User Id": SITE}, "go together"),
 ])
 def test_check_says_what_makes_no_sense(smm, root, registry, settings, words):

@@ -191,9 +191,6 @@ static bool check(const SourceOptions *options, const char **key, GError **error
     Dialling dialling = dialling_of(options);
     if (!*options->access.address)
         return link_check_dialling(&dialling, "Source URL", key, error);
-    *key = "Source URL";
-    if (*options->url)
-        return fail(error, "a folder either calls or is called; remove Source URL or Listen");
     return switchboard_check(&options->access, key, error);
 }
 
