@@ -163,7 +163,8 @@ def test_a_fleet_shares_a_table_of_another_name(smm, database, new_target):
                         "CREATE TABLE fleet (ship text, id int, n int, PRIMARY KEY (ship, id))",
                         {"Table": f"items -> {schema}.fleet", "Site Column": "ship"})
     assert target.send(smm, change(1, 9, n=1), change(1, 2, site="borea", n=2, ship="aurora"),
-                       change(2, n=3), change(2, 5, "delete", site="borea")) == ALL_ACCEPTED
+                       change(2, n=3), change(3, n=3), change(2, 5, "delete", site="borea"),
+                       change(3, 5, "delete")) == ALL_ACCEPTED
     target.configure({"Sending Site": "cygnus"})
     assert target.send(smm, change(1, n=4)) == ALL_ACCEPTED
     assert database.rows("fleet") == [("aurora", 1, 1), ("aurora", 2, 3), ("borea", 1, 2),

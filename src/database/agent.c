@@ -5,10 +5,13 @@
 #include <pthread.h>
 
 #define GLANCE (100 * MILLISECOND)
+#define LONG_ERRAND 4096 /* bytes of values, from which other work can be done meanwhile */
 
 struct Agent {
     int64_t timeout;
     const atomic_bool *cancelled;
+    void (*meanwhile)(void *data);
+    void *data;
     bool typed;
     pthread_t thread;
     Odbc *odbc;
@@ -98,6 +101,8 @@ Agent *agent_new(const DbOptions *options, bool typed)
     Agent *agent = g_new(Agent, 1);
     *agent = (Agent){.timeout = options->timeout,
                      .cancelled = options->cancelled,
+                     .meanwhile = options->meanwhile,
+                     .data = options->data,
                      .typed = typed,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .changed = PTHREAD_COND_INITIALIZER};
@@ -141,6 +146,14 @@ static Sql copy_of(Sql sql, Arena *arena)
                  sql.count};
 }
 
+static size_t size_of(Sql sql)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < sql.count; i++)
+        size += sql.values[i].bytes.length;
+    return size;
+}
+
 static bool is_cancelled(const Agent *agent)
 {
     return agent->cancelled && *agent->cancelled;
@@ -154,10 +167,15 @@ AgentResult agent_send(Agent *agent, ErrandKind kind, Sql sql, Page *page, Diagn
     agent->kind = kind;
     agent->sql = copy_of(sql, &agent->arena);
 
-    int64_t deadline = g_get_monotonic_time() + agent->timeout;
     pthread_mutex_lock(&agent->lock);
     agent->busy = true;
+    pthread_mutex_unlock(&agent->lock);
     pthread_cond_signal(&agent->changed);
+    if (agent->meanwhile && size_of(sql) >= LONG_ERRAND)
+        agent->meanwhile(agent->data);
+
+    int64_t deadline = g_get_monotonic_time() + agent->timeout;
+    pthread_mutex_lock(&agent->lock);
     while (agent->busy && !is_cancelled(agent) && g_get_monotonic_time() < deadline)
         wait_until(agent, g_get_monotonic_time() + GLANCE);
     agent->lost = agent->ending = agent->busy;

@@ -21,6 +21,10 @@ typedef struct {
 
     /* May be NULL. Once set, any call gives up within a second. Must outlive the connection. */
     const atomic_bool *cancelled;
+
+    /* If not NULL, called while the database works: time that would otherwise be idle. */
+    void (*meanwhile)(void *data);
+    void *data;
 } DbOptions;
 
 /* Whether a connection string can be used, without connecting. The error is a predicate. */

@@ -51,6 +51,9 @@ struct Dialect {
                         GError **error);
     size_t most_cells; /* in one grid */
 
+    /* With several columns before IN, it may use only the first of them to search an index. */
+    bool deletes_singly;
+
     const char *blob_type;
     const char *insert_option; /* lets an insert set columns that number themselves */
 

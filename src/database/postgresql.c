@@ -21,6 +21,7 @@ static const Symptom symptoms[] = {
     {"23", 0, NULL, VERDICT_REJECTED, "a row breaks a constraint"},
     {"27", 0, NULL, VERDICT_REJECTED, "a trigger refuses a row"},
     {"P0", 0, NULL, VERDICT_REJECTED, "a trigger refuses a row"},
+    {"45", 0, NULL, VERDICT_REJECTED, "a trigger refuses a row"},
     {"44", 0, NULL, VERDICT_REJECTED, "a view refuses a row"},
     {"54000", 0, NULL, VERDICT_REJECTED, "a value is too large"},
     {"42501", 0, "row-level security", VERDICT_REJECTED, "a policy refuses a row"},

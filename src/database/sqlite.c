@@ -186,6 +186,7 @@ const Dialect sqlite_dialect = {
     .read = read_cell,
     .append_grid = append_grid,
     .most_cells = 2000,
+    .deletes_singly = true,
     .blob_type = "BLOB",
     .insert_option = "",
 };

@@ -119,7 +119,9 @@ static bool write_delete(Statement *statement, GError **error)
 {
     g_string_printf(statement->text, "DELETE FROM %s WHERE ", statement->shape->table->quoted);
     append_names(statement);
-    g_string_append(statement->text, " IN (SELECT *");
+    g_string_append(statement->text, statement->grid.height > 1 ? " IN" : " =");
+    for (size_t i = 0; i < statement->grid.width; i++)
+        g_string_append_printf(statement->text, "%s column%zu", i ? "," : " (SELECT", i + 1);
     bool fits = append_rows(statement, error);
     g_string_append_c(statement->text, ')');
     return fits;
@@ -136,9 +138,10 @@ bool statement_run(Db *db, StatementKind kind, const Values *rows, size_t count,
 {
     for (size_t at = 0; at < count;) {
         const Shape *shape = rows[at].shape;
+        size_t width = kind == STATEMENT_DELETE ? shape->key_width : shape->width;
+        bool singly = kind == STATEMENT_DELETE && width > 1 && db_dialect(db)->deletes_singly;
         g_auto(Statement) statement =
-            statement_new(db, rows + at, count - at,
-                          kind == STATEMENT_DELETE ? shape->key_width : shape->width, false);
+            statement_new(db, rows + at, singly ? 1 : count - at, width, false);
         bool fits = kind == STATEMENT_DELETE ? write_delete(&statement, error)
                     : kind == STATEMENT_UPDATE
                         ? write_update(&statement, error)

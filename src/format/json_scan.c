@@ -21,7 +21,7 @@ static bool take(Scan *scan, char byte)
     return found;
 }
 
-static void skip_blanks(Scan *scan)
+static inline void skip_blanks(Scan *scan)
 {
     while (text_is_blank(peek(scan)))
         scan->at++;
@@ -219,12 +219,25 @@ void json_scan_field(Span text, const char *path, GPtrArray *values)
     take_value(&scan, path, 0);
 }
 
+/* Only finds its end, which is much quicker than checking it again. */
 static Span next_value(Scan *scan)
 {
     skip_blanks(scan);
-    const char *start = scan->at;
-    if (!(take(scan, '"') ? take_string(scan) : take_value(scan, NULL, 0)))
-        return span_of("");
+    const char *start = scan->at, *at = start, *end = scan->end;
+    for (size_t depth = 0; at < end; at++) {
+        if (*at == '"') {
+            while (++at < end && *at != '"')
+                at += *at == '\\';
+        } else if (*at == '{' || *at == '[') {
+            depth++;
+        } else if (*at == '}' || *at == ']') {
+            if (depth-- == 0)
+                break;
+        } else if (depth == 0 && (*at == ',' || *at == ':' || *at <= ' ')) {
+            break;
+        }
+    }
+    scan->at = MIN(at, end);
     return (Span){start, (size_t)(scan->at - start)};
 }
 

@@ -36,7 +36,8 @@ static Session *open_session(const SessionOptions *options)
     SqlSession *sql = g_new(SqlSession, 1);
     *sql = (SqlSession){.session = {&sql_transport},
                         .destination = to,
-                        .options = {to->database, to->folder, to->timeout, options->cancelled}};
+                        .options = {to->database, to->folder, to->timeout, options->cancelled,
+                                    options->meanwhile, options->data}};
     return &sql->session;
 }
 
@@ -80,7 +81,7 @@ static void deliver(Session *session, Parcel *const *parcels, size_t count)
 static void *attach(const Destination *to, G_GNUC_UNUSED Log *log, G_GNUC_UNUSED Summons summons,
                     G_GNUC_UNUSED GError **error)
 {
-    DbOptions options = {to->database, to->folder, MIN(to->timeout, 2 * SECOND), NULL};
+    DbOptions options = {to->database, to->folder, MIN(to->timeout, 2 * SECOND), .cancelled = NULL};
     g_autoptr(RowWriter) writer = row_writer_open(&options, &to->tables, NULL);
     if (writer)
         row_writer_announce(writer, NULL);
