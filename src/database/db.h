@@ -21,6 +21,10 @@ typedef struct {
 
     /* May be NULL. Once set, any call gives up within a second. Must outlive the connection. */
     const atomic_bool *cancelled;
+
+    /* If not NULL, called while the database works: time that would otherwise be idle. */
+    void (*meanwhile)(void *data);
+    void *data;
 } DbOptions;
 
 /* Whether a connection string can be used, without connecting. The error is a predicate. */
@@ -38,6 +42,7 @@ const Dialect *db_dialect(const Db *db);
 /* The database's own words for the last failure. They quote values, so they may go into a rejected
  * file, but never into the log. */
 const char *db_words(const Db *db);
+void db_forget_words(Db *db);
 
 /* Outside a transaction, each statement is one. */
 typedef enum {
