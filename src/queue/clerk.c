@@ -216,7 +216,8 @@ static bool write_outcome(Clerk *clerk, const Delivery *delivery, GError **error
     if ((outcome->transmitted && !write_sent(clerk, delivery, error)) ||
         !write_output(clerk, OUTPUT_RESPONSE, delivery, outcome->response, error) ||
         !write_output(clerk, OUTPUT_UPDATE, delivery, outcome->update, error) ||
-        (rejected && !write_rejected(clerk, delivery, error)))
+        (rejected && !(clerk->job->flags & JOB_IS_RETRY) &&
+         !write_rejected(clerk, delivery, error)))
         return false;
 
     write_history(clerk, delivery);

@@ -9,6 +9,8 @@
 #define LONG_INTERVAL (5 * MINUTE)
 #define LAST_POLL "last poll"
 
+#define STOCK_INTERVAL (5 * SECOND)
+
 /* Nothing tells smm of room that others make. */
 #define LOOK_FOR_ROOM_AFTER (500 * MILLISECOND)
 
@@ -169,6 +171,7 @@ static void end_poll(Reception *reception, const Queue *queue, const Settings *s
         return;
     }
     reception->polling = false;
+    reception->stock_due_at = 0;
     if (failure.verdict != VERDICT_NONE) {
         const GArray *steps = settings->retry_schedule;
         suffer(reception, queue->spool.log, &failure, &g_array_index(steps, int64_t, 0),
@@ -215,6 +218,23 @@ static void poll_if_due(Reception *reception, const Queue *queue, ReceptionOrder
                G_N_ELEMENTS(start_steps));
 }
 
+static void take_stock(Reception *reception, const Queue *queue, const Settings *settings)
+{
+    int64_t now = g_get_monotonic_time();
+    bool caught_up =
+        queue->spool.passed != reception->stock_passed && door_is_drained(reception->door);
+    if (reception->polling || (now < reception->stock_due_at && !caught_up))
+        return;
+    reception->stock_due_at = now + STOCK_INTERVAL;
+    reception->stock_passed = queue->spool.passed;
+    int64_t next = g_get_real_time();
+    if (reception->setback.retry_at)
+        next += MAX(reception->setback.retry_at - now, 0);
+    else if (reception->polled_at && !reception->wants_poll)
+        next = timetable_next(settings->timetable, reception->polled_at);
+    settings->receiving.source->take_stock(reception->door, next);
+}
+
 /* What was lent may be sent only while its source's run lasts and the folder is sending. */
 static void review_loans(Reception *reception, Queue *queue, ReceptionOrders orders)
 {
@@ -253,6 +273,8 @@ void reception_step(Reception *reception, Queue *queue, ReceptionOrders orders)
         review_loans(reception, queue, orders);
     if (reception->door)
         review_door(reception, queue, orders);
+    if (reception->door && settings->receiving.source->take_stock)
+        take_stock(reception, queue, settings);
     if (reception->door && !listens(settings))
         poll_if_due(reception, queue, orders);
     if (reception->setback.retry_at && !orders.once)

@@ -19,6 +19,8 @@ typedef struct {
     bool wants_poll;
     int64_t polled_at; /* when the last good run began, on the real-time clock; 0 if unknown */
     int64_t poll_began_at;
+    int64_t stock_due_at; /* for the source's `take_stock` */
+    uint64_t stock_passed;
 
     /* A shift that sends nothing must withdraw what was lent. The caller clears this. */
     bool recall_is_due;

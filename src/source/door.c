@@ -69,6 +69,7 @@ Offer door_make_offer(const Door *door, const Consignment *consignment, GString 
         .answer = consignment->answer,
     };
     offer.is_lent = plan->options->source->lends;
+    offer.is_retry = consignment->is_retry;
     offer.want = consignment->outcome_goes_home ? WANT_OUTCOME_HOME : WANT_NOTHING;
     if (consignment->lasting_id.length > 0) {
         offer.id = consignment->lasting_id;

@@ -35,6 +35,7 @@ typedef struct {
     Span lasting_id;
     bool outcome_goes_home;
     bool *found_repeat; /* is set if it was stored before; may be NULL */
+    bool is_retry; /* of what was rejected before: a second rejection shows only in the history */
 
     bool is_unusable; /* it becomes a held file, whatever it holds; the source logs why */
 } Consignment;

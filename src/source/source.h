@@ -52,6 +52,10 @@ struct Source {
      * is called again on the retry schedule. */
     void (*poll)(Door *door, Outcome *failure);
 
+    /* For one that polls; may be NULL. Brings its readings up to date between runs, without the
+     * network. `next_run` is on the real-time clock. */
+    void (*take_stock)(Door *door, int64_t next_run);
+
     /* For one that polls: goes as far as it can without taking a message. */
     Contact (*contact)(const SourceOptions *options);
 };

@@ -179,7 +179,7 @@ bool intake_receive(Spool *spool, const Batch *received, GPtrArray *batch, GErro
     job->flags = (bundle->count == 0 ? JOB_KEEPS_REQUEST : 0) |
                  (received->is_screened ? JOB_IS_SCREENED : 0) |
                  (received->is_awaited ? JOB_IS_AWAITED : 0) |
-                 (received->is_lent ? JOB_IS_LENT : 0);
+                 (received->is_lent ? JOB_IS_LENT : 0) | (received->is_retry ? JOB_IS_RETRY : 0);
     if (bundle->count == 0)
         job->first = job->progress.next = bundle_end(bundle);
     Span content = span_of_string(bundle->content);

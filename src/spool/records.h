@@ -52,6 +52,7 @@ typedef enum {
     JOB_IS_SCREENED = 1 << 1,   /* its source has applied Duplicate Window */
     JOB_IS_AWAITED = 1 << 2,    /* the tray wants its outcomes */
     JOB_IS_LENT = 1 << 3,       /* its source may take back what has not been sent */
+    JOB_IS_RETRY = 1 << 4,      /* its source keeps trying it, so it needs no rejected file */
 } JobFlag;
 
 /* A request file that was taken in. Counted references; only the clerk changes a shared one. */

@@ -74,6 +74,31 @@ void receipt_add_outcome(Database *database, const NumberedOutcome *numbered)
                  span_of_string(outcome->response), span_of_string(outcome->update));
 }
 
+static bool says_nothing(const Outcome *outcome)
+{
+    return outcome->verdict == VERDICT_ACCEPTED && !outcome->reason && !outcome->response &&
+           !outcome->update;
+}
+
+/* An offer may hold thousands of messages, and its last outcome shows that it is complete. */
+void receipts_add_outcomes(Database *database, const GArray *outcomes)
+{
+    uint64_t first = 0, end = 0;
+    for (unsigned i = 0; i < outcomes->len; i++) {
+        const NumberedOutcome *numbered = &g_array_index(outcomes, NumberedOutcome, i);
+        if (numbered->number < first || numbered->number >= end) {
+            Rows *receipt = database_run(database,
+                                         "SELECT number, number + count FROM receipts "
+                                         "WHERE number <= ? ORDER BY number DESC",
+                                         "n", numbered->number);
+            first = (uint64_t)rows_number(receipt, 0);
+            end = (uint64_t)rows_number(receipt, 1);
+        }
+        if (numbered->number + 1 == end || !says_nothing(&numbered->outcome))
+            receipt_add_outcome(database, numbered);
+    }
+}
+
 void receipt_read_outcome(Database *database, uint64_t number, Outcome *outcome)
 {
     Rows *rows =
@@ -97,6 +122,19 @@ void receipt_read_outcome(Database *database, uint64_t number, Outcome *outcome)
     }
 }
 
+static GArray *read_rejected(Database *database, uint64_t number)
+{
+    GArray *rejected = g_array_new(false, false, sizeof(uint64_t));
+    Rows *rows = database_run(database,
+                              "SELECT outcomes.number - ?1 FROM receipts, outcomes "
+                              "WHERE receipts.number = ?1 AND verdict <> ?2 "
+                              "AND outcomes.number BETWEEN ?1 AND ?1 + count - 1 ORDER BY 1",
+                              "nn", number, (int64_t)VERDICT_ACCEPTED);
+    for (; rows; rows = database_next(database, rows))
+        g_array_append_vals(rejected, &(uint64_t){(uint64_t)rows_number(rows, 0)}, 1);
+    return rejected;
+}
+
 void receipts_read_debts(Database *database, const char *sender, uint64_t after, uint64_t through,
                          GArray *debts)
 {
@@ -113,7 +151,10 @@ void receipts_read_debts(Database *database, const char *sender, uint64_t after,
         if (debt.outcome.verdict == VERDICT_NONE)
             outcome_set(&debt.outcome, VERDICT_TRY_LATER,
                         "the receiving folder no longer has the message");
-        size += BYTES_FOR_A_DEBT + span_of_string(debt.outcome.response).length +
+        if (debt.outcome.verdict == VERDICT_REJECTED)
+            debt.rejected = read_rejected(database, debt.number);
+        size += BYTES_FOR_A_DEBT + span_of_string(debt.answer).length +
+                span_of_string(debt.outcome.response).length +
                 span_of_string(debt.outcome.update).length;
         g_array_append_val(debts, debt);
     }
@@ -143,6 +184,15 @@ bool receipt_is_owed(Database *database, const char *sender, Span id)
                         "ts", sender, id);
 }
 
+Span receipt_oldest_owed(Database *database, const char *sender)
+{
+    return rows_bytes(database_run(database,
+                                   "SELECT answer FROM receipts INDEXED BY receipts_owed "
+                                   "WHERE owed AND sender = ? ORDER BY number",
+                                   "t", sender),
+                      0);
+}
+
 void bookmark_write(Database *database, const Bookmark *bookmark, int64_t now)
 {
     if (bookmark->value.length == 0)
@@ -160,6 +210,22 @@ Span bookmark_read(Database *database, Span key, int64_t now)
                      "SELECT value FROM bookmarks WHERE key = ? AND (expires < ?) IS NOT TRUE",
                      "sn", key, now),
         0);
+}
+
+void bookmarks_visit(Database *database, Span prefix, Span after, int64_t now,
+                     BookmarkVisitor visit, void *data)
+{
+    Rows *rows =
+        database_run(database,
+                     "SELECT key, value FROM bookmarks WHERE key >= max(?1, ifnull(?2, ?1)) "
+                     "AND key IS NOT ?2 AND (expires < ?3) IS NOT TRUE ORDER BY key",
+                     "ssn", prefix, after, now);
+    for (; rows; rows = database_next(database, rows)) {
+        Span key = rows_bytes(rows, 0);
+        if (!span_equal((Span){key.data, MIN(key.length, prefix.length)}, prefix) ||
+            !visit(data, key, rows_bytes(rows, 1)))
+            return;
+    }
 }
 
 void receipts_drop_expired(Database *database, int64_t now)

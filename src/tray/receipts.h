@@ -11,15 +11,19 @@ bool receipt_recall(Database *database, Offer *offer, int64_t now);
 void receipt_issue(Database *database, const Offer *offer, int64_t now);
 
 void receipt_add_outcome(Database *database, const NumberedOutcome *outcome);
+void receipts_add_outcomes(Database *database, const GArray *outcomes);
 void receipt_read_outcome(Database *database, uint64_t number, Outcome *outcome);
 
 void receipts_read_debts(Database *database, const char *sender, uint64_t after, uint64_t through,
                          GArray *debts);
 void receipt_settle(Database *database, const char *sender, uint64_t number, int64_t now);
 bool receipt_is_owed(Database *database, const char *sender, Span id);
+Span receipt_oldest_owed(Database *database, const char *sender);
 
 void bookmark_write(Database *database, const Bookmark *bookmark, int64_t now);
 Span bookmark_read(Database *database, Span key, int64_t now);
+void bookmarks_visit(Database *database, Span prefix, Span after, int64_t now,
+                     BookmarkVisitor visit, void *data);
 
 void receipts_drop_expired(Database *database, int64_t now);
 

@@ -28,6 +28,7 @@ enum {
     SCREENED = 2,
     AWAITED = 4,
     LENT = 8,
+    RETRY = 16,
 };
 
 struct Tray {
@@ -189,7 +190,8 @@ static void insert(Database *database, const Offer *offer)
 {
     const Bundle *bundle = &offer->bundle;
     int64_t flags = (bundle->shares_file ? SHARES_FILE : 0) | (offer->is_screened ? SCREENED : 0) |
-                    (offer->want != WANT_NOTHING ? AWAITED : 0) | (offer->is_lent ? LENT : 0);
+                    (offer->want != WANT_NOTHING ? AWAITED : 0) | (offer->is_lent ? LENT : 0) |
+                    (offer->is_retry ? RETRY : 0);
     database_run(database, "INSERT INTO bundles VALUES (?, ?, ?, ?, ?, ?)", "nnntts", offer->number,
                  bundle->count, flags, bundle->format->name, bundle->name,
                  span_of_string(bundle->content));
@@ -247,6 +249,16 @@ bool tray_read_bookmark(Tray *tray, Span key, GString *value, GError **error)
     return finish(tray, error);
 }
 
+bool tray_visit_bookmarks(Tray *tray, Span prefix, Span after, BookmarkVisitor visit, void *data,
+                          GError **error)
+{
+    LOCKED(tray);
+    if (!use(tray, error))
+        return false;
+    bookmarks_visit(tray->database, prefix, after, g_get_real_time(), visit, data);
+    return finish(tray, error);
+}
+
 /* Taking */
 
 static Batch batch_of(Rows *row)
@@ -259,6 +271,7 @@ static Batch batch_of(Rows *row)
                    .shares_file = flags & SHARES_FILE},
         .is_screened = flags & SCREENED,
         .is_lent = flags & LENT,
+        .is_retry = flags & RETRY,
         .is_awaited = flags & AWAITED,
     };
 }
@@ -268,7 +281,7 @@ static bool continues(const Batch *batch, const Batch *next)
     return batch->bundle.shares_file && next->bundle.shares_file &&
            batch->bundle.format == next->bundle.format && batch->is_screened == next->is_screened &&
            batch->is_awaited == next->is_awaited && batch->is_lent == next->is_lent &&
-           batch->number + batch->bundle.count == next->number;
+           batch->is_retry == next->is_retry && batch->number + batch->bundle.count == next->number;
 }
 
 static bool add_row(GArray *batches, Rows *row, GError **error)
@@ -344,8 +357,7 @@ bool tray_add_outcomes(Tray *tray, const GArray *outcomes, GError **error)
     if (!use(tray, error))
         return false;
     database_begin(tray->database, true);
-    for (unsigned i = 0; i < outcomes->len; i++)
-        receipt_add_outcome(tray->database, &g_array_index(outcomes, NumberedOutcome, i));
+    receipts_add_outcomes(tray->database, outcomes);
     return finish(tray, error);
 }
 
@@ -364,6 +376,7 @@ static void debt_clear(void *data)
     g_clear_pointer(&debt->id, string_free);
     g_clear_pointer(&debt->answer, string_free);
     outcome_clear(&debt->outcome);
+    g_clear_pointer(&debt->rejected, g_array_unref);
 }
 
 GArray *tray_read_debts(Tray *tray, const char *sender, uint64_t after, uint64_t through,
@@ -389,6 +402,15 @@ bool tray_settle_debts(Tray *tray, const char *sender, const uint64_t *numbers, 
     int64_t now = g_get_real_time();
     for (size_t i = 0; i < count; i++)
         receipt_settle(tray->database, sender, numbers[i], now);
+    return finish(tray, error);
+}
+
+bool tray_read_oldest_owed(Tray *tray, const char *sender, GString *answer, GError **error)
+{
+    LOCKED(tray);
+    if (!use(tray, error))
+        return false;
+    string_append_span(g_string_truncate(answer, 0), receipt_oldest_owed(tray->database, sender));
     return finish(tray, error);
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     Bundle bundle;
     bool is_screened; /* its source has applied Duplicate Window */
     bool is_lent;     /* its source may take it back */
+    bool is_retry;    /* it is in a rejected file already, and goes into no other */
 
     /* One with the id and sender of a receipt is a repeat, and is not stored. There is a receipt if
      * there is an id or a want. It is kept for `keep_for`; if that is NEVER, until the sender has
@@ -51,6 +52,9 @@ typedef struct {
     int64_t keep_for; /* 0 for ever */
 } Bookmark;
 
+/* Good only during the call, which must not use the tray. Returns whether to go on. */
+typedef bool (*BookmarkVisitor)(void *data, Span key, Span value);
+
 typedef struct {
     Offer *offers;
     size_t count;
@@ -65,6 +69,10 @@ bool tray_store(Tray *tray, Deposit deposit, GError **error) MUST_CHECK;
 /* Replaces `value`, which is left empty if the key is unknown. */
 bool tray_read_bookmark(Tray *tray, Span key, GString *value, GError **error) MUST_CHECK;
 
+/* Shows those whose keys start with `prefix` and sort after `after`, in byte order. */
+bool tray_visit_bookmarks(Tray *tray, Span prefix, Span after, BookmarkVisitor visit, void *data,
+                          GError **error) MUST_CHECK;
+
 /* Leaves the verdict VERDICT_NONE unless all the messages of that offer have theirs. Together they
  * are rejected if any is, and their replies are joined. */
 bool tray_read_outcome(Tray *tray, uint64_t number, Outcome *outcome, GError **error) MUST_CHECK;
@@ -76,6 +84,7 @@ typedef struct {
     GString *id;     /* may be NULL */
     GString *answer; /* the offer's, such as where to reply; may be NULL */
     Outcome outcome;
+    GArray *rejected; /* of uint64_t: which of its messages, counted from 0; NULL if none */
 } Debt;
 
 /* The oldest few megabytes of what is owed to a sender, of Debt, between the numbers `after`
@@ -86,6 +95,10 @@ GArray *tray_read_debts(Tray *tray, const char *sender, uint64_t after, uint64_t
 /* Once the sender has them safe. A repeat still gets its outcome again, for up to 30 days. */
 bool tray_settle_debts(Tray *tray, const char *sender, const uint64_t *numbers, size_t count,
                        GError **error) MUST_CHECK;
+
+/* Replaces `answer` with that of the sender's oldest offer whose debt is not settled, if any. */
+bool tray_read_oldest_owed(Tray *tray, const char *sender, GString *answer, GError **error)
+    MUST_CHECK;
 
 /* Whether an outcome for this id is owed, or will be. */
 bool tray_owes(Tray *tray, const char *sender, Span id, bool *owes, GError **error) MUST_CHECK;
@@ -110,6 +123,7 @@ typedef struct {
     uint64_t number; /* of its first message */
     bool is_screened;
     bool is_lent;
+    bool is_retry;
     bool is_awaited; /* outcomes are wanted */
 } Batch;
 
