@@ -32,6 +32,7 @@ include src/config/local.mk
 include src/spool/local.mk
 include src/queue/local.mk
 include src/source/local.mk
+include src/source/sql/local.mk
 include src/daemon/local.mk
 include src/report/local.mk
 include src/alert/local.mk

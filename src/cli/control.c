@@ -34,6 +34,11 @@ static void errand_clear(Errand *errand)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Errand, errand_clear)
 
+static char *signature(const char *command)
+{
+    return g_strdup_printf("smm %s (user %s)", command, g_get_user_name());
+}
+
 static bool parse(Errand *errand, int argc, char **argv, const GOptionEntry *options,
                   const char *details)
 {
@@ -45,7 +50,7 @@ static bool parse(Errand *errand, int argc, char **argv, const GOptionEntry *opt
         return false;
     }
     errand->operand = argv[1];
-    errand->by = g_strdup_printf("smm %s (user %s)", argv[0], g_get_user_name());
+    errand->by = signature(argv[0]);
     return true;
 }
 
@@ -105,6 +110,24 @@ static bool must_serve(const char *path, GError **error)
     return must;
 }
 
+static int try_now(Errand *errand)
+{
+    bool alone = enter(errand, errand->operand) && must_serve(errand->folder, &errand->error);
+    int status = conclude(
+        errand, errand->error ? NULL : control_retry(errand->folder, errand->by, &errand->error));
+    if (status != EXIT_SUCCESS || !alone)
+        return status;
+    (void)fflush(stdout);
+    char run[] = "run", once[] = "--once";
+    return command_run(3, (char *[]){run, once, errand->folder, NULL});
+}
+
+int command_try_now(const char *command, const char *folder)
+{
+    g_auto(Errand) errand = {.operand = folder, .by = signature(command)};
+    return try_now(&errand);
+}
+
 int command_retry(int argc, char **argv)
 {
     g_auto(Errand) errand = {0};
@@ -112,14 +135,7 @@ int command_retry(int argc, char **argv)
                "A daemon tries at once, and starts its retry schedule again. Without one, this\n"
                "is 'smm run --once FOLDER', and exits as that does.\n\n" EXIT_STATUSES))
         return EX_USAGE;
-    bool alone = enter(&errand, errand.operand) && must_serve(errand.folder, &errand.error);
-    int status = conclude(
-        &errand, errand.error ? NULL : control_retry(errand.folder, errand.by, &errand.error));
-    if (status != EXIT_SUCCESS || !alone)
-        return status;
-    (void)fflush(stdout);
-    char run[] = "run", once[] = "--once";
-    return command_run(3, (char *[]){run, once, errand.folder, NULL});
+    return try_now(&errand);
 }
 
 int command_skip(int argc, char **argv)

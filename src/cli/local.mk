@@ -1,5 +1,6 @@
 bin_PROGRAMS += smm
 smm_SOURCES = %D%/commands.h %D%/main.c %D%/run.c %D%/run_web.c %D%/run_web.h
+smm_SOURCES += %D%/sync.c
 smm_SOURCES += %D%/roots.c %D%/roots.h
 smm_SOURCES += %D%/control.c %D%/progress.c %D%/progress.h %D%/status.c %D%/status_table.c \
 	%D%/status_table.h

@@ -23,6 +23,7 @@ static const Command commands[] = {
     {"run", command_run, "[ROOT...]", "Send the files of every connection under the roots."},
     {"status", command_status, "[ROOT...]", "Show how every connection under the roots stands."},
     {"retry", command_retry, "FOLDER", "Try to send now."},
+    {"sync", command_sync, "FOLDER", "Fetch from a connection's source now."},
     {"pause", command_pause, "FOLDER", "Stop sending for one connection."},
     {"resume", command_resume, "FOLDER", "End a pause."},
     {"skip", command_skip, "FOLDER", "Set the first waiting message aside as rejected."},

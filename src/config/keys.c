@@ -2,6 +2,7 @@
 
 #include "config/listening.h"
 #include "config/receiving.h"
+#include "config/source_tables.h"
 #include "config/treating.h"
 #include "config/words.h"
 
@@ -105,6 +106,17 @@ static const Key rows[] = {
     {"Max Waiting", field_max_waiting, KEY_NEEDS_SOURCE | FOLDER(max_waiting)},
     {"Duplicate Window", field_duration, FOLDER(duplicate_window)},
 
+    {"Source Database", field_database, KEY_SECRET | FOLDER(receiving.sql.database)},
+    {"Source Table", field_of_source_table, FOLDER(receiving.sql)},
+    {"Source Tables", field_of_source_table, KEY_LIST | FOLDER(receiving.sql)},
+    {"Columns", field_of_source_table, FOLDER(receiving.sql)},
+    {"Filter", field_of_source_table, FOLDER(receiving.sql)},
+    {"Changed Column", field_of_source_table, FOLDER(receiving.sql)},
+    {"Audit Table", field_of_source_table, FOLDER(receiving.sql)},
+    {"Overlap", field_duration, FOLDER(receiving.sql.overlap), "3h"},
+    {"Read Delay", field_duration, FOLDER(receiving.sql.read_delay)},
+    {"Only Changed Columns", field_yes_no, FOLDER(receiving.sql.only_changed_columns), "no"},
+
     /* These belong to the test tool that came with the Java SMM. */
     {"Bad User Id"},
     {"Bad Password"},
@@ -119,14 +131,6 @@ static const Key rows[] = {
     {"Scenario Transform for", .flags = KEY_LIST | KEY_NAMED},
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
-    UNSUPPORTED("Source Database"),
-    UNSUPPORTED("Source Table"),
-    UNSUPPORTED("Changed Column"),
-    UNSUPPORTED("Audit Table"),
-    UNSUPPORTED("Columns"),
-    UNSUPPORTED("Filter"),
-    UNSUPPORTED("Overlap"),
-    UNSUPPORTED("Read Delay"),
     UNSUPPORTED("Queue"),
     UNSUPPORTED("Source Queue"),
     UNSUPPORTED("Partitions"),

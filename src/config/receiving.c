@@ -4,6 +4,7 @@
 #include "config/findings.h"
 #include "config/listening.h"
 #include "config/outline.h"
+#include "config/source_tables.h"
 #include "config/values.h"
 
 #define UNUSED G_GNUC_UNUSED
@@ -59,6 +60,7 @@ void receiving_clear(Settings *settings)
 {
     listening_clear(&settings->receiving.access);
     listening_clear(&settings->calls);
+    source_tables_clear(&settings->receiving.sql);
     secret_free(settings->receiving.url);
 }
 
@@ -162,6 +164,19 @@ static void give_port_to_transport(const Sketch *first)
     to->called_at = &settings->calls;
 }
 
+void receiving_apply_defaults(const Sketch *first)
+{
+    Settings *settings = first->settings;
+    const Source *source = settings->receiving.source;
+    if (!source)
+        return;
+    if (source->format && !block_get(first->block, "Format"))
+        settings->format = source->format;
+    if (!settings->max_waiting)
+        settings->max_waiting = source->max_waiting;
+    settings->treatment.default_key = source->ordering_key;
+}
+
 void receiving_check(const Sketch *first)
 {
     Settings *settings = first->settings;
@@ -171,6 +186,7 @@ void receiving_check(const Sketch *first)
     options->line = first->destination;
     options->has_schedule = block_get(first->block, "Schedule");
     give_port_to_transport(first);
+    source_tables_read(first);
     const Entry *source = block_get(first->block, "Source");
     if (!source || word_is(source->value, "none"))
         refuse_keys_without_source(first);

@@ -11,5 +11,8 @@ FieldParser field_max_waiting; /* uint64_t */
 void receiving_init(Settings *settings);
 void receiving_clear(Settings *settings);
 
+/* Those that its source has, once the first block is read. */
+void receiving_apply_defaults(const Sketch *first);
+
 /* Completes the options from the first block, and lists what is wrong with them. */
 void receiving_check(const Sketch *first);

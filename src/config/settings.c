@@ -72,6 +72,7 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
     const Transport *transport = first->destination->transport;
     if (transport && transport->format && !block_get(first->block, "Format"))
         settings->format = transport->format;
+    receiving_apply_defaults(first);
     check_hours(settings, blocks->pdata[0]);
     check_blocked_times(settings, blocks->pdata[0]);
     check_trace(settings, blocks->pdata[0]);

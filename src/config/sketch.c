@@ -201,7 +201,10 @@ static bool check_database_keys(const Sketch *sketch, const char **key, GError *
     static const char *const names[] = {"Database", "Table", "Site Column", "Sending Site"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         *key = names[i];
-        if (sketch->destination->transport != &sql_transport && block_get(sketch->block, *key))
+        bool is_for_source =
+            sketch->settings->receiving.sql.tables && g_str_equal(*key, "Sending Site");
+        if (sketch->destination->transport != &sql_transport && !is_for_source &&
+            block_get(sketch->block, *key))
             return fail(error, "%s is only for Type: SQL; remove it, or change Type", *key);
     }
     return true;

@@ -54,6 +54,9 @@ struct Dialect {
     /* With several columns before IN, it may use only the first of them to search an index. */
     bool deletes_singly;
 
+    /* Gives the milliseconds since 1970, and the seconds that local time is ahead of UTC. */
+    const char *clock;
+
     const char *blob_type;
     const char *insert_option; /* lets an insert set columns that number themselves */
 

@@ -174,6 +174,8 @@ const Dialect postgresql_dialect = {
     .read = read_cell,
     .append_grid = append_grid,
     .most_cells = 1 << 18,
+    .clock = "SELECT CAST(floor(1000 * extract(epoch FROM now())) AS bigint),"
+             " CAST(extract(timezone FROM now()) AS integer)",
     .blob_type = "bytea",
     .insert_option = "OVERRIDING SYSTEM VALUE",
     .writer_column = "t.xmin",

@@ -51,6 +51,9 @@ typedef struct {
 /* Appends one line, with its end. */
 void row_write(const Row *row, GString *out);
 
+/* Its table and key, from a line that row_write() made; NULL for any other. */
+char *row_ordering_key(Span line);
+
 /* `line` is JSON with no fault. The row points into it and `arena`. The error is a reason to reject
  * it, and holds no value. */
 bool row_read(Span line, Row *row, Arena *arena, GError **error);

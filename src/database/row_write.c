@@ -119,3 +119,30 @@ void row_write(const Row *row, GString *out)
     }
     g_string_append(out, row->child_tables ? "]}\n" : "}\n");
 }
+
+/* Inside a string, a quote would have a backslash before it. */
+static const char *find_member(const char *from, const char *end, const char *start)
+{
+    const char *found = memmem(from, (size_t)(end - from), start, strlen(start));
+    return found ? found : end;
+}
+
+char *row_ordering_key(Span line)
+{
+    static const char before_table[] = "{\"table\":\"", before_key[] = ",\"key\":{";
+    if (!span_starts_with(line, before_table))
+        return NULL;
+    const char *end = line.data + line.length;
+    const char *table = line.data + strlen(before_table);
+    const char *table_end = find_member(table, end, "\",\"op\":");
+    const char *key = find_member(table_end, end, before_key);
+    if (key == end)
+        return NULL;
+    key += strlen(before_key);
+    const char *key_end = find_member(key, end, "},\"columns\":");
+    if (key_end == end)
+        key_end = MIN(find_member(key, end, "},\"children\":"), find_member(key, end, "}}\n"));
+    GString *text = g_string_new_len(table, table_end - table);
+    g_string_append_len(g_string_append_c(text, ' '), key, key_end - key);
+    return g_string_free(text, false);
+}

@@ -35,6 +35,11 @@ GStrv sql_split_names(const char *list)
     return split_outside_quotes(list, ',');
 }
 
+GStrv sql_split_path(const char *name)
+{
+    return split_outside_quotes(name, '.');
+}
+
 char *sql_unquote(const char *name)
 {
     size_t length = strlen(name);

@@ -48,6 +48,9 @@ GStrv sql_split_names(const char *list);
  * of them gives. */
 bool sql_names_agree(const char *a, const char *b);
 
+/* The same for SCHEMA.TABLE, at dots. */
+GStrv sql_split_path(const char *name);
+
 /* A column's name from such a list, without its quotes. */
 char *sql_unquote(const char *name);
 

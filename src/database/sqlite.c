@@ -187,6 +187,8 @@ const Dialect sqlite_dialect = {
     .append_grid = append_grid,
     .most_cells = 2000,
     .deletes_singly = true,
+    .clock = "SELECT 1000 * strftime('%s', 'now') + substr(strftime('%f', 'now'), 4),"
+             " strftime('%s', 'now', 'localtime') - strftime('%s', 'now')",
     .blob_type = "BLOB",
     .insert_option = "",
 };

@@ -181,7 +181,8 @@ static void end_poll(Reception *reception, const Queue *queue, const Settings *s
     }
     get_over(reception, queue->spool.log);
     /* One that was cut short by push-back goes on as soon as it can. */
-    reception->wants_poll |= !door_is_open(reception->door);
+    reception->has_polled = !door_poll_is_unfinished(reception->door);
+    reception->wants_poll |= !reception->has_polled || !door_is_open(reception->door);
     if (reception->wants_poll)
         return;
     reception->polled_at = reception->poll_began_at;

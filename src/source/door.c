@@ -166,6 +166,16 @@ static void give_signal(const Door *door)
         eventfd_write(door->signal, 1);
 }
 
+uint64_t door_max_waiting(const Door *door)
+{
+    return door->plan.max_waiting;
+}
+
+void door_poll_again(Door *door)
+{
+    door->poll_is_unfinished = true;
+}
+
 bool door_is_for_one_run(const Door *door)
 {
     return door->plan.once;
@@ -242,7 +252,7 @@ static void *run_poll(void *data)
 
 bool door_start_poll(Door *door, GError **error)
 {
-    door->poll_ended = false;
+    door->poll_ended = door->poll_is_unfinished = false;
     door->poll_works = false;
     door->poller = g_thread_try_new("poller", run_poll, door, NULL);
     return door->poller ||
@@ -268,6 +278,11 @@ bool door_end_poll(Door *door, Outcome *failure)
     *failure = door->poll_failure;
     door->poll_failure = (Outcome){0};
     return true;
+}
+
+bool door_poll_is_unfinished(const Door *door)
+{
+    return door->poll_is_unfinished;
 }
 
 /* The keeper */

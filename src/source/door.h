@@ -96,6 +96,12 @@ int door_signal(Door *door);
 /* For a poller that stays: says that the failure of its last run is over. */
 void door_note_success(Door *door);
 
+/* `Max Waiting`, which one consignment should not exceed; 0 for no limit. */
+uint64_t door_max_waiting(const Door *door);
+
+/* For a poller that returns with more to fetch: has it called again once the door is open. */
+void door_poll_again(Door *door);
+
 /* With `run --once`, a poller must return when there is nothing more to fetch. */
 bool door_is_for_one_run(const Door *door);
 

@@ -34,3 +34,6 @@ bool door_poll_works(const Door *door);
 
 /* Whether the run has ended, in which case `failure` is set if it failed. */
 bool door_end_poll(Door *door, Outcome *failure);
+
+/* Of a run that has ended: whether it asked to go on. */
+bool door_poll_is_unfinished(const Door *door);

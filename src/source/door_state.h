@@ -27,6 +27,7 @@ struct Door {
     GThread *poller;
     atomic_bool poll_ended;
     atomic_bool poll_works;
+    bool poll_is_unfinished;
     Outcome poll_failure;
 };
 

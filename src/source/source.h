@@ -3,6 +3,7 @@
 #pragma once
 
 #include "listen/access.h"
+#include "source/sql/options.h"
 #include "transport/transport.h"
 
 typedef struct Source Source;
@@ -23,11 +24,18 @@ typedef struct {
     char *url;
     const Destination *line;
     bool has_schedule; /* the config has that key */
+
+    SqlOptions sql;
 } SourceOptions;
 
 struct Source {
     const char *name;         /* the value of `Source` */
     const char *default_time; /* as `Schedule` would give it; NULL if it cannot poll */
+
+    /* Defaults, each of which may be NULL or 0: for `Format`, `Ordering Key` and `Max Waiting`. */
+    const Format *format;
+    char *(*ordering_key)(Span message);
+    uint64_t max_waiting;
 
     /* What it stores is only lent: others will be given it if this folder cannot send it soon. The
      * door then shuts whenever the folder is not sending, and each time that `poll` returns. What

@@ -4,9 +4,10 @@
 #include "source/framed_sources.h"
 #include "source/link_source.h"
 #include "source/mail_source.h"
+#include "source/sql/sql_source.h"
 
 static const Source *const sources[] = {
-    &mllp_source, &tcp_source, &http_source, &soap_source, &mail_source, &link_source,
+    &mllp_source, &tcp_source, &http_source, &soap_source, &mail_source, &sql_source, &link_source,
 };
 
 const Source *source_at(size_t index)

@@ -66,20 +66,24 @@ static void add_copies(const GPtrArray *destinations, Message *message, const ch
     add_copy(copies, first, message, file_name);
 }
 
-static void set_ordering_key(Message *message, const char *path)
+static char *find_ordering_key(const Treatment *treatment, Message *message)
 {
+    if (!treatment->key_path)
+        return treatment->default_key ? treatment->default_key(span_of_string(message->text))
+                                      : NULL;
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
-    message->format->read_field(message, path, values);
-    const char *key = values->len > 0 ? values->pdata[0] : "";
-    g_free(message->ordering_key);
-    message->ordering_key = g_utf8_make_valid(key, (gssize)strnlen(key, LONGEST_KEY));
+    message->format->read_field(message, treatment->key_path, values);
+    return g_strdup(values->len > 0 ? values->pdata[0] : "");
 }
 
 void plan_labels(const Treatment *treatment, Message *message)
 {
     message_examine(message);
-    if (treatment->key_path && !message->fault)
-        set_ordering_key(message, treatment->key_path);
+    g_autofree char *key = message->fault ? NULL : find_ordering_key(treatment, message);
+    if (!key)
+        return;
+    g_free(message->ordering_key);
+    message->ordering_key = g_utf8_make_valid(key, (gssize)strnlen(key, LONGEST_KEY));
 }
 
 static Message *leaving(const Copy *copy)
