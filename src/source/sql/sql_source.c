@@ -24,8 +24,10 @@ static bool check(const SourceOptions *options, const char **key, GError **error
 
 Db *sql_source_connect(const SourceOptions *options, const atomic_bool *cancelled, GError **error)
 {
-    return db_open(&(DbOptions){options->sql.database, options->line->folder,
-                                options->line->timeout, cancelled},
+    return db_open(&(DbOptions){.connection = options->sql.database,
+                                .folder = options->line->folder,
+                                .timeout = options->line->timeout,
+                                .cancelled = cancelled},
                    error);
 }
 
