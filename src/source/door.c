@@ -69,6 +69,7 @@ Offer door_make_offer(const Door *door, const Consignment *consignment, GString 
         .answer = consignment->answer,
     };
     offer.is_lent = plan->options->source->lends;
+    offer.is_retry = consignment->is_retry;
     offer.want = consignment->outcome_goes_home ? WANT_OUTCOME_HOME : WANT_NOTHING;
     if (consignment->lasting_id.length > 0) {
         offer.id = consignment->lasting_id;
@@ -164,6 +165,16 @@ static void give_signal(const Door *door)
         eventfd_write(door->signal, 1);
 }
 
+uint64_t door_max_waiting(const Door *door)
+{
+    return door->plan.max_waiting;
+}
+
+void door_poll_again(Door *door)
+{
+    door->poll_is_unfinished = true;
+}
+
 bool door_is_for_one_run(const Door *door)
 {
     return door->plan.once;
@@ -240,7 +251,7 @@ static void *run_poll(void *data)
 
 bool door_start_poll(Door *door, GError **error)
 {
-    door->poll_ended = false;
+    door->poll_ended = door->poll_is_unfinished = false;
     door->poll_works = false;
     door->poller = g_thread_try_new("poller", run_poll, door, NULL);
     return door->poller ||
@@ -266,6 +277,11 @@ bool door_end_poll(Door *door, Outcome *failure)
     *failure = door->poll_failure;
     door->poll_failure = (Outcome){0};
     return true;
+}
+
+bool door_poll_is_unfinished(const Door *door)
+{
+    return door->poll_is_unfinished;
 }
 
 /* The keeper */
