@@ -22,8 +22,10 @@ doc_DATA = README $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.png)
 
 include src/util/local.mk
 include src/format/local.mk
+include src/database/local.mk
 include src/tray/local.mk
 include src/listen/local.mk
+include src/link/local.mk
 include src/transport/local.mk
 include src/broker/local.mk
 include src/transform/local.mk
@@ -31,12 +33,14 @@ include src/config/local.mk
 include src/spool/local.mk
 include src/queue/local.mk
 include src/source/local.mk
+include src/source/sql/local.mk
 include src/daemon/local.mk
 include src/report/local.mk
 include src/alert/local.mk
 include src/web/local.mk
 include src/cli/local.mk
 include contrib/local.mk
+include samples/local.mk
 include tests/local.mk
 include tests/bench/local.mk
 include tests/torture/local.mk

@@ -17,7 +17,8 @@ AC_ARG_ENABLE([werror],
 AC_SUBST([WERROR_CFLAGS])
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 libcurl >= 7.81 openssl >= 3.0 libxml-2.0 zlib
-  libevent >= 2.1 libevent_openssl libevent_pthreads jansson sqlite3 >= 3.35 libxslt libexslt])
+  libevent >= 2.1 libevent_openssl libevent_pthreads jansson sqlite3 >= 3.35 libxslt libexslt
+  libzstd])
 
 AC_ARG_WITH([gmime],
   [AS_HELP_STRING([--without-gmime], [leave out Source: MAIL (default: in, if GMime is found)])])
@@ -28,6 +29,16 @@ AS_IF([test "$with_gmime" != no], [
 AM_CONDITIONAL([WITH_GMIME], [test "$with_gmime" = yes])
 DEPS_CFLAGS="$DEPS_CFLAGS $GMIME_CFLAGS"
 DEPS_LIBS="$DEPS_LIBS $GMIME_LIBS"
+
+AC_ARG_WITH([odbc],
+  [AS_HELP_STRING([--without-odbc], [leave out databases (default: in, if unixODBC is found)])])
+AS_IF([test "$with_odbc" != no], [
+  PKG_CHECK_MODULES([ODBC], [odbc odbcinst], [with_odbc=yes], [
+    AS_IF([test "$with_odbc" = yes], [AC_MSG_ERROR([unixODBC is missing])])
+    AC_MSG_WARN([unixODBC is missing: Source: SQL and Type: SQL need it])])])
+AM_CONDITIONAL([WITH_ODBC], [test "$with_odbc" = yes])
+DEPS_CFLAGS="$DEPS_CFLAGS $ODBC_CFLAGS"
+DEPS_LIBS="$DEPS_LIBS $ODBC_LIBS"
 
 AC_ARG_WITH([rabbitmq],
   [AS_HELP_STRING([--without-rabbitmq], [leave out AMQP (default: in, if rabbitmq-c is found)])])

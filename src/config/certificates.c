@@ -49,7 +49,8 @@ static Identity *open_store(const Sketch *sketch, const char *name)
     unsigned line = entry ? entry->line : WHOLE_FILE;
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) bytes = inputs_read(settings->inputs, sketch->trust, name, &error);
-    Identity *identity = bytes ? identity_from_store(span_of_bytes(bytes), password, &error) : NULL;
+    Identity *identity =
+        bytes ? identity_from_store(span_of_gbytes(bytes), password, &error) : NULL;
     if (identity)
         return keep(settings, identity, name, line);
     if (bytes && error->code == ENOKEY)
@@ -88,12 +89,12 @@ static void read_own_identity(Sketch *sketch, const Entry *entry)
         return;
     g_autofree char *path = value_path(entry->value);
     g_autofree char *shown = text_printable(path);
-    Span content = span_of_bytes(sketch->certificate);
+    Span content = span_of_gbytes(sketch->certificate);
     g_autoptr(GError) error = NULL;
     Identity *identity =
         is_named_as_store(path) && !key_entry
             ? identity_from_store(content, password, &error)
-            : identity_from_pem(content, span_of_bytes(sketch->key), password, &error);
+            : identity_from_pem(content, span_of_gbytes(sketch->key), password, &error);
     if (identity)
         sketch->destination->identity = keep(sketch->settings, identity, shown, entry->line);
     else

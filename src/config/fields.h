@@ -12,6 +12,7 @@ FieldParser field_text;
 FieldParser field_password;
 FieldParser field_lower_case;
 FieldParser field_charset;
+FieldParser field_database; /* an ODBC connection string */
 
 FieldParser field_path;           /* char *, the absolute path of a readable file */
 FieldParser field_file_content;   /* GBytes * */
@@ -35,9 +36,8 @@ FieldParser field_trace;          /* TraceLevel */
 FieldParser field_transport;      /* const Transport * */
 FieldParser field_format;         /* const Format *; NULL on failure */
 
-/* These check a value and store nothing. */
+/* This checks a value and stores nothing. */
 FieldParser field_transfer_type;
-FieldParser field_unsupported;
 
 /* The one line in the file that the value of a "NAME File" key names. */
 Secret *field_read_secret(Sketch *sketch, Span value, GError **error);

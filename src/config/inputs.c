@@ -104,7 +104,7 @@ static GBytes *take_reading(const Input *input, Reading *reading, int *located, 
     GBytes *bytes = *located < 0 ? NULL : read_located(input, *located, reading, &trouble);
     reading->readable = bytes != NULL;
     if (bytes) {
-        digest(span_of_bytes(bytes), reading);
+        digest(span_of_gbytes(bytes), reading);
         return bytes;
     }
     digest(span_of(trouble->message), reading);

@@ -2,6 +2,7 @@
 
 #include "config/listening.h"
 #include "config/receiving.h"
+#include "config/source_tables.h"
 #include "config/treating.h"
 #include "config/words.h"
 
@@ -11,10 +12,6 @@
 #define FOLDER(field) KEY_OF_FOLDER, offsetof(Settings, field)
 #define SOURCE(field) KEY_NEEDS_SOURCE | FOLDER(receiving.field)
 #define SKETCH(field) KEY_OF_SKETCH, offsetof(Sketch, field)
-#define UNSUPPORTED(name)                                                                          \
-    {                                                                                              \
-        name, .parse = field_unsupported                                                           \
-    }
 
 /* A row gives only as many members as it needs. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -70,6 +67,11 @@ static const Key rows[] = {
     {"Partitions", field_partitions, DESTINATION(broker.partitions), "16"},
     {"Source Queue", field_text, SOURCE(queue)},
     {"Source Partitions", field_partitions, SOURCE(partitions)},
+    {"Database", field_database, KEY_SECRET | DESTINATION(database)},
+    {"Table", field_text, DESTINATION(tables.tables)},
+    {"Key", field_text, DESTINATION(tables.key)},
+    {"Site Column", field_text, DESTINATION(tables.site_column)},
+    {"Sending Site", field_text, DESTINATION(tables.site)},
 
     {"Format", field_format, FOLDER(format)},
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},
@@ -104,6 +106,17 @@ static const Key rows[] = {
     {"Max Waiting", field_max_waiting, KEY_NEEDS_SOURCE | FOLDER(max_waiting)},
     {"Duplicate Window", field_duration, FOLDER(duplicate_window)},
 
+    {"Source Database", field_database, KEY_SECRET | FOLDER(receiving.sql.database)},
+    {"Source Table", field_of_source_table, FOLDER(receiving.sql)},
+    {"Source Tables", field_of_source_table, KEY_LIST | FOLDER(receiving.sql)},
+    {"Columns", field_of_source_table, FOLDER(receiving.sql)},
+    {"Filter", field_of_source_table, FOLDER(receiving.sql)},
+    {"Changed Column", field_of_source_table, FOLDER(receiving.sql)},
+    {"Audit Table", field_of_source_table, FOLDER(receiving.sql)},
+    {"Overlap", field_duration, FOLDER(receiving.sql.overlap), "3h"},
+    {"Read Delay", field_duration, FOLDER(receiving.sql.read_delay)},
+    {"Only Changed Columns", field_yes_no, FOLDER(receiving.sql.only_changed_columns), "no"},
+
     /* These belong to the test tool that came with the Java SMM. */
     {"Bad User Id"},
     {"Bad Password"},
@@ -118,17 +131,6 @@ static const Key rows[] = {
     {"Scenario Transform for", .flags = KEY_LIST | KEY_NAMED},
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
 
-    UNSUPPORTED("Source Database"),
-    UNSUPPORTED("Database"),
-    UNSUPPORTED("Source Table"),
-    UNSUPPORTED("Table"),
-    UNSUPPORTED("Key"),
-    UNSUPPORTED("Changed Column"),
-    UNSUPPORTED("Audit Table"),
-    UNSUPPORTED("Columns"),
-    UNSUPPORTED("Filter"),
-    UNSUPPORTED("Overlap"),
-    UNSUPPORTED("Read Delay"),
 };
 
 /* The rows, with the "NAME File" form after each secret one. */

@@ -4,17 +4,10 @@
 #include "config/findings.h"
 #include "config/listening.h"
 #include "config/outline.h"
+#include "config/source_tables.h"
 #include "config/values.h"
 
 #define UNUSED G_GNUC_UNUSED
-#define AT(member) offsetof(SourceOptions, member)
-
-static const size_t strings[] = {
-    AT(access.address),  AT(access.user_id),
-    AT(access.password), AT(access.certificate_path),
-    AT(access.key_path), AT(url),
-    AT(queue),
-};
 
 bool field_source(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
@@ -68,17 +61,26 @@ bool field_max_waiting(UNUSED Sketch *sketch, Span value, void *field, GError **
     return true;
 }
 
-void receiving_init(SourceOptions *options)
+void receiving_init(Settings *settings)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        G_STRUCT_MEMBER(char *, options, strings[i]) = g_strdup("");
+    listening_init(&settings->receiving.access);
+    listening_init(&settings->calls);
+    settings->receiving.url = g_strdup("");
+    settings->receiving.queue = g_strdup("");
 }
 
-void receiving_clear(SourceOptions *options)
+void receiving_clear(Settings *settings)
 {
-    listening_clear(&options->access);
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        secret_free(G_STRUCT_MEMBER(char *, options, strings[i]));
+    listening_clear(&settings->receiving.access);
+    listening_clear(&settings->calls);
+    source_tables_clear(&settings->receiving.sql);
+    secret_free(settings->receiving.url);
+    secret_free(settings->receiving.queue);
+}
+
+static bool is_of_access(const Key *key)
+{
+    return key->offset - offsetof(Settings, receiving.access) < sizeof(Access);
 }
 
 static void refuse_keys_without_source(const Sketch *first)
@@ -89,11 +91,26 @@ static void refuse_keys_without_source(const Sketch *first)
         const Key *key = entry->key->file_for ? entry->key->file_for : entry->key;
         bool needs_source = key->flags & KEY_NEEDS_SOURCE ||
                             (key->parse == field_reply && !word_is(entry->value, "none"));
-        if (needs_source && entry->value.length > 0)
+        if (needs_source && entry->value.length > 0 &&
+            !(first->destination->called_at && is_of_access(key)))
             findings_add(first->settings->faults, entry->line,
                          "%s has no effect without a source; add a line such as \"Source: MLLP\"",
                          entry->key->name);
     }
+}
+
+static bool check_port(const Sketch *first, const char **key, GError **error)
+{
+    *key = "Listen";
+    if (first->trust.confined)
+        return fail(error, "others can change this config, so it may not open a port; give it and "
+                           "its folder to root or smm's user, and let nobody else write to them");
+    if (!listening_read_certificate(first, key, error))
+        return false;
+    g_autofree char *warning = outline_server_warning(first->settings);
+    if (warning)
+        findings_add(first->settings->warnings, block_get(first->block, *key)->line, "%s", warning);
+    return true;
 }
 
 static bool check_listener(const Sketch *first, const char **key, GError **error)
@@ -103,17 +120,11 @@ static bool check_listener(const Sketch *first, const char **key, GError **error
     if (!options->source->open)
         return fail(error, "Source: %s fetches its messages, and does not listen; remove Listen",
                     options->source->name);
-    if (first->trust.confined)
-        return fail(error, "others can change this config, so it may not open a port; give it and "
-                           "its folder to root or smm's user, and let nobody else write to them");
-    if (!listening_read_certificate(first, key, error))
+    if (!check_port(first, key, error))
         return false;
-    g_autofree char *warning = outline_server_warning(first->settings);
-    if (warning)
-        findings_add(first->settings->warnings, block_get(first->block, *key)->line, "%s", warning);
-    *key = "Schedule";
+    *key = *options->url ? "Source URL" : "Schedule";
     if (block_get(first->block, *key))
-        return fail(error, "a listener takes messages as they come; remove Schedule");
+        return fail(error, "a listener takes messages as they come; remove %s", *key);
     *key = "Reply";
     return !options->reply_from_destination || !first->destination->transport->gives_no_reply ||
            fail(error, "Reply: destination needs a Type that gets replies; remove the line");
@@ -142,6 +153,54 @@ static bool check_poller(const Sketch *first, const char **key, GError **error)
            timetable_parse(span_of(source->default_time), &first->settings->timetable, error);
 }
 
+static bool check_calls(const Sketch *first, const char **key, GError **error)
+{
+    const SourceOptions *options = &first->settings->receiving;
+    const Source *source = options->source;
+    *key = "Source";
+    if (source && (source->open || *options->url))
+        return fail(error,
+                    "without a URL, Type: %s takes Listen and the Source login for itself; put "
+                    "Source: %s in another folder, with a route to this one",
+                    first->destination->transport->name, source->name);
+    return check_port(first, key, error);
+}
+
+/* With no URL, a Type that can be called has the keys of a listener to itself. */
+static void give_port_to_transport(const Sketch *first)
+{
+    Settings *settings = first->settings;
+    Destination *to = first->destination;
+    Access *access = &settings->receiving.access;
+    if (!to->transport || !to->transport->can_be_called || *to->url || !*access->address)
+        return;
+    const char *key = NULL;
+    g_autoptr(GError) error = NULL;
+    if (settings->faults->len == 0 && !check_calls(first, &key, &error)) {
+        const Entry *entry = block_get(first->block, key);
+        findings_add(settings->faults, entry ? entry->line : first->block->line, "%s",
+                     error->message);
+    }
+    Access unset = settings->calls;
+    settings->calls = *access;
+    *access = unset;
+    settings->calls.is_fetched_from = true;
+    to->called_at = &settings->calls;
+}
+
+void receiving_apply_defaults(const Sketch *first)
+{
+    Settings *settings = first->settings;
+    const Source *source = settings->receiving.source;
+    if (!source)
+        return;
+    if (source->format && !block_get(first->block, "Format"))
+        settings->format = source->format;
+    if (!settings->max_waiting)
+        settings->max_waiting = source->max_waiting;
+    settings->treatment.default_key = source->ordering_key;
+}
+
 void receiving_check(const Sketch *first)
 {
     Settings *settings = first->settings;
@@ -150,6 +209,9 @@ void receiving_check(const Sketch *first)
     options->max_message_size = settings->max_message_size;
     options->line = first->destination;
     options->concurrency = settings->concurrency;
+    options->has_schedule = block_get(first->block, "Schedule");
+    give_port_to_transport(first);
+    source_tables_read(first);
     const Entry *source = block_get(first->block, "Source");
     if (!source || word_is(source->value, "none"))
         refuse_keys_without_source(first);

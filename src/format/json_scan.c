@@ -21,7 +21,7 @@ static bool take(Scan *scan, char byte)
     return found;
 }
 
-static void skip_blanks(Scan *scan)
+static inline void skip_blanks(Scan *scan)
 {
     while (text_is_blank(peek(scan)))
         scan->at++;
@@ -217,4 +217,41 @@ void json_scan_field(Span text, const char *path, GPtrArray *values)
 {
     Scan scan = {.at = text.data, .end = text.data + text.length, .values = values};
     take_value(&scan, path, 0);
+}
+
+/* Only finds its end, which is much quicker than checking it again. */
+static Span next_value(Scan *scan)
+{
+    skip_blanks(scan);
+    const char *start = scan->at, *at = start, *end = scan->end;
+    for (size_t depth = 0; at < end; at++) {
+        if (*at == '"') {
+            while (++at < end && *at != '"')
+                at += *at == '\\';
+        } else if (*at == '{' || *at == '[') {
+            depth++;
+        } else if (*at == '}' || *at == ']') {
+            if (depth-- == 0)
+                break;
+        } else if (depth == 0 && (*at == ',' || *at == ':' || *at <= ' ')) {
+            break;
+        }
+    }
+    scan->at = MIN(at, end);
+    return (Span){start, (size_t)(scan->at - start)};
+}
+
+bool json_scan_next(Span *rest, Span *name, Span *value)
+{
+    Scan scan = {.at = rest->data, .end = rest->data + rest->length};
+    if (!take_after_blanks(&scan, ',') && !take(&scan, name ? '{' : '['))
+        return false;
+    if (name) {
+        *name = next_value(&scan);
+        if (!take_after_blanks(&scan, ':'))
+            return false;
+    }
+    *value = next_value(&scan);
+    *rest = (Span){scan.at, (size_t)(scan.end - scan.at)};
+    return value->length > 0;
 }

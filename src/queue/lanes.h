@@ -17,8 +17,8 @@ void lanes_free(Lanes *lanes);
 /* Takes over the trace, which may be NULL. No lane may be running. */
 void lanes_set_trace(Lanes *lanes, Trace *trace);
 
-/* No lane may be running. */
-void lanes_set_repeats(Lanes *lanes, Repeats repeats);
+/* Its settings may change only while no lane is running. */
+Repeats *lanes_repeats(Lanes *lanes);
 
 /* Starts a lane, which starts more as it needs them. None may be running. */
 bool lanes_start(Lanes *lanes, Window *window, GError **error) MUST_CHECK;
@@ -34,7 +34,9 @@ bool lanes_are_collecting(Lanes *lanes);
 void lanes_stop_collecting(Lanes *lanes);
 
 /* See Transport.attach. Detaching closes the sessions too. */
-bool lanes_attach(Lanes *lanes, const Destination *destination, GError **error) MUST_CHECK;
+bool lanes_attach(Lanes *lanes, const Destination *destination, Summons summons, GError **error)
+    MUST_CHECK;
+void lanes_rest(Lanes *lanes);
 void lanes_detach(Lanes *lanes);
 
 ReplyTimes lanes_reply_times(Lanes *lanes);

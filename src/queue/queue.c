@@ -17,6 +17,10 @@
 /* A source that lends brings no more until it has outcomes. */
 #define GATHERING_TIME_OF_LOANS (20 * MILLISECOND)
 
+/* A hand-over that finds no room lets what was taken before go first, as that frees some. This
+ * outlasts the longest pause after a disk error. */
+#define YIELDING_TIME (15 * SECOND)
+
 void queue_init(Queue *queue, Log *log, Bell *bell, Arrivals *arrivals)
 {
     *queue = (Queue){.spool.log = log,
@@ -124,8 +128,10 @@ static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, Qu
                      queue->tray};
         lanes_set_trace(queue->lanes,
                         trace_new(orders->settings, &queue->spool.folder, queue->spool.log));
-        lanes_set_repeats(queue->lanes, (Repeats){queue->tray, orders->settings->duplicate_window,
-                                                  queue->spool.log});
+        Repeats *repeats = lanes_repeats(queue->lanes);
+        repeats->tray = queue->tray;
+        repeats->window = orders->settings->duplicate_window;
+        repeats->log = queue->spool.log;
         queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace,
                                  orders->skip);
     }
@@ -224,8 +230,15 @@ static bool take_received(Queue *queue, const Settings *settings, GError **error
     if (now < queue->next_handover_at || !tray_has_news(queue->tray))
         return true;
     bool left_some;
-    if (!handover_take(&queue->spool, queue->tray, &left_some, error))
+    g_autoptr(GError) trouble = NULL;
+    if (!handover_take(&queue->spool, queue->tray, &left_some, &trouble)) {
+        queue->handover_lacks_room = trouble->code == ENOSPC || trouble->code == EDQUOT;
+        if (queue->handover_lacks_room)
+            queue->next_handover_at = now + YIELDING_TIME;
+        g_propagate_error(error, g_steal_pointer(&trouble));
         return false;
+    }
+    queue->handover_lacks_room = false;
     bool in_haste =
         left_some || settings->receiving.reply_from_destination || queue->spool.recalling;
     const Source *source = settings->receiving.source;
@@ -258,6 +271,8 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
     state->has_backlog = has_backlog(queue);
     if (!state->has_backlog)
         spool->passed = spool->taken;
+    if (!state->has_backlog && queue->handover_lacks_room)
+        queue->next_handover_at = 0;
     /* Staying open spares a steady stream the cost of opening the folder for each request. */
     if (receive &&
         (tray_has_news(queue->tray) || g_get_monotonic_time() < queue->next_handover_at)) {

@@ -9,12 +9,15 @@
 #define LONG_INTERVAL (5 * MINUTE)
 #define LAST_POLL "last poll"
 
+#define STOCK_INTERVAL (5 * SECOND)
+
 /* Nothing tells smm of room that others make. */
 #define LOOK_FOR_ROOM_AFTER (500 * MILLISECOND)
 
 /* Senders wait when less than a twentieth of the disk is free, unless that is more than this. What
  * is left is for the backups and outputs of what has come already. */
 #define AMPLE_ROOM (UINT64_C(256) << 20)
+#define AMPLE_INODES 10000
 #define RESERVED_SHARE 20
 
 static const int64_t start_steps[] = {SECOND, 2 * SECOND, 5 * SECOND, 15 * SECOND};
@@ -104,8 +107,9 @@ static bool disk_is_nearly_full(const Spool *spool)
 {
     struct statvfs disk;
     return fstatvfs(spool->folder.fd, &disk) == 0 &&
-           (uint64_t)disk.f_bavail * disk.f_frsize <
-               MIN(AMPLE_ROOM, (uint64_t)disk.f_blocks * disk.f_frsize / RESERVED_SHARE);
+           ((uint64_t)disk.f_bavail * disk.f_frsize <
+                MIN(AMPLE_ROOM, (uint64_t)disk.f_blocks * disk.f_frsize / RESERVED_SHARE) ||
+            disk.f_favail < MIN(AMPLE_INODES, disk.f_files / RESERVED_SHARE));
 }
 
 static bool inbox_is_full(const Spool *spool, uint64_t most)
@@ -161,11 +165,13 @@ static void review_door(Reception *reception, const Queue *queue, ReceptionOrder
 static void end_poll(Reception *reception, const Queue *queue, const Settings *settings)
 {
     Outcome failure = {0};
-    if (door_poll_succeeds(reception->door))
-        get_over(reception, queue->spool.log);
-    if (!door_end_poll(reception->door, &failure))
+    if (!door_end_poll(reception->door, &failure)) {
+        if (door_poll_works(reception->door))
+            get_over(reception, queue->spool.log);
         return;
+    }
     reception->polling = false;
+    reception->stock_due_at = 0;
     if (failure.verdict != VERDICT_NONE) {
         const GArray *steps = settings->retry_schedule;
         suffer(reception, queue->spool.log, &failure, &g_array_index(steps, int64_t, 0),
@@ -175,7 +181,8 @@ static void end_poll(Reception *reception, const Queue *queue, const Settings *s
     }
     get_over(reception, queue->spool.log);
     /* One that was cut short by push-back goes on as soon as it can. */
-    reception->wants_poll |= !door_is_open(reception->door);
+    reception->has_polled = !door_poll_is_unfinished(reception->door);
+    reception->wants_poll |= !reception->has_polled || !door_is_open(reception->door);
     if (reception->wants_poll)
         return;
     reception->polled_at = reception->poll_began_at;
@@ -210,6 +217,23 @@ static void poll_if_due(Reception *reception, const Queue *queue, ReceptionOrder
         suffer(reception, queue->spool.log,
                &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = error->message}, start_steps,
                G_N_ELEMENTS(start_steps));
+}
+
+static void take_stock(Reception *reception, const Queue *queue, const Settings *settings)
+{
+    int64_t now = g_get_monotonic_time();
+    bool caught_up =
+        queue->spool.passed != reception->stock_passed && door_is_drained(reception->door);
+    if (reception->polling || (now < reception->stock_due_at && !caught_up))
+        return;
+    reception->stock_due_at = now + STOCK_INTERVAL;
+    reception->stock_passed = queue->spool.passed;
+    int64_t next = g_get_real_time();
+    if (reception->setback.retry_at)
+        next += MAX(reception->setback.retry_at - now, 0);
+    else if (reception->polled_at && !reception->wants_poll)
+        next = timetable_next(settings->timetable, reception->polled_at);
+    settings->receiving.source->take_stock(reception->door, next);
 }
 
 /* What was lent may be sent only while its source's run lasts and the folder is sending. */
@@ -250,6 +274,8 @@ void reception_step(Reception *reception, Queue *queue, ReceptionOrders orders)
         review_loans(reception, queue, orders);
     if (reception->door)
         review_door(reception, queue, orders);
+    if (reception->door && settings->receiving.source->take_stock)
+        take_stock(reception, queue, settings);
     if (reception->door && !listens(settings))
         poll_if_due(reception, queue, orders);
     if (reception->setback.retry_at && !orders.once)

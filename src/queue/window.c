@@ -59,7 +59,7 @@ Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pac
         .bell = bell,
         .ledger = spool->ledger,
         .concurrency = settings->concurrency,
-        .feed = {.spool = spool, .settings = settings},
+        .feed = feed_new(spool, settings),
         .fresh = g_ptr_array_new(),
         .pace = pace,
         .skip = skip,
@@ -546,7 +546,7 @@ static bool resolve_unread(Window *window, const Destination *from, ParcelId id,
 }
 
 bool window_resolve(Window *window, const Destination *from, ParcelId id, Outcome *outcome,
-                    const Repeats *repeats)
+                    Repeats *repeats)
 {
     LOCKED(window);
     outcome->transmitted = true;

@@ -31,6 +31,7 @@ typedef struct {
     char *patient; /* the ordering key */
     char *destination;
     Fate fate;
+    bool is_handed_over; /* it waits only for its outcome, since `time` */
     char *reason;
     unsigned tries;
 
@@ -41,6 +42,9 @@ typedef struct {
     /* For trace_read(). */
     struct Whereabouts *whereabouts;
 } Hit;
+
+/* A repeat, or a message that a route drops. */
+bool hit_is_kept_back(const Hit *hit);
 
 Hit *hit_ref(Hit *hit);
 void hit_unref(Hit *hit);

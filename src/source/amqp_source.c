@@ -235,7 +235,7 @@ static void work(Worker *worker)
     worker->may_have_debts = true;
     for (bool has_told = false; take_a_turn(worker);) {
         if (!has_told && crew_is_known(&worker->crew) && !worker->broker.blocked_since) {
-            door_tell_of_success(worker->door);
+            door_note_success(worker->door);
             has_told = true;
         }
     }

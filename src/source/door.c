@@ -69,6 +69,7 @@ Offer door_make_offer(const Door *door, const Consignment *consignment, GString 
         .answer = consignment->answer,
     };
     offer.is_lent = plan->options->source->lends;
+    offer.is_retry = consignment->is_retry;
     offer.want = consignment->outcome_goes_home ? WANT_OUTCOME_HOME : WANT_NOTHING;
     if (consignment->lasting_id.length > 0) {
         offer.id = consignment->lasting_id;
@@ -122,10 +123,12 @@ bool door_store(Door *door, const Consignment *consignments, size_t count,
             door_make_offer(door, &consignments[i],
                             g_string_new_len(content.data, (gssize)content.length), &ids[i], NULL);
     }
-    bool stored = door_deposit(
-        door, (Deposit){offers, count, bookmarks, bookmark_count, .may_be_lost = false}, error);
-    for (size_t i = 0; i < count; i++)
+    bool stored = door_deposit(door, (Deposit){offers, count, bookmarks, bookmark_count}, error);
+    for (size_t i = 0; i < count; i++) {
+        if (offers[i].is_repeat && consignments[i].found_repeat)
+            *consignments[i].found_repeat = true;
         offer_clear(&offers[i]);
+    }
     return stored;
 }
 
@@ -160,6 +163,16 @@ static void give_signal(const Door *door)
 {
     if (door->signal >= 0)
         eventfd_write(door->signal, 1);
+}
+
+uint64_t door_max_waiting(const Door *door)
+{
+    return door->plan.max_waiting;
+}
+
+void door_poll_again(Door *door)
+{
+    door->poll_is_unfinished = true;
 }
 
 bool door_is_for_one_run(const Door *door)
@@ -236,24 +249,24 @@ static void *run_poll(void *data)
     return NULL;
 }
 
-void door_tell_of_success(Door *door)
-{
-    door->poll_succeeds = true;
-    wake_keeper(door);
-}
-
-bool door_poll_succeeds(const Door *door)
-{
-    return door->poll_succeeds;
-}
-
 bool door_start_poll(Door *door, GError **error)
 {
-    door->poll_succeeds = false;
-    door->poll_ended = false;
+    door->poll_ended = door->poll_is_unfinished = false;
+    door->poll_works = false;
     door->poller = g_thread_try_new("poller", run_poll, door, NULL);
     return door->poller ||
            fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+}
+
+void door_note_success(Door *door)
+{
+    door->poll_works = true;
+    wake_keeper(door);
+}
+
+bool door_poll_works(const Door *door)
+{
+    return door->poll_works;
 }
 
 bool door_end_poll(Door *door, Outcome *failure)
@@ -264,6 +277,11 @@ bool door_end_poll(Door *door, Outcome *failure)
     *failure = door->poll_failure;
     door->poll_failure = (Outcome){0};
     return true;
+}
+
+bool door_poll_is_unfinished(const Door *door)
+{
+    return door->poll_is_unfinished;
 }
 
 /* The keeper */

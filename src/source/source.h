@@ -3,6 +3,7 @@
 #pragma once
 
 #include "listen/access.h"
+#include "source/sql/options.h"
 #include "transport/transport.h"
 
 typedef struct Source Source;
@@ -22,6 +23,9 @@ typedef struct {
      * certificate. */
     char *url;
     const Destination *line;
+    bool has_schedule; /* the config has that key */
+
+    SqlOptions sql;
 
     /* For one that lends. */
     char *queue;
@@ -32,6 +36,11 @@ typedef struct {
 struct Source {
     const char *name;         /* the value of `Source` */
     const char *default_time; /* as `Schedule` would give it; NULL if it cannot poll */
+
+    /* Defaults, each of which may be NULL or 0: for `Format`, `Ordering Key` and `Max Waiting`. */
+    const Format *format;
+    char *(*ordering_key)(Span message);
+    uint64_t max_waiting;
 
     /* What it stores is only lent: others will be given it if this folder cannot send it soon. The
      * door then shuts whenever the folder is not sending, and each time that `poll` returns. What
@@ -55,6 +64,10 @@ struct Source {
      * of door_is_closing(). If it fails, it sets `failure` to "try later" or a set-up problem, and
      * is called again on the retry schedule. */
     void (*poll)(Door *door, Outcome *failure);
+
+    /* For one that polls; may be NULL. Brings its readings up to date between runs, without the
+     * network. `next_run` is on the real-time clock. */
+    void (*take_stock)(Door *door, int64_t next_run);
 
     /* For one that polls: goes as far as it can without taking a message. */
     Contact (*contact)(const SourceOptions *options);

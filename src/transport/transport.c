@@ -2,12 +2,14 @@
 
 #include "format/hl7_format.h"
 #include "transport/amqp_transport.h"
+#include "transport/link.h"
 #include "transport/mllp.h"
 #include "transport/post.h"
 #include "transport/route.h"
 #include "transport/smtp.h"
 #include "transport/soap.h"
 #include "transport/soap_document.h"
+#include "transport/sql.h"
 
 #include <curl/curl.h>
 #include <libxml/parser.h>
@@ -34,8 +36,9 @@ void transports_init(void)
 const Transport *transport_at(size_t index)
 {
     static const Transport *const others[] = {
-        &post_transport, &raw_transport,   &mllp_transport, &soap_document_transport,
-        &mail_transport, &route_transport, &amqp_transport};
+        &post_transport,          &raw_transport,  &mllp_transport,
+        &soap_document_transport, &mail_transport, &route_transport,
+        &sql_transport,           &link_transport, &amqp_transport};
     if (index < soap_transport_count)
         return &soap_transports[index];
     index -= soap_transport_count;

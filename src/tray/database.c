@@ -32,7 +32,6 @@ struct Database {
     sqlite3 *file;
     GHashTable *statements; /* by the address of their text */
     GError *failure;
-    bool durable;
 };
 
 static bool check(Database *database, int result)
@@ -121,11 +120,8 @@ GString *rows_copy(Rows *rows, int column)
     return bytes.length > 0 ? g_string_new_len(bytes.data, (gssize)bytes.length) : NULL;
 }
 
-void database_begin(Database *database, bool durable)
+void database_begin(Database *database)
 {
-    if (durable != database->durable)
-        execute(database, durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
-    database->durable = durable;
     database_run(database, "BEGIN IMMEDIATE", "");
 }
 
@@ -184,7 +180,7 @@ static int64_t version_of(Database *database)
 static void create_tables(Database *database)
 {
     execute(database, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
-    database_begin(database, true);
+    database_begin(database);
     if (rows_number(database_run(database, "SELECT count(*) FROM sqlite_master", ""), 0) > 0)
         return;
     execute(database, tables);
@@ -221,7 +217,6 @@ Database *database_open(const char *folder, GError **error)
         return NULL;
     Database *database = g_new0(Database, 1);
     database->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
-    database->durable = true;
     g_autofree char *path = g_build_filename(folder, TRAY_PATH, NULL);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW;
     check(database, sqlite3_open_v2(path, &database->file, flags, NULL));
@@ -236,6 +231,9 @@ void database_close(Database *database)
     /* Free pages still hold the messages that were taken. */
     if (!database_has_moved(database))
         execute(database, "PRAGMA incremental_vacuum");
+    /* Closing would copy from the WAL unchecked, whereas the next opening goes by its checksums. */
+    if (database->failure && database->file)
+        sqlite3_db_config(database->file, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true, NULL);
     g_hash_table_unref(database->statements);
     sqlite3_close(database->file);
     g_clear_error(&database->failure);

@@ -194,6 +194,7 @@ static void add_note(void)
     note.tries = known->notes[index] = ++last_version;
     outcome_set(&note.outcome, VERDICT_REJECTED, "%*s", (int)below(200), "");
     ledger_note(ledger, &note);
+    ledger_flush(ledger);
 }
 
 static void set_unexplained(void)

@@ -33,7 +33,9 @@
  * @property {string} patient
  * @property {string} destination
  * @property {"waiting" | "accepted" | "rejected" | "unknown"} fate
+ * @property {boolean} isHandedOver It waits only for its outcome.
  * @property {string} reason
+ * @property {boolean} keptBack A repeat, or dropped by a route.
  * @property {number} tries
  * @property {number} copies That a route made of it.
  * @property {number} depth 0 where it entered; its copies follow, one deeper.
