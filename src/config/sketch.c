@@ -192,6 +192,7 @@ static bool check_batches(const Sketch *sketch, const char **key, GError **error
     if (takes_many)
         sketch->settings->concurrency = 1;
     to->batch_size = to->batch_size ? to->batch_size : to->transport->batch_size;
+    to->batch_bytes = to->batch_bytes ? to->batch_bytes : to->transport->batch_bytes;
     to->batch_bytes = to->batch_bytes ? to->batch_bytes : USUAL_BATCH_BYTES;
     *key = NULL;
     return true;

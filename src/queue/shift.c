@@ -7,6 +7,7 @@
 
 /* The pace is measured over this long, against what a file in .work costs several times over. */
 #define PACE_INTERVAL (250 * MILLISECOND)
+#define PACE_INTERVAL_OF_BATCHES SECOND /* whose answers come in lumps */
 #define SLOW_MESSAGE (MILLISECOND / 2)
 #define SLOW_BYTES_A_MICROSECOND 20
 
@@ -17,6 +18,7 @@ struct Shift {
     Window *window;
     Clerk *clerk;
 
+    int64_t pace_interval;
     int64_t paced_at;
     int64_t paced_effort;
     int64_t time_filing; /* since then; lanes may have waited for it */
@@ -28,6 +30,7 @@ struct Shift {
 Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell *bell, Pace *pace,
                  Skip *skip)
 {
+    const Destination *first = settings->destinations->pdata[0];
     Shift *shift = g_new(Shift, 1);
     *shift = (Shift){
         .spool = desk->spool,
@@ -36,6 +39,7 @@ Shift *shift_new(const Desk *desk, const Settings *settings, Lanes *lanes, Bell 
         .skipping = skip != NULL,
         .window = window_new(desk->spool, settings, bell, pace, skip),
         .clerk = clerk_new(desk),
+        .pace_interval = first->batch_size > 1 ? PACE_INTERVAL_OF_BATCHES : PACE_INTERVAL,
         .paced_at = g_get_monotonic_time(),
     };
     return shift;
@@ -63,7 +67,7 @@ Window *shift_window(Shift *shift)
 static void measure_pace(Shift *shift, const WindowState *window)
 {
     int64_t elapsed = g_get_monotonic_time() - shift->paced_at;
-    if (elapsed < PACE_INTERVAL)
+    if (elapsed < shift->pace_interval)
         return;
     int64_t effort = (int64_t)window->answers * SLOW_MESSAGE +
                      (int64_t)window->answered_bytes / SLOW_BYTES_A_MICROSECOND;
@@ -160,6 +164,6 @@ bool shift_step(Shift *shift, ShiftState *state, GError **error)
     if (!filing)
         state->due_at =
             MIN(MIN(sync_due_at(&window, sending), clerk_checkpoint_due_at(shift->clerk)),
-                shift->paced_at + PACE_INTERVAL);
+                shift->paced_at + shift->pace_interval);
     return true;
 }

@@ -9,7 +9,8 @@
 #define BEFORE_SIZE "message size "
 
 enum {
-    USUAL_BATCH = 1000,
+    USUAL_BATCH = 2000, /* the broker idles while the last of each batch is confirmed */
+    USUAL_BATCH_BYTES = 2 * 1024 * 1024,
     MOST_PASSED_OVER = 1000,
     MOST_LOSSES = 3, /* of the connection, in one call, before the retry schedule takes over */
 };
@@ -149,7 +150,7 @@ static void note_confirmed(Origin *origin, const GPtrArray *round)
         parcel->outcome.verdict = to->broker.wants_no_reply ? VERDICT_ACCEPTED : VERDICT_PENDING;
         parcel->outcome.transmitted = true;
     }
-    if (broker->returned.length > 0 && broker_is_up(broker)) {
+    if (broker->returned.head && broker_is_up(broker)) {
         broker_fail(broker, VERDICT_TRY_LATER, "somebody has deleted the queue %s",
                     ((Packet *)broker->returned.head->data)->routing_key);
         broker->was_lost = true;
@@ -262,6 +263,7 @@ static char *resend(const Destination *destination, GError **error)
 const Transport amqp_transport = {
     .name = "AMQP",
     .batch_size = USUAL_BATCH,
+    .batch_bytes = USUAL_BATCH_BYTES,
     .is_broker = true,
     .check = check,
     .open = open_session,

@@ -188,6 +188,7 @@ struct Transport {
     const char *name;    /* the value of `Type` */
     const void *dialect; /* the transport's own, for rows that share their functions */
     size_t batch_size;   /* the default for `Batch Size`; if it is 1, no other is allowed */
+    size_t batch_bytes;  /* and the default for its size; 0 for the usual one */
     bool gives_no_reply;
     bool is_broker;     /* it takes BrokerOptions */
     bool can_be_called; /* with `Listen` in place of `URL` */
