@@ -34,7 +34,7 @@ static bool read_string(Span json, Span *text, Arena *arena, GError **error)
 /* GLib skips what is not base64, so the result is checked by its length. */
 static bool read_base64(Span json, Span *bytes, Arena *arena, GError **error)
 {
-    Span text;
+    Span text = {0};
     if (!read_string(json, &text, arena, error))
         return false;
     guchar *out = arena_take(arena, text.length / 4 * 3 + 3);
@@ -169,7 +169,7 @@ static bool read_families(Span json, Row *row, Arena *arena, GError **error)
 
 static bool read_operation(Span json, Row *row, Arena *arena, GError **error)
 {
-    Span name;
+    Span name = {0};
     if (!read_string(json, &name, arena, error))
         return false;
     for (row->operation = 0; row_operations[row->operation]; row->operation++)
