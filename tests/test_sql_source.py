@@ -185,6 +185,21 @@ def test_a_change_to_a_child_sends_its_parent(new_source, database, how):
     assert source.sync() == []
 
 
+@pytest.mark.parametrize("wide", ["t SET v", "lines SET item"])
+def test_large_rows_go_in_several_batches(new_source, database, wide):
+    source = new_source({"Source Tables": listing("Child Table: lines", "Parent Key: t_id")})
+    database.run("CREATE TABLE lines (t_id integer, item text)")
+    fill(database, 1, 5)
+    database.run("INSERT INTO lines SELECT id, 'a' FROM t")
+    for letter in "xy":
+        before = len(source.names("backup"))
+        database.run(f"UPDATE {wide} = ?", letter * 300_000)
+        rows = source.sync()
+        assert sorted(row["key"]["id"] for row in rows) == [1, 2, 3, 4, 5]
+        assert all(letter * 300_000 in json.dumps(row) for row in rows)
+        assert len(source.names("backup")) > before + 1
+
+
 @only_sqlite
 def test_a_group_sends_parents_first_and_deletes_them_last(new_source, database):
     source = new_source(AUDIT | {"Source Table": None, "Source Tables": listing(

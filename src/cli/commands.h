@@ -23,7 +23,7 @@ int command_status(int argc, char **argv);
 int command_sync(int argc, char **argv);
 
 /* What `smm retry` does, for another command that ends with it. */
-int command_try_now(const char *command, const char *folder);
+int command_try_now(const char *command, const char *folder, const char *sentence);
 
 /* Takes the options out of a command's arguments, leaving its name and its operands. Answers
  * --help and exits. On a mistake it says so and returns false: exit with EX_USAGE. `details` ends

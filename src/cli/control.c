@@ -110,11 +110,13 @@ static bool must_serve(const char *path, GError **error)
     return must;
 }
 
-static int try_now(Errand *errand)
+/* `instead` replaces the sentence that says it is done, unless it is NULL. */
+static int try_now(Errand *errand, const char *instead)
 {
     bool alone = enter(errand, errand->operand) && must_serve(errand->folder, &errand->error);
-    int status = conclude(
-        errand, errand->error ? NULL : control_retry(errand->folder, errand->by, &errand->error));
+    g_autofree char *done =
+        errand->error ? NULL : control_retry(errand->folder, errand->by, &errand->error);
+    int status = conclude(errand, g_strdup(done && instead ? instead : done));
     if (status != EXIT_SUCCESS || !alone)
         return status;
     (void)fflush(stdout);
@@ -122,10 +124,10 @@ static int try_now(Errand *errand)
     return command_run(3, (char *[]){run, once, errand->folder, NULL});
 }
 
-int command_try_now(const char *command, const char *folder)
+int command_try_now(const char *command, const char *folder, const char *sentence)
 {
     g_auto(Errand) errand = {.operand = folder, .by = signature(command)};
-    return try_now(&errand);
+    return try_now(&errand, sentence);
 }
 
 int command_retry(int argc, char **argv)
@@ -135,7 +137,7 @@ int command_retry(int argc, char **argv)
                "A daemon tries at once, and starts its retry schedule again. Without one, this\n"
                "is 'smm run --once FOLDER', and exits as that does.\n\n" EXIT_STATUSES))
         return EX_USAGE;
-    return try_now(&errand);
+    return try_now(&errand, NULL);
 }
 
 int command_skip(int argc, char **argv)

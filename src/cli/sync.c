@@ -94,7 +94,7 @@ static int sync_folder(char *folder, const Wishes *wishes, const char *order)
     if (options->source == &sql_source && !give_order(folder, &options->sql, order, &error))
         return refuse(folder, error->message, EXIT_FAILURE);
     if (!wishes->reset)
-        return command_try_now("sync", folder);
+        return command_try_now("sync", folder, "Fetching now.");
     puts("The position is forgotten. The next run copies all rows.");
     return EX_OK;
 }

@@ -81,13 +81,13 @@ static void set(SourceTable *table, Setting setting, Span value)
 /* It goes between brackets in statements that have values of their own. */
 static bool check_filter(Span filter, GError **error)
 {
-    char quote = 0;
+    int quote = 0;
     int depth = 0;
     for (const char *at = filter.data; at < filter.data + filter.length && depth >= 0; at++) {
         if (quote)
             quote = *at == quote ? 0 : quote;
         else if (*at == '\'' || *at == '"')
-            quote = *at;
+            quote = (unsigned char)*at;
         else if (*at == ';' || *at == '?')
             return fail(error, "may not hold ; or ? outside quotes; write one condition, as after "
                                "WHERE");

@@ -153,7 +153,7 @@ static bool store(Draft *draft, size_t bytes, GError **error)
         !versions_claim(run->db, table->options->name, rows, count, is_echo, error))
         return false;
 
-    g_autoptr(GString) content = g_string_sized_new(2 * bytes);
+    g_autoptr(GString) content = g_string_sized_new(bytes + bytes / 2);
     g_autoptr(GString) manifest = manifest_new(is_listed_as_failed(draft));
     for (size_t i = 0; i < count; i++) {
         const Wanted *why = &g_array_index(draft->reasons, Wanted, i);

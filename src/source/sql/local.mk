@@ -18,3 +18,5 @@ libsmm_a_SOURCES += \
 	%D%/seen.c %D%/seen.h \
 	%D%/sheaf.c %D%/sheaf.h \
 	%D%/sql_source.c %D%/sql_source.h
+
+tests_unit_tests_SOURCES += tests/unit/test_row_key.c

@@ -64,7 +64,7 @@ static void make_room(Seen *seen, size_t more)
         return;
     Seen old = *seen;
     seen->size = MAX(rows + rows / 4 + 1, old.size + old.size / 2);
-    seen->slots = g_new(Sighting, seen->size);
+    seen->slots = g_new0(Sighting, seen->size);
     seen->states = g_new0(uint8_t, seen->size);
     seen->used = 0;
     for (size_t i = 0; i < old.size; i++)

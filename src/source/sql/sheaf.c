@@ -3,7 +3,7 @@
 #include "source/sql/key.h"
 
 enum {
-    MOST_BYTES = 1 << 20,
+    MOST_BYTES = 512 * 1024,
     BYTES_FOR_A_CELL = 8,
 };
 

@@ -15,7 +15,7 @@ typedef struct {
 /* Starts zeroed. */
 typedef struct {
     GArray *found;
-    bool is_all; /* none was left out to keep it near a megabyte */
+    bool is_all; /* none was left out to keep it small */
     size_t bytes;
     Arena arena;
 } Sheaf;
