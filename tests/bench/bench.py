@@ -19,6 +19,7 @@ from checks import Failure, Skipped
 from dialects import DIALECTS
 from features import FEATURES
 from figures import Result, Round, print_table
+from link import LINK
 from mail import MAIL
 from movers import Mover
 from onlookers import ONLOOKERS
@@ -26,10 +27,11 @@ from receiving import RECEIVING
 from rig import Rig
 from routing import ROUTING
 from session import PEER_TIMING
+from tables import TABLES
 from targets import TARGETS
 from width import WIDTH
 
-USUAL = TARGETS | FEATURES | ONLOOKERS | RECEIVING | MAIL | ROUTING
+USUAL = TARGETS | FEATURES | ONLOOKERS | RECEIVING | MAIL | ROUTING | LINK | TABLES
 ROWS = USUAL | WIDTH
 FAILURES = (Failure, OSError, subprocess.CalledProcessError)
 

@@ -21,7 +21,8 @@ tests_bench_bare_xslt_LDADD = $(DEPS_LIBS)
 EXTRA_DIST += %D%/bench.py %D%/checks.py %D%/connection.py %D%/dialects.py %D%/features.py \
 	%D%/figures.py %D%/messages.py %D%/movers.py %D%/rig.py %D%/samples.py %D%/session.py \
 	%D%/onlookers.py %D%/targets.py %D%/width.py %D%/documents.py %D%/hub.py \
-	%D%/mail.py %D%/receiving.py %D%/routing.py %D%/manifest.xsd %D%/declaration.xsl
+	%D%/mail.py %D%/receiving.py %D%/routing.py %D%/manifest.xsd %D%/declaration.xsl \
+	%D%/link.py %D%/tables.py
 
 # For the options: make bench BENCH_FLAGS=--help
 .PHONY: bench
