@@ -1,7 +1,7 @@
 # Each example keeps its folders when it is installed.
-example_scripts = bridge/run waterways/run
-example_files = example.sh waterways/mail-server.sh bridge/messages.hl7 \
-	$(patsubst $(srcdir)/%D%/%,%,$(wildcard $(addprefix $(srcdir)/%D%/, \
+example_scripts = bridge/run ship/run waterways/run
+example_files = example.sh waterways/mail-server.sh bridge/messages.hl7 ship/ship.sql \
+	ship/shore.sql $(patsubst $(srcdir)/%D%/%,%,$(wildcard $(addprefix $(srcdir)/%D%/, \
 		*/*/*/smm.config.txt */*/smm.config.txt */hub/*/*.xs[dl] */notices/*)))
 
 EXTRA_DIST += $(addprefix %D%/,$(example_scripts) $(example_files))

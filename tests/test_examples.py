@@ -1,11 +1,13 @@
 """The examples in samples/: what they say, and that their folders bear it out."""
 
+import contextlib
 import os
 import re
 import shutil
 from xml.etree import ElementTree
 
 import pytest
+from harness.databases import Sqlite, need_driver
 from harness.process import USAGE_ERROR, Process
 from harness.shared import CHECKOUT
 from harness.waiting import wait_until
@@ -70,6 +72,22 @@ def test_the_hub_gives_each_partner_its_own_form(smm, scratch):
     ]
     [rejected] = kept.glob("hub/*/request/*.rejected.xml")
     assert b"OTTER-12" in rejected.read_bytes()
+
+
+def test_the_ship_and_the_shore_end_in_step(smm, scratch):
+    need("sqlite3")
+    need_driver("SQLite3")
+    told, kept = run_and_keep(smm, scratch, "ship")
+    assert re.search("was rejected: .*more_than_a_hold_takes", told), told
+
+    catches = [(1, "cod", 820), (2, "haddock", 640), (3, "ling", 95)]
+    for site, own in ("ship", ()), ("shore", ("aurora",)):
+        with contextlib.closing(Sqlite(kept / site / f"{site}.db")) as database:
+            assert database.rows("catches") == [own + catch for catch in catches]
+            assert database.rows("prices") == [("cod", 455), ("haddock", 295)]
+    [rejected] = kept.glob("ship/*/request/*.rejected.jsonl")
+    assert b"64000" in rejected.read_bytes()
+    assert not any("more_than" in log.read_text() for log in kept.glob("*/*/smm.log.txt"))
 
 
 def test_nothing_is_left_behind(smm, scratch):

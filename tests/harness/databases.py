@@ -17,7 +17,7 @@ from .waiting import DEADLINE, wait_until
 DATABASE_PASSWORD = "pg;s3cret"
 
 
-def _need_driver(name):
+def need_driver(name):
     listed = Path("/etc/odbcinst.ini")
     if not listed.exists() or f"[{name}]" not in listed.read_text():
         pytest.skip(f"the ODBC driver {name} is not installed")
@@ -48,7 +48,7 @@ class Sqlite(Database):
     kind, mark, blob = "sqlite", "?", "BLOB"
 
     def __init__(self, path):
-        _need_driver("SQLite3")
+        need_driver("SQLite3")
         self.path = path
         self.connection = f"Driver=SQLite3;Database={path}"
         self.client = self.connect()
@@ -91,7 +91,7 @@ class PostgresServer:
 
     def __init__(self, durable=False):
         self._driver = pytest.importorskip("psycopg2")
-        _need_driver("PostgreSQL Unicode")
+        need_driver("PostgreSQL Unicode")
         programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         if not programs:
             pytest.skip("postgresql is not installed")

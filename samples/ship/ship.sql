@@ -1,0 +1,2 @@
+CREATE TABLE catches (id INTEGER PRIMARY KEY, species TEXT, kilos INTEGER);
+CREATE TABLE prices (species TEXT PRIMARY KEY, cents INTEGER);
