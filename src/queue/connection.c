@@ -1,11 +1,6 @@
 #include "queue/connection.h"
 
-#include "queue/duty.h"
-#include "queue/herald.h"
-#include "queue/reception.h"
-#include "queue/settings_watch.h"
-#include "queue/vigil.h"
-#include "spool/lock.h"
+#include "queue/standing.h"
 #include "spool/wishes.h"
 #include "util/fs.h"
 
@@ -20,43 +15,6 @@
 
 /* How long `run --once` waits for a config that is being saved. */
 #define LONGEST_WAIT_FOR_SETTINGS (10 * SECOND)
-
-static const int64_t disk_retry_steps[] = {SECOND, 2 * SECOND, 4 * SECOND, 8 * SECOND};
-
-struct Connection {
-    char *path;
-    ServeMode mode;
-    Bell bell;
-    TrayKeeper caller;
-    Arrivals *arrivals;
-    int64_t made_at;
-    bool found_at_start;
-
-    Log *log;
-    Lock lock;
-    Herald herald;
-    SettingsWatch settings;
-    Queue queue;
-    QueueState state;
-    Reception reception;
-    Vigil vigil;
-
-    Setback destination;
-    Setback disk;
-    int64_t warm_until;
-    Duty duty;
-    Skip skip;
-    Skip recall; /* means no message */
-    bool skipping;
-    bool unattached;
-    unsigned deferred; /* nudges that came while the folder could not be served */
-    int64_t cancel_at; /* when to give up what is in flight, or 0 */
-
-    /* Why sending is being wound down. */
-    bool stopping;
-    bool settings_ready;
-    bool displaced; /* the folder, its lock or its config is not where it was */
-};
 
 static void wake(void *data)
 {
@@ -117,130 +75,6 @@ void connection_nudge(Connection *connection, unsigned nudges)
 unsigned connection_unheeded(Connection *connection)
 {
     return bell_peek(&connection->bell);
-}
-
-static const Folder *folder_of(const Connection *connection)
-{
-    return &connection->queue.spool.folder;
-}
-
-static void suffer_disk_error(Connection *connection, const GError *error)
-{
-    Setback *disk = &connection->disk;
-    if (g_strcmp0(disk->cause, error->message) != 0)
-        log_line(connection->log, "problem: %s; sending pauses until that works again",
-                 error->message);
-    disk->needs_a_person = error->code == 0 || error->code == EACCES || error->code == EPERM;
-    setback_suffer(disk, error->message, disk_retry_steps, G_N_ELEMENTS(disk_retry_steps), 0);
-}
-
-static void suffer_failure(Connection *connection, const Outcome *failure)
-{
-    const GArray *steps = connection->settings.current->retry_schedule;
-    Setback *setback = &connection->destination;
-    int64_t wait = setback_suffer(setback, failure->reason, &g_array_index(steps, int64_t, 0),
-                                  steps->len, failure->retry_after);
-    setback->needs_a_person = failure->verdict == VERDICT_SETUP_PROBLEM;
-    g_autofree char *next =
-        connection->mode != SERVE_FOR_EVER
-            ? g_strdup("on the next run")
-            : g_strconcat("at ", clock_text(g_get_real_time() + wait).text, NULL);
-    log_line(connection->log, "%s: %s; next retry %s",
-             setback->needs_a_person ? "set-up problem" : "problem", failure->reason, next);
-}
-
-static void get_over(Connection *connection, Setback *setback, const char *news)
-{
-    if (setback->cause)
-        log_line(connection->log, "%s", news);
-    setback_clear(setback);
-}
-
-/* The one that a person should hear of first. */
-static const Setback *worst_setback(const Connection *connection)
-{
-    const Setback *source = &connection->reception.setback;
-    const Setback *destination = &connection->destination;
-    if (connection->disk.cause)
-        return &connection->disk;
-    return source->cause && (!destination->cause || source->needs_a_person) ? source : destination;
-}
-
-/* Trouble with taking messages in, which matters outside the hours of sending too. */
-static const char *intake_problem(const Connection *connection)
-{
-    const char *no_room = connection->queue.scanner.no_room;
-    return no_room ? no_room : connection->reception.problem;
-}
-
-static Standing standing_of(const Connection *connection, const char **problem)
-{
-    const Settings *settings = connection->settings.current;
-    if (settings && settings->faults->len > 0 && !connection->disk.cause) {
-        *problem = settings->faults->pdata[0];
-        return STANDING_SETUP_PROBLEM;
-    }
-    const Setback *setback = worst_setback(connection);
-    *problem = setback->cause;
-    if (!setback->cause) {
-        *problem = intake_problem(connection);
-        *problem = *problem ? *problem : connection->vigil.complaint;
-        if (*problem)
-            return STANDING_TRY_LATER;
-        return connection->duty.off && connection->state.has_backlog ? STANDING_OFF_DUTY
-                                                                     : STANDING_WELL;
-    }
-    return setback->needs_a_person ? STANDING_SETUP_PROBLEM : STANDING_TRY_LATER;
-}
-
-static Status status_of(const Connection *connection)
-{
-    static const Status by_activity[] = {
-        [ACTIVITY_NONE] = STATUS_WAITING,
-        [ACTIVITY_LOOKING] = STATUS_LOOKING,
-        [ACTIVITY_PREPARING] = STATUS_PREPARING,
-        [ACTIVITY_SENDING] = STATUS_SENDING,
-    };
-    const char *problem;
-    Standing standing = standing_of(connection, &problem);
-    if (standing == STANDING_SETUP_PROBLEM)
-        return STATUS_SETUP_PROBLEM;
-    /* An outage does not matter outside the hours of sending, but a failing disk does. */
-    if (connection->duty.off && !connection->disk.cause && !intake_problem(connection) &&
-        !connection->reception.setback.cause)
-        return STATUS_DISABLED;
-    if (standing == STANDING_TRY_LATER)
-        return STATUS_PROBLEM;
-    return connection->settings.current ? by_activity[connection->state.activity] : STATUS_STARTING;
-}
-
-/* The disk's troubles name files, and a file may be named after a patient. */
-static const char *public_problem(const Connection *connection)
-{
-    const char *problem;
-    standing_of(connection, &problem);
-    if (connection->disk.cause)
-        return "the folder's files cannot be read or written; " LOG_NAME " says which and why";
-    if (problem && problem == connection->queue.scanner.no_room)
-        return "there is no room to back up a request; free some space on the disk";
-    return problem;
-}
-
-static void publish(Connection *connection, Status status)
-{
-    const Setback *setback = worst_setback(connection);
-    bool daemon = connection->mode == SERVE_FOR_EVER && status != STATUS_STOPPED;
-    News news = {
-        .status = status,
-        .daemon = daemon,
-        .busy = connection->state.busy,
-        .settings = connection->settings.current,
-        .next_retry_at = daemon && setback->retry_at ? setback->retry_date : 0,
-        .reply_times = lanes_reply_times(connection->queue.lanes),
-        .readings = connection->queue.readings,
-    };
-    news.problem = public_problem(connection);
-    herald_publish(&connection->herald, folder_of(connection), connection->log, &news);
 }
 
 static bool has_config(const Folder *folder)
@@ -371,8 +205,8 @@ static void attach(Connection *connection)
     g_autoptr(GError) error = NULL;
     if (!lanes_attach(connection->queue.lanes, settings->destinations->pdata[0],
                       (Summons){summon, connection}, &error))
-        suffer_failure(connection,
-                       &(Outcome){.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message});
+        standing_suffer_failure(
+            connection, &(Outcome){.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message});
     connection->unattached = error != NULL;
 }
 
@@ -391,7 +225,8 @@ static void watch_pending(Connection *connection)
     if (stalled && connection->mode != SERVE_FOR_EVER && !connection->destination.cause) {
         g_autofree char *reason = g_strdup("messages were handed over, but no outcome has come "
                                            "within Timeout");
-        suffer_failure(connection, &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = reason});
+        standing_suffer_failure(connection,
+                                &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = reason});
     }
 }
 
@@ -413,17 +248,17 @@ static void step(Connection *connection)
     QueueState *state = &connection->state;
     g_autoptr(GError) error = NULL;
     if (!queue_step(&connection->queue, &orders, state, &error))
-        suffer_disk_error(connection, error);
+        standing_suffer_disk_error(connection, error);
     else if (orders.take_in && (state->answered || !state->busy))
-        get_over(connection, &connection->disk, "the disk works again");
+        standing_get_over(connection, &connection->disk, "the disk works again");
 
     /* Answers from before a failure say nothing of it. */
     if ((state->answered && orders.send) || trouble_is_moot(connection))
-        get_over(connection, &connection->destination, "sending works again");
+        standing_get_over(connection, &connection->destination, "sending works again");
     if (state->answered)
         connection->warm_until = g_get_monotonic_time() + WARM_TIME;
     if (state->failure.verdict != VERDICT_NONE && !connection->stopping)
-        suffer_failure(connection, &state->failure);
+        standing_suffer_failure(connection, &state->failure);
     outcome_clear(&state->failure);
     watch_pending(connection);
     if (state->skipped && orders.skip == &connection->recall)
@@ -478,7 +313,7 @@ static void work(Connection *connection, unsigned nudges)
         step(connection);
         if (!connection->state.busy)
             return;
-        publish(connection, status_of(connection));
+        standing_publish(connection, standing_status(connection));
     }
 }
 
@@ -523,7 +358,7 @@ static int64_t wake_time(Connection *connection)
         return sooner(next_step_at(connection), warm ? connection->warm_until : 0);
     }
     if (!connection->settings.current && now - connection->made_at > LONGEST_WAIT_FOR_SETTINGS) {
-        setback_suffer(&connection->disk, SETTINGS_NAME " is being written", disk_retry_steps, 1,
+        setback_suffer(&connection->disk, SETTINGS_NAME " is being written", &(int64_t){SECOND}, 1,
                        0);
         return NEVER;
     }
@@ -556,15 +391,16 @@ static Report report_of(Connection *connection)
 
 static void sign_off(Connection *connection)
 {
-    Status status = status_of(connection);
+    Status status = standing_status(connection);
     reception_close_door(&connection->reception);
     if (connection->mode == SERVE_FOR_EVER)
         log_line(connection->log, "stopped");
     bool left_unfinished = status != STATUS_PROBLEM && status != STATUS_SETUP_PROBLEM &&
                            status != STATUS_DISABLED &&
                            (connection->state.has_backlog || status != STATUS_WAITING);
-    publish(connection,
-            connection->mode == SERVE_FOR_EVER || left_unfinished ? STATUS_STOPPED : status);
+    standing_publish(connection, connection->mode == SERVE_FOR_EVER || left_unfinished
+                                     ? STATUS_STOPPED
+                                     : status);
 }
 
 static Report refuse(Connection *connection, const GError *error, unsigned nudges)
@@ -577,7 +413,7 @@ static Report refuse(Connection *connection, const GError *error, unsigned nudge
         report.standing = STANDING_LOCKED_OUT;
         report.problem = g_intern_string(error->message);
     } else {
-        suffer_disk_error(connection, error);
+        standing_suffer_disk_error(connection, error);
         report.standing = standing_of(connection, &report.problem);
         if (connection->mode == SERVE_FOR_EVER && !(nudges & NUDGE_STOP))
             report.wake_at = connection->disk.retry_at;
@@ -595,7 +431,7 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
     if (!has_config(folder)) {
         if (lock_is_held(&connection->lock, folder)) {
             log_line(connection->log, "stopped, as " SETTINGS_NAME " is gone");
-            publish(connection, STATUS_STOPPED);
+            standing_publish(connection, STATUS_STOPPED);
         }
         return refuse(connection, NULL, nudges);
     }
@@ -619,7 +455,7 @@ static Report serve_open_folder(Connection *connection, unsigned nudges)
     if (connection->stopping)
         sign_off(connection);
     else
-        publish(connection, status_of(connection));
+        standing_publish(connection, standing_status(connection));
     return report;
 }
 

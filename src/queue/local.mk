@@ -20,7 +20,8 @@ libsmm_a_SOURCES += \
 	%D%/shift.c %D%/shift.h \
 	%D%/trace.c %D%/trace.h \
 	%D%/trial.c %D%/trial.h \
+	%D%/standing.c %D%/standing.h \
 	%D%/vigil.c %D%/vigil.h \
-	%D%/window.c %D%/window.h
+	%D%/window.c %D%/window.h %D%/window_pending.c %D%/window_state.h
 
 tests_unit_tests_SOURCES += tests/unit/test_queue.c

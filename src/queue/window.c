@@ -1,6 +1,5 @@
-#include "queue/window.h"
+#include "queue/window_state.h"
 
-#include "transport/parcel.h"
 #include "util/clock.h"
 #include "util/locked.h"
 
@@ -13,43 +12,6 @@ enum {
     MOST_WEIGHT = 6 * 1024 * 1024,
     MOST_LOOKED_AHEAD = 1024, /* for a message that may overtake */
     SPARE_PLACES = 2,         /* beyond one for each lane, however large the messages */
-};
-
-struct Window {
-    GMutex lock;
-    GCond changed;
-    Bell *bell;
-    Ledger *ledger;
-    unsigned concurrency;
-
-    Feed feed;
-    GPtrArray *fresh;
-    bool dry;
-
-    GQueue in_file_order;
-    GQueue open; /* without an outcome, in file order */
-    GQueue pending;
-    size_t weight;
-    unsigned count; /* with those that the clerk holds */
-    size_t weight_when_full;
-    unsigned count_when_full;
-    unsigned in_flight;
-    unsigned waiting_lanes;
-    FileId last_started;
-
-    Pace *pace;
-    Skip *skip;
-    int64_t send_interval;
-    Trial trial;
-    bool halted;
-    Outcome failure;
-    GError *error;
-
-    uint64_t serial;
-    int64_t unsynced_since;
-    bool told_filling_up;
-    uint64_t answers;
-    uint64_t answered_bytes;
 };
 
 Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace, Skip *skip)
@@ -89,7 +51,7 @@ static void wake_lanes(Window *window)
         g_cond_broadcast(&window->changed);
 }
 
-static void halt(Window *window, const Outcome *failure)
+void window_halt_locked(Window *window, const Outcome *failure)
 {
     if (failure && window->failure.verdict == VERDICT_NONE) {
         outcome_set(&window->failure, failure->verdict, "%s", failure->reason);
@@ -139,7 +101,7 @@ static void start_job(Window *window, const Delivery *delivery)
     window->last_started = delivery->job->id;
 }
 
-static void journal(Window *window, Delivery *delivery)
+void window_journal(Window *window, Delivery *delivery)
 {
     const Outcome *outcome = &delivery->note.outcome;
     if ((outcome->transmitted || !verdict_is_failure(outcome->verdict)) &&
@@ -180,7 +142,7 @@ static void admit(Window *window, Delivery *delivery)
     if (delivery_is_done(delivery)) {
         await_sync(window, delivery);
     } else if (delivery_reject_unsent(delivery, window->skip)) {
-        journal(window, delivery);
+        window_journal(window, delivery);
     } else if (is_pending) {
         g_queue_push_tail_link(&window->pending, &delivery->place_among_open);
     } else {
@@ -221,7 +183,7 @@ static bool read_on(Window *window)
             delivery_free(window->fresh->pdata[i]);
     }
     if (!read)
-        halt(window, NULL);
+        window_halt_locked(window, NULL);
     window->dry = window->fresh->len == 0;
     g_ptr_array_set_size(window->fresh, 0);
     return read && !window->dry;
@@ -258,7 +220,7 @@ static Delivery *choose_for_trial(Window *window)
         return trial->accused;
     trial->probe = choose_probe(window);
     if (!trial->probe)
-        halt(window, &trial->accused->note.outcome);
+        window_halt_locked(window, &trial->accused->note.outcome);
     return trial->probe;
 }
 
@@ -370,12 +332,12 @@ static void settle(Window *window, Delivery *delivery)
     trial_review(&window->trial, delivery, alone, window->ledger);
     suspects_note(&window->pace->suspects, delivery);
     delivery_note_what_was_sent(delivery);
-    journal(window, delivery);
+    window_journal(window, delivery);
 
     const Outcome *outcome = &delivery->note.outcome;
     if (verdict_is_failure(outcome->verdict)) {
         if (window->trial.accused != delivery)
-            halt(window, outcome);
+            window_halt_locked(window, outcome);
         window->pace->cautious = true;
         return;
     }
@@ -402,7 +364,7 @@ void window_settle(Window *window, GPtrArray *run)
     }
     ledger_flush(window->ledger);
     if (!ledger_is_sound(window->ledger))
-        halt(window, NULL);
+        window_halt_locked(window, NULL);
 }
 
 WindowState window_state(Window *window)
@@ -449,7 +411,7 @@ void window_locate(Window *window, Skip *skip)
 void window_halt(Window *window, const Outcome *failure)
 {
     LOCKED(window);
-    halt(window, failure);
+    window_halt_locked(window, failure);
 }
 
 static void move_synced(Window *window, uint64_t synced, GQueue *done)
@@ -497,101 +459,4 @@ void window_discard(Window *window, GQueue *done)
     window->weight -= weight;
     window->told_filling_up = false;
     wake_lanes(window);
-}
-
-const Destination *window_oldest_pending(Window *window, ParcelId *id)
-{
-    LOCKED(window);
-    const Delivery *oldest = window->halted ? NULL : g_queue_peek_head(&window->pending);
-    if (!oldest)
-        return NULL;
-    *id = parcel_id(&oldest->parcel);
-    return oldest->copy.destination;
-}
-
-static Delivery *find(const GQueue *deliveries, const Destination *destination, ParcelId id)
-{
-    for (const GList *place = deliveries->head; place; place = place->next) {
-        Delivery *delivery = place->data;
-        if (delivery->note.ordinal == GUINT64_FROM_BE(id.ordinal) &&
-            delivery->copy.destination == destination &&
-            file_id_equal(&delivery->note.file, &id.file))
-            return delivery;
-    }
-    return NULL;
-}
-
-static void resolve(Window *window, Delivery *delivery, Outcome *outcome)
-{
-    g_queue_unlink(&window->pending, &delivery->place_among_open);
-    note_resolve(&delivery->note, outcome);
-    delivery_note_what_was_sent(delivery);
-    journal(window, delivery);
-    window->answers++;
-    if (verdict_is_failure(delivery->note.outcome.verdict))
-        halt(window, &delivery->note.outcome);
-}
-
-/* After a restart, an outcome can come before its message has been read again. */
-static bool resolve_unread(Window *window, const Destination *from, ParcelId id, Outcome *outcome)
-{
-    g_auto(Note) note = {.file = id.file,
-                         .ordinal = GUINT64_FROM_BE(id.ordinal),
-                         .destination = g_intern_string(from->name)};
-    if (!ledger_recall(window->ledger, &note, window->error ? NULL : &window->error))
-        halt(window, NULL);
-    else if (note_resolve(&note, outcome))
-        ledger_note(window->ledger, &note);
-    return outcome->verdict == VERDICT_NONE;
-}
-
-bool window_resolve(Window *window, const Destination *from, ParcelId id, Outcome *outcome,
-                    Repeats *repeats)
-{
-    LOCKED(window);
-    outcome->transmitted = true;
-    Delivery *pending = find(&window->pending, from, id);
-    Delivery *delivery = pending ? pending : find(&window->open, from, id);
-    /* Any other failure that comes so early is about an earlier try. */
-    bool is_answer = verdict_is_final(outcome->verdict) || outcome->suspect;
-    bool awaited = pending || (delivery && delivery->in_flight && is_answer &&
-                               delivery->early.verdict == VERDICT_NONE);
-    if (awaited)
-        repeats_remember_one(repeats, delivery, outcome);
-    if (pending) {
-        resolve(window, pending, outcome);
-    } else if (awaited) {
-        delivery->early = *outcome;
-        *outcome = (Outcome){0};
-    } else if (!delivery) {
-        awaited = resolve_unread(window, from, id, outcome);
-    }
-    outcome_clear(outcome);
-    return awaited;
-}
-
-void window_give_up(Window *window, const Destination *from, const char *reason)
-{
-    LOCKED(window);
-    for (GList *place = window->pending.head, *next; place; place = next) {
-        Delivery *delivery = place->data;
-        next = place->next;
-        if (delivery->copy.destination != from)
-            continue;
-        g_queue_unlink(&window->pending, place);
-        note_resolve(&delivery->note,
-                     &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = g_strdup(reason)});
-        journal(window, delivery);
-    }
-    halt(window, NULL);
-}
-
-bool window_keep(Window *window)
-{
-    bool synced = ledger_sync(window->ledger, NULL);
-    bell_ring(window->bell, 0);
-    LOCKED(window);
-    if (!synced)
-        halt(window, NULL);
-    return synced && !window->error;
 }
