@@ -1,10 +1,12 @@
 """A disk that refuses writes pauses sending and loses no outcome."""
 
 import resource
+from http.client import HTTPConnection
 
 from harness import replies
 from harness.messages import ack, vxu, vxus
-from harness.waiting import stays_true, wait_until
+from harness.senders import ListeningFolder
+from harness.waiting import DEADLINE, stays_true, wait_until
 
 
 def start(smm, folder):
@@ -28,6 +30,21 @@ def test_nothing_is_sent_without_its_backup(smm, folder, registry):
     folder.wait_until_sent("a.hl7")
     assert folder.names("backup") == ["a.hl7"]
     assert folder.read("backup/a.hl7") == folder.read("sent/a.hl7") == vxu("M1")
+
+
+def test_a_failure_to_store_clears_when_the_disk_is_well(smm, root, registry):
+    inbox = ListeningFolder(root / "in", registry, "HTTP", inbox=True)
+    daemon = start(smm, inbox)
+    sender = HTTPConnection("127.0.0.1", inbox.wait_until_listening().port, DEADLINE)
+    limit_file_size(daemon, 1000)
+    sender.request("POST", "/", vxu("M1"))
+    assert sender.getresponse().status == 503
+    sender.close()
+    inbox.wait_for_marker("smm-has-problem")
+    assert stays_true(lambda: inbox.markers == ["smm-has-problem"], 3.5)
+    limit_file_size(daemon, resource.RLIM_INFINITY)
+    inbox.wait_for_marker("smm-is-waiting")
+    assert inbox.received == b""
 
 
 def test_outcomes_are_kept_until_they_can_be_written(smm, folder, registry):

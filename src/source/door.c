@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define PAUSE_AFTER_FAILURE SECOND
+#define TRIAL_INTERVAL (2 * SECOND)
+#define TRIAL_BOOKMARK "trial write"
 
 const SourceOptions *door_options(const Door *door)
 {
@@ -314,8 +316,31 @@ void door_free(Door *door)
     g_free(door);
 }
 
+/* If no sender comes back after a failure, only a write of our own can show that it is over. */
+static void try_disk(Door *door, int64_t *due_at)
+{
+    int64_t failed_until = door->failed_until;
+    int64_t now = g_get_monotonic_time();
+    if (!failed_until)
+        return;
+    if (now >= MAX(failed_until, door->tried_at) + TRIAL_INTERVAL) {
+        door->tried_at = now;
+        ClockText time = clock_text(g_get_real_time());
+        Bookmark trial = {.key = span_of(TRIAL_BOOKMARK), .value = span_of(time.text)};
+        bool works =
+            tray_store(door->plan.tray, (Deposit){.bookmarks = &trial, .bookmark_count = 1}, NULL);
+        LOCKED(door);
+        if (works && atomic_compare_exchange_strong(&door->failed_until, &failed_until, 0)) {
+            g_clear_pointer(&door->failure, g_free);
+            return;
+        }
+    }
+    *due_at = MIN(*due_at, MAX(failed_until, door->tried_at) + TRIAL_INTERVAL);
+}
+
 char *door_review(Door *door, bool may_open, uint64_t passed, int64_t *due_at)
 {
+    try_disk(door, due_at);
     door->may_open = may_open;
     bool has_moved = atomic_exchange(&door->passed, passed) != passed;
     bool is_open = has_room(door);

@@ -23,7 +23,7 @@ Door *door_new(const DoorPlan *plan, GError **error);
 void door_free(Door *door);
 
 /* `passed` is the number of the last message whose outcome is filed. Returns why nothing can be
- * stored, or NULL, and may bring `*due_at` forward. */
+ * stored, or NULL, and may bring `*due_at` forward. After a failure, it may wait for the disk. */
 char *door_review(Door *door, bool may_open, uint64_t passed, int64_t *due_at);
 
 /* Starts a run of a source that polls. */

@@ -23,6 +23,7 @@ struct Door {
 
     _Atomic int signal;
     bool was_open;
+    int64_t tried_at; /* the last trial write after a failure */
 
     GThread *poller;
     atomic_bool poll_ended;
