@@ -59,6 +59,22 @@ def test_a_trail_is_found_from_either_end(smm, root, folder, registry):
     assert trail(smm.run("find", "OTHER", root)) == trail(smm.run("find", "M2", hub)) == steps
 
 
+def test_a_router_is_not_named_as_its_own_destination(smm, root, registry):
+    new_inbox(root / "archive", registry, Label="Archive")
+    hub = new_router(root / "hub", registry, "MSH-10 = M1 -> ../archive", Label="Hub")
+    hub.drop("a.hl7", *vxus(2))
+    smm.once(root)
+    run = smm.run("find", "a.hl7", hub)
+    assert sorted(fate for _, fate, _ in trail(run)) == ["accepted", "passed on", "rejected"]
+    assert re.findall(r"^ +to +(.*)", run.stdout, re.MULTILINE) == ["Archive"]
+
+
+def test_the_heading_of_a_log_has_no_empty_part(smm, folder):
+    folder.configure({"URL": None})
+    assert smm.once(folder).status == SETUP_PROBLEM
+    assert re.match(r"== .*, smm [\d.]+ ==\n", folder.log)
+
+
 def test_a_trail_goes_on_past_a_stylesheet(smm, root, registry):
     new_inbox(root / "files", registry, Format="FILE")
     port = new_router(root / "port", registry, "* -> drop", Format="XML", Schema="port.xsd")
@@ -76,6 +92,7 @@ def test_a_trail_goes_on_past_a_stylesheet(smm, root, registry):
     assert trail(run) == [(0, "passed on", "hub"), (1, "accepted", "files"),
                           (1, "rejected", "port")]
     assert "does not fit the schema port.xsd" in run.stdout and "<call>Anna</call>" in run.stdout
+    assert "patient" not in run.stdout and re.search(r"key +S2", run.stdout)
     causes = smm.run("rejects", root).stdout
     assert re.search("port.xsd.*, 2 messages", causes) and "Anna" not in causes
 

@@ -44,10 +44,18 @@ static const char *fate_in_words(const Hit *hit)
     return hit->fate == FATE_ACCEPTED && hit->onward_count > 0 ? "passed on" : fate_name(hit->fate);
 }
 
+/* Its destination is then only the folder's own label. */
+static bool is_in_a_router(const Hit *hit)
+{
+    if (hit->onward_count > 0)
+        return true;
+    g_autoptr(GPtrArray) targets = glance_at_targets(hit->connection);
+    return targets->len > 0;
+}
+
 static void add_hit(GString *out, const Hit *hit)
 {
     bool is_warning = hit->fate == FATE_ACCEPTED && *hit->reason && !hit_is_kept_back(hit);
-    bool is_passed_on = hit->fate == FATE_ACCEPTED && hit->onward_count > 0;
     bool is_open = hit->fate == FATE_WAITING || hit->fate == FATE_UNKNOWN;
     g_string_append_printf(out, "%s%s %s %s", fate_in_words(hit),
                            is_warning ? " with a warning" : "", is_open ? "since" : "at",
@@ -64,7 +72,7 @@ static void add_hit(GString *out, const Hit *hit)
         add_fact(out, glance_at_format(hit->connection) == &hl7_format ? "patient" : "key",
                  hit->patient);
     add_fact(out, "file", file);
-    add_fact(out, "to", is_passed_on ? "" : hit->destination);
+    add_fact(out, "to", is_in_a_router(hit) ? "" : hit->destination);
     add_fact(out, "connection", hit->connection);
     add_fact(out, is_warning ? "warning" : "reason", hit->reason);
 }

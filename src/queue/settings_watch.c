@@ -45,7 +45,7 @@ void settings_watch_adopt(SettingsWatch *watch, Log *log)
 
     g_autofree char *way = outline_way(settings);
     g_autofree char *heading =
-        g_strdup_printf("%s, smm " PACKAGE_VERSION ", %s", settings->label, way);
+        g_strdup_printf("%s, smm " PACKAGE_VERSION "%s%s", settings->label, *way ? ", " : "", way);
     log_set_heading(log, heading);
     if (changed)
         log_line(log, "read " SETTINGS_NAME " again");
