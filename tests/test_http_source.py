@@ -191,6 +191,12 @@ def test_senders_and_folders_may_leave_with_requests_in_flight(smm, root, new_re
     wait_until(lambda: curl(staying, vxu("L1"), "-u", "lab:p&ss word")[0] == 200)
 
 
+def test_a_form_keeps_every_byte_of_a_file(listen):
+    folder = listen({"Format": "FILE"})
+    assert curl(folder, b"MESSAGEDATA=a%00b%FF")[0] == 200
+    assert holds(folder, b"a\0b\xff")
+
+
 def test_large_bodies_take_turns_for_memory(listen):
     folder = listen({"Format": "FILE"})
     body = b"x" * 12_000_000

@@ -112,8 +112,17 @@ static void on_pause_over(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short 
     peer_mind_memory(peer);
 }
 
-static void on_bytes(G_GNUC_UNUSED struct evbuffer *input, const struct evbuffer_cb_info *change,
-                     void *data)
+/* libevent reads into small blocks. Joined only at the end, those of many senders would stay behind
+ * as holes as large as the bodies. Joining makes room up to the next power of two. */
+static void gather(const Peer *peer, struct evbuffer *input, size_t length_before)
+{
+    size_t length = evbuffer_get_length(input);
+    if (length > ALLOWANCE_FOR_ANYONE && length <= peer->allowance.held &&
+        g_bit_storage(length) > g_bit_storage(length_before))
+        evbuffer_pullup(input, -1);
+}
+
+static void on_bytes(struct evbuffer *input, const struct evbuffer_cb_info *change, void *data)
 {
     Peer *peer = data;
     if (change->n_added > 0 && peer->state == PEER_SILENT)
@@ -121,6 +130,7 @@ static void on_bytes(G_GNUC_UNUSED struct evbuffer *input, const struct evbuffer
     if (change->n_added > 0 && peer->caller) {
         allowance_set(&peer->allowance,
                       MIN(peer->allowance.held + change->n_added, most_held(peer->listener)));
+        gather(peer, input, change->orig_size);
         peer_mind_memory(peer);
     }
 }
@@ -402,6 +412,12 @@ Caller *https_caller(const HttpsListener *listener, HttpsExchange *exchange, SSL
 const char *https_header(HttpsExchange *exchange, const char *name)
 {
     return evhttp_find_header(evhttp_request_get_input_headers(exchange), name);
+}
+
+void https_drop_body(HttpsExchange *exchange)
+{
+    struct evbuffer *body = evhttp_request_get_input_buffer(exchange);
+    evbuffer_drain(body, evbuffer_get_length(body));
 }
 
 void https_add_header(HttpsExchange *exchange, const char *name, const char *value)

@@ -59,6 +59,9 @@ Caller *https_caller(const HttpsListener *listener, HttpsExchange *exchange, SSL
 /* Of the request; NULL if it has none. */
 const char *https_header(HttpsExchange *exchange, const char *name);
 
+/* Frees the body of the request before its reply. */
+void https_drop_body(HttpsExchange *exchange);
+
 /* To the reply. */
 void https_add_header(HttpsExchange *exchange, const char *name, const char *value);
 

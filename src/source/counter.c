@@ -51,8 +51,9 @@ typedef struct {
     Manners manners;
     void *context;
     char *address;
-    size_t size;
-    GString *hl7; /* to be acknowledged; NULL for other formats */
+    Span content; /* the request's body, or else `copy` */
+    GString *copy;
+    bool is_hl7;
 } Ticket;
 
 static void send_answer(HttpsExchange *exchange, const HttpAnswer *answer)
@@ -223,9 +224,9 @@ Tenant *counter_choose(const Visit *visit, Login login, const Manners *manners)
 static void answer_outcome(const Ticket *ticket, const Outcome *outcome, HttpAnswer *answer)
 {
     const Manners *manners = &ticket->manners;
-    if (ticket->hl7) {
+    if (ticket->is_hl7) {
         g_autoptr(GString) ack = g_string_new(NULL);
-        hl7_ack_answered(span_of_string(ticket->hl7), outcome, ACK_ALWAYS, ack);
+        hl7_ack_answered(ticket->content, outcome, ACK_ALWAYS, ack);
         manners->success(ticket->context, span_of_string(ack), answer);
     } else if (outcome->verdict == VERDICT_ACCEPTED) {
         manners->success(ticket->context, span_of_string(outcome->response), answer);
@@ -250,14 +251,14 @@ static void answer_refusal(const Ticket *ticket, const Welcome *welcome, HttpAns
         tenant_complain(ticket->tenant, "gave an error to a request from %s: %s", ticket->address,
                         welcome->cause);
     /* An HL7 sender sets a message aside for a negative ACK, but would repeat it for an error. */
-    Span hl7 = span_of_string(ticket->hl7);
+    Span hl7 = ticket->is_hl7 ? ticket->content : span_of(NULL);
     if (welcome->kind == WELCOME_REFUSED && hl7_tally(hl7).messages > hl7_tally(hl7).acks) {
         g_autoptr(GString) ack = g_string_new(NULL);
         hl7_ack_refused(hl7, welcome->cause, ACK_ALWAYS, ack);
         ticket->manners.success(ticket->context, span_of_string(ack), answer);
         return;
     }
-    Trouble trouble = {statuses[welcome->kind], welcome->cause, ticket->size,
+    Trouble trouble = {statuses[welcome->kind], welcome->cause, ticket->content.length,
                        door_options(tenant_owner(ticket->tenant))->max_message_size};
     ticket->manners.trouble(ticket->context, trouble, answer);
 }
@@ -273,7 +274,7 @@ static void on_welcome(void *data, const Welcome *welcome)
     else
         answer_refusal(ticket, welcome, &answer);
     send_answer(ticket->exchange, &answer);
-    g_clear_pointer(&ticket->hl7, string_free);
+    g_clear_pointer(&ticket->copy, string_free);
     g_free(ticket->context);
     g_free(ticket->address);
     g_free(ticket);
@@ -302,15 +303,21 @@ void counter_receive(const Visit *visit, Tenant *tenant, Consignment consignment
         .manners = *manners,
         .context = g_memdup2(manners->context, manners->context_size),
         .address = g_strdup(caller_address(visit->caller)),
-        .size = content.length,
-        .hl7 = is_hl7 ? g_string_new_len(content.data, (gssize)content.length) : NULL,
+        .content = content,
+        .is_hl7 = is_hl7,
     };
+    if (content.data != visit->body.data) {
+        ticket->copy = g_string_new_len(content.data, (gssize)content.length);
+        ticket->content = span_of_string(ticket->copy);
+        https_drop_body(visit->exchange);
+    }
     g_autoptr(GString) ack = g_string_new(NULL);
     if (is_hl7)
-        hl7_ack_stored(content, ACK_ALWAYS, ack);
+        hl7_ack_stored(ticket->content, ACK_ALWAYS, ack);
     const char *key = https_header(visit->exchange, "Idempotency-Key");
     if (key)
         consignment.token = span_of(key);
+    consignment.content = ticket->content;
     consignment.sender = caller_name(visit->caller);
     consignment.answer = span_of_string(ack);
     door_receive(door, &consignment, on_welcome, ticket);

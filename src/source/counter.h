@@ -63,7 +63,8 @@ Tenant *counter_choose(const Visit *visit, Login login, const Manners *manners);
 void counter_answer(const Visit *visit, const HttpAnswer *answer, const char *cause);
 void counter_refuse(const Visit *visit, Tenant *tenant, Trouble trouble, const Manners *manners);
 
-/* Fills in the sender and the answer, and the token from Idempotency-Key if there is one. */
+/* Fills in the sender and the answer, and the token from Idempotency-Key if there is one. The
+ * visit's body may be gone afterwards. */
 void counter_receive(const Visit *visit, Tenant *tenant, Consignment consignment,
                      const Manners *manners);
 

@@ -20,7 +20,7 @@ bool door_is_open(const Door *door);
 /* Set when the source must stop, for good. It suits SessionOptions.cancelled. */
 const atomic_bool *door_is_closing(const Door *door);
 
-/* What a sender brought: one message or several, in the folder's format. It is copied. */
+/* What a sender brought: one message or several, in the folder's format. */
 typedef struct {
     const char *sender; /* its user id, certificate's subject or address, without a port */
     Span token;         /* the sender's own id for it, such as Idempotency-Key; may be empty */
@@ -61,7 +61,8 @@ typedef struct {
 typedef void (*WelcomeHandler)(void *data, const Welcome *welcome);
 
 /* For a listener, on the loop. `handler` is called exactly once, on the loop, and never before this
- * returns. Consignments are stored in the order of these calls. */
+ * returns. Until then `content` must stay as it is; the rest is copied. Consignments are stored in
+ * the order of these calls. */
 void door_receive(Door *door, const Consignment *consignment, WelcomeHandler handler, void *data);
 
 /* For a listener, on the loop: has `task` run on a thread that may block and call what follows,

@@ -9,6 +9,9 @@
 
 #define LINGERING_TIME (2 * SECOND)
 
+/* All that share a sync are copied for it. */
+#define MOST_BYTES_IN_A_SYNC ((size_t)4 * 1024 * 1024)
+
 typedef struct {
     GList link;
     WelcomeHandler handler;
@@ -16,8 +19,7 @@ typedef struct {
     void (*done)(void *data);
     void *data;
 
-    Consignment consignment; /* points into `strings` */
-    GString *content;
+    Consignment consignment; /* points into `strings`, but for its content */
     Digest id;
 
     Welcome welcome;
@@ -79,14 +81,12 @@ static Guest *guest_new(const Consignment *consignment, WelcomeHandler handler, 
     guest->consignment.name = keep(&room, name).data;
     guest->consignment.token = keep(&room, consignment->token);
     guest->consignment.answer = keep(&room, consignment->answer);
-    guest->content =
-        g_string_new_len(consignment->content.data, (gssize)consignment->content.length);
+    guest->consignment.content = consignment->content;
     return guest;
 }
 
 static void guest_free(Guest *guest)
 {
-    g_clear_pointer(&guest->content, string_free);
     g_clear_pointer(&guest->first_answer, string_free);
     g_clear_error(&guest->cause);
     outcome_clear(&guest->outcome);
@@ -98,6 +98,17 @@ static GQueue take_all(GQueue *queue)
     GQueue all = *queue;
     g_queue_init(queue);
     return all;
+}
+
+static GQueue take_for_a_sync(GQueue *arriving)
+{
+    GQueue guests = G_QUEUE_INIT;
+    for (size_t size = 0; arriving->length > 0 && size < MOST_BYTES_IN_A_SYNC;) {
+        GList *link = g_queue_pop_head_link(arriving);
+        size += ((const Guest *)link->data)->consignment.content.length;
+        g_queue_push_tail_link(&guests, link);
+    }
+    return guests;
 }
 
 void doorman_give_answers(Doorman *doorman)
@@ -157,8 +168,10 @@ static void admit(const Door *door, Guest *guest, Offer *offer)
 
 static bool prepare(const Door *door, Guest *guest, Offer *offer)
 {
-    *offer = door_make_offer(door, &guest->consignment, g_steal_pointer(&guest->content),
-                             &guest->id, &guest->cause);
+    Span content = guest->consignment.content;
+    *offer = door_make_offer(door, &guest->consignment,
+                             g_string_new_len(content.data, (gssize)content.length), &guest->id,
+                             &guest->cause);
     if (guest->cause) {
         turn_away(guest, guest->cause->code == EFBIG ? WELCOME_TOO_LARGE : WELCOME_REFUSED,
                   guest->cause->message);
@@ -174,12 +187,13 @@ static bool prepare(const Door *door, Guest *guest, Offer *offer)
 static void store(Doorman *doorman, GQueue *guests)
 {
     Door *door = doorman->door;
+    /* What came while a sync was failing must not get ahead of what that has put off. */
+    bool may_store = g_get_monotonic_time() >= door->failed_until;
     g_autofree Offer *offers = g_new(Offer, guests->length);
     size_t count = 0;
     for (const GList *link = guests->head; link; link = link->next)
         count += prepare(door, link->data, &offers[count]);
-    /* What came while a sync was failing must not get ahead of what that has put off. */
-    bool stored = count > 0 && g_get_monotonic_time() >= door->failed_until &&
+    bool stored = count > 0 && may_store &&
                   door_deposit(door, (Deposit){.offers = offers, .count = count}, NULL);
     door->on_the_way -= guests->length;
 
@@ -259,7 +273,7 @@ static void *attend(void *data)
     Doorman *doorman = data;
     LOCKED(doorman);
     while (wait_for_work(doorman)) {
-        GQueue guests = take_all(&doorman->arriving);
+        GQueue guests = take_for_a_sync(&doorman->arriving);
         GList *errand = g_queue_pop_head_link(&doorman->errands);
         g_mutex_unlock(&doorman->lock);
         if (guests.length > 0)
