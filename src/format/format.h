@@ -60,6 +60,9 @@ Message *message_with_text(const Message *message, GString *text);
 /* Completes the labels and the fault of a message from a reader, and may leave its tree. */
 void message_examine(Message *message);
 
+/* The same, and quicker, for one whose tree will not be asked for. */
+void message_skim(Message *message);
+
 /* Its XML form, which is made once and stays the message's. NULL, with a reason to reject it that
  * holds no content, if it has none. A tree is many times the size of its text: drop it soon. */
 xmlDoc *message_tree(Message *message, GError **error);
@@ -120,6 +123,7 @@ struct Format {
     /* For message_examine(): what costs too much to do in `next`, which also serves to count and
      * copy. May be NULL. */
     void (*examine)(Message *message);
+    void (*skim)(Message *message); /* for message_skim(); NULL if `examine` makes no tree */
 
     /* For message_tree(), and back again: a message with its labels. Either may be NULL. */
     xmlDoc *(*to_xml)(const Message *message, GError **error);

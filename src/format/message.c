@@ -30,6 +30,14 @@ void message_examine(Message *message)
         message->format->examine(message);
 }
 
+void message_skim(Message *message)
+{
+    if (message->format->skim && !message->fault)
+        message->format->skim(message);
+    else
+        message_examine(message);
+}
+
 xmlDoc *message_tree(Message *message, GError **error)
 {
     if (!message->format->to_xml)

@@ -67,6 +67,16 @@ static void examine(Message *message)
         message->fault = g_strdup(error->message);
 }
 
+static void skim(Message *message)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(xmlDoc) root = xml_parse_root(span_of_string(message->text), &error);
+    if (root)
+        set_type(message, root);
+    else
+        message->fault = g_strdup(error->message);
+}
+
 static int append_output(void *text, const char *bytes, int length)
 {
     g_string_append_len(text, bytes, length);
@@ -102,15 +112,9 @@ static Message *from_xml(xmlDoc *tree, GError **error)
     return g_steal_pointer(&message);
 }
 
-static int append_saved(void *out, const char *bytes, int length)
-{
-    g_string_append_len(out, bytes, length);
-    return length;
-}
-
 bool xml_append_element(GString *out, xmlNode *element)
 {
-    xmlSaveCtxt *saver = xmlSaveToIO(append_saved, NULL, out, "UTF-8", XML_SAVE_AS_XML);
+    xmlSaveCtxt *saver = xmlSaveToIO(append_output, NULL, out, "UTF-8", XML_SAVE_AS_XML);
     if (!saver)
         g_error("out of memory");
     xmlSaveTree(saver, element);
@@ -129,6 +133,7 @@ const Format xml_format = {
     .write_rejected = cutting_write_rejected,
     .name_place = cutting_name_line,
     .examine = examine,
+    .skim = skim,
     .to_xml = to_xml,
     .from_xml = from_xml,
     .check_path = xml_check_path,

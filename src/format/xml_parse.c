@@ -78,6 +78,7 @@ typedef struct {
     Span rest;
     GError *error; /* the first */
     bool undecodable;
+    bool wants_only_root;
 } Parse;
 
 static void note(Parse *parse, const char *cause)
@@ -158,13 +159,23 @@ static void start_element(void *context, const xmlChar *name, const xmlChar *pre
                           int attribute_count, int defaulted_count, const xmlChar **attributes)
 {
     xmlParserCtxt *parser = context;
+    Parse *parse = parser->_private;
     if (parser->nameNr >= XML_MAX_DEPTH)
-        note(parser->_private, "elements are nested more than " G_STRINGIFY(XML_MAX_DEPTH) " deep");
-    if (check_limits(parser->_private, attribute_count))
+        note(parse, "elements are nested more than " G_STRINGIFY(XML_MAX_DEPTH) " deep");
+    if (!check_limits(parse, attribute_count))
+        xmlStopParser(parser);
+    else if (!parse->wants_only_root || !parser->node)
         xmlSAX2StartElementNs(parser, name, prefix, uri, namespace_count, namespaces,
                               attribute_count, defaulted_count, attributes);
-    else
-        xmlStopParser(parser);
+}
+
+static void ignore_content(xmlSAXHandler *sax)
+{
+    sax->endElementNs = NULL;
+    sax->characters = sax->ignorableWhitespace = NULL;
+    sax->comment = NULL;
+    sax->processingInstruction = NULL;
+    sax->reference = NULL;
 }
 
 static xmlDoc *read_tree(Parse *parse, const char *url)
@@ -173,6 +184,8 @@ static xmlDoc *read_tree(Parse *parse, const char *url)
     parser->_private = parse;
     parser->sax->internalSubset = refuse_doctype;
     parser->sax->startElementNs = start_element;
+    if (parse->wants_only_root)
+        ignore_content(parser->sax);
     xmlDoc *tree = xmlCtxtReadIO(parser, read_piece, NULL, parse, url, NULL, OPTIONS);
     if (parse->undecodable)
         note(parse, explain(XML_I18N_CONV_FAILED));
@@ -183,9 +196,11 @@ static xmlDoc *read_tree(Parse *parse, const char *url)
     return tree;
 }
 
-xmlDoc *xml_parse(Span text, const char *url, GError **error)
+static xmlDoc *parse_text(Span text, const char *url, bool wants_only_root, GError **error)
 {
-    Parse parse = {.parser = xmlNewParserCtxt(), .rest = text.length ? text : span_of(NULL)};
+    Parse parse = {.parser = xmlNewParserCtxt(),
+                   .rest = text.length ? text : span_of(NULL),
+                   .wants_only_root = wants_only_root};
     if (!parse.parser)
         g_error("out of memory");
 
@@ -200,4 +215,14 @@ xmlDoc *xml_parse(Span text, const char *url, GError **error)
         return g_steal_pointer(&tree);
     g_propagate_error(error, parse.error);
     return NULL;
+}
+
+xmlDoc *xml_parse(Span text, const char *url, GError **error)
+{
+    return parse_text(text, url, false, error);
+}
+
+xmlDoc *xml_parse_root(Span text, GError **error)
+{
+    return parse_text(text, NULL, true, error);
 }

@@ -15,4 +15,7 @@
  * "line N: ", and holds no content beyond the name in a tag. */
 xmlDoc *xml_parse(Span text, const char *url, GError **error);
 
+/* Checks all of `text` in the same way, but keeps only the root element, with nothing in it. */
+xmlDoc *xml_parse_root(Span text, GError **error);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)

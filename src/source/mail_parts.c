@@ -251,21 +251,33 @@ static bool holds_a_sound_message(const Walk *walk, const MailPart *part)
     g_autoptr(Reader) reader = walk->format->open(IN_MEMORY, 0, &options);
     for (Message *next; walk->format->next(reader, &next, NULL) && next;) {
         g_autoptr(Message) message = next;
-        message_examine(message);
+        message_skim(message);
         if (!message->fault || message->oversize)
             return true;
     }
     return false;
 }
 
-static bool must_read_texts(const Walk *walk)
+static bool has_sound_attachment(const Walk *walk, unsigned count)
 {
-    for (unsigned i = 0; i < walk->attachments->len; i++) {
+    for (unsigned i = 0; i < count; i++) {
         const MailPart *part = &g_array_index(walk->attachments, MailPart, i);
         if (!part->fault && holds_a_sound_message(walk, part))
-            return false;
+            return true;
     }
-    return true;
+    return false;
+}
+
+/* The texts come first, since they are mostly short and hold no message. */
+static char *fall_back_on_texts(Walk *walk)
+{
+    unsigned attached = walk->attachments->len;
+    g_autofree char *fault = add_texts(walk);
+    if ((fault || walk->attachments->len > attached) && has_sound_attachment(walk, attached)) {
+        g_array_set_size(walk->attachments, attached);
+        return NULL;
+    }
+    return g_steal_pointer(&fault);
 }
 
 static char *explain_lack(const Walk *walk)
@@ -291,7 +303,7 @@ static char *find_parts(Walk *walk, GMimeMessage *message)
     }
     if (walk->fault)
         return g_strdup(walk->fault);
-    char *fault = must_read_texts(walk) ? add_texts(walk) : NULL;
+    char *fault = fall_back_on_texts(walk);
     return fault || holds_messages(walk->attachments) ? fault : explain_lack(walk);
 }
 

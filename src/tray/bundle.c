@@ -79,7 +79,7 @@ Position bundle_end(const Bundle *bundle)
 
 static void find_fault(Message *message, uint64_t ordinal, GError **fault)
 {
-    message_examine(message);
+    message_skim(message);
     if (!message->fault)
         return;
     g_autofree char *sentence =

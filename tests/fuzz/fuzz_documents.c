@@ -28,6 +28,8 @@ static void check_stream(Span stream, size_t packet_size)
     g_assert_true(length == length_in_pieces && whole.broken == pieces.broken);
 
     g_autoptr(xmlDoc) tree = xml_parse(stream, NULL, NULL);
+    g_autoptr(xmlDoc) root = xml_parse_root(stream, NULL);
+    g_assert_true(!tree == !root);
     if (!tree || tree->encoding || memchr(stream.data, '\0', stream.length))
         return;
     g_assert_true(cut == XML_CUT_END && !whole.broken);

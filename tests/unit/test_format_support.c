@@ -46,6 +46,13 @@ void check_fault(const Format *format, Span file, const char *words)
     const char *fault = message_at(messages, 0)->fault;
     ck_assert_msg(fault && strstr(fault, words) && !strstr(fault, "secret"),
                   "expected \"%s\", got \"%s\"", words, fault ? fault : "no fault");
+
+    ReadOptions options = usual_options;
+    options.memory = file;
+    options.max_message_size = SIZE_MAX;
+    g_autoptr(GPtrArray) skimmed = format_messages_from(format, IN_MEMORY, 0, &options);
+    message_skim(skimmed->pdata[0]);
+    ck_assert_pstr_eq(message_at(skimmed, 0)->fault, fault);
 }
 
 void check_field(const Format *format, const char *file, const char *path, const char *expected)
