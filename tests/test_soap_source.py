@@ -182,6 +182,17 @@ def test_a_full_folder_is_a_fault_with_503(listen, session):
     assert "s:Receiver" in answer.text
 
 
+def test_a_document_keeps_the_namespace_of_the_envelope_only_if_it_uses_it(listen, session):
+    folder = listen({"Format": "XML"})
+    documents = ['<a>note: 1</a>', '<a><b e:role="x"/></a>', '<a><b of="e:Sender"/></a>',
+                 '<a><b>e:Sender</b></a>', '<a><e:b/></a>']
+    for document in documents:
+        assert post(session, folder, envelope(document)).status_code == 200
+    wait_until(lambda: folder.received.count(b"</a>") == len(documents))
+    declared = [each.replace("<a>", f'<a xmlns:e="{SOAP_12}">') for each in documents]
+    assert folder.received.decode().splitlines()[1::2] == documents[:1] + declared[1:]
+
+
 @pytest.mark.parametrize("charset", ["utf-8", "utf-16", "iso-8859-1"])
 def test_a_document_is_stored_with_the_namespaces_that_it_inherited(listen, session, charset):
     folder = listen({"Format": "XML"})

@@ -46,12 +46,40 @@ char *soap_child_text(xmlNode *parent, const char *namespace, const char *name)
     return take(xmlNodeGetContent(child(parent, namespace, name)));
 }
 
+/* Whether the name of an element or attribute is in the namespace, or its text has the prefix. */
+static bool mentions(const xmlNode *node, const xmlNs *declared)
+{
+    const char *prefix = (const char *)declared->prefix;
+    for (const xmlNode *part = node->children; part && prefix; part = part->next) {
+        const char *text = part->type == XML_TEXT_NODE ? (const char *)part->content : "";
+        for (const char *at = text; (at = strstr(at, prefix)); at++)
+            if (at[strlen(prefix)] == ':' && (at == text || !g_ascii_isalnum(at[-1])))
+                return true;
+    }
+    return node->ns == declared;
+}
+
+/* Any element that follows `first` in its envelope counts too. */
+static bool is_used(const xmlNs *declared, xmlNode *first)
+{
+    for (xmlNode *element = first; element; element = xml_next_element(element)) {
+        if (mentions(element, declared))
+            return true;
+        for (const xmlAttr *each = element->properties; each; each = each->next)
+            if (mentions((const xmlNode *)each, declared))
+                return true;
+    }
+    return false;
+}
+
 void soap_append_element(GString *out, xmlNode *element)
 {
+    const xmlNs *of_envelope = xmlDocGetRootElement(element->doc)->ns;
     /* This refuses a prefix that the element has, so the nearest declaration wins. */
     for (xmlNode *outer = element->parent; outer->type == XML_ELEMENT_NODE; outer = outer->parent)
         for (const xmlNs *declared = outer->nsDef; declared; declared = declared->next)
-            xmlNewNs(element, declared->href, declared->prefix);
+            if (declared != of_envelope || is_used(declared, element))
+                xmlNewNs(element, declared->href, declared->prefix);
     xml_append_element(out, element);
 }
 

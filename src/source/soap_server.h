@@ -37,7 +37,8 @@ bool soap_element_is(const xmlNode *element, const char *namespace, const char *
 char *soap_child_text(xmlNode *parent, const char *namespace, const char *name);
 
 /* Appends `element` in UTF-8, having given it every namespace that it inherits: values, such as
- * those of xsi:type, may use prefixes that no name does. */
+ * those of xsi:type, may use prefixes that no name does. The envelope's own is left out if unused.
+ */
 void soap_append_element(GString *out, xmlNode *element);
 
 /* If `root` is an envelope, the first element in its Body, or NULL; otherwise itself. */
