@@ -7,6 +7,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from harness.messages import control_id_of, split
+
 from .checker import Broken
 
 
@@ -72,8 +74,8 @@ def check_flow(accounts, ends, screened, resends):
     return sum(_check_end(accounts, end, screened, resends) for end in ends)
 
 
-def check_reasons(files, split):
-    """`files` has the content of a request/ folder by name. split() finds a file's documents."""
+def check_reasons(files, documents_of):
+    """`files` has the content of a request/ folder by name."""
     rejected = {name for name in files if name.endswith(".rejected.xml")}
     reasons = {name.removesuffix(".reason") for name in files if name.endswith(".reason")}
     _require(rejected == reasons, f"no pair of rejected file and reasons: {rejected ^ reasons}")
@@ -81,9 +83,24 @@ def check_reasons(files, split):
         text = files[f"{name}.reason"]
         _require(
             re.fullmatch(rb"(Message \d+ of \S+.* was rejected: [^\0\r]+\r\n\r\n)+", text)
-            and text.count(b"was rejected") == len(split(files[name])),
+            and text.count(b"was rejected") == len(documents_of(files[name])),
             f"the reasons for {name} are {text}",
         )
+
+
+def check_outcomes(folder, messages, is_refused, reply_to):
+    """Each message's outcome is in the folder's history, responses and rejected files once."""
+    verdicts = [(line["control_id"], line["verdict"]) for line in folder.history]
+    due = [(control_id_of(message), "rejected" if is_refused(message) else "accepted")
+           for message in messages]
+    _require(verdicts == due, f"the history has {len(verdicts)} outcomes, of {len(due)}: "
+                              f"{sorted(set(verdicts) ^ set(due))[:3]}")
+    responses = b"".join(folder.read(f"response/{name}") for name in folder.names("response"))
+    _require(responses == b"".join(map(reply_to, messages)), "response/ differs from the replies")
+    rejected = split(b"".join(folder.rejected(name)[0] for name in folder.names("request")
+                              if ".rejected" in name))
+    _require(sorted(rejected) == sorted(filter(is_refused, messages)),
+             "the rejected files differ from what was refused")
 
 
 def check_nothing_is_left(folder, is_inbox):

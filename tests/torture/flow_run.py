@@ -36,6 +36,11 @@ class FlowRun:
         ]
         return self._spoiled[-1]
 
+    def kill_and_restart(self, number):
+        """The other smm goes on meanwhile."""
+        self.daemons[number].kill()
+        self.daemons[number] = Process([PROGRAM, "run", self.flow.roots[number]])
+
     def signal(self, number):
         for daemon in self.daemons:
             daemon.signal(number)

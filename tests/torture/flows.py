@@ -7,14 +7,18 @@ adds its senders. Each Root is served by an smm of its own.
 import contextlib
 import re
 
+from harness.bad_line import BadLine
 from harness.dovecot import Mailbox
 from harness.folder import Folder
 from harness.messages import ack, control_id_of, split, vxu
-from harness.mllp import MllpRegistry
+from harness.mllp import MllpRegistry, frame
 from harness.ports import free_port
 from harness.senders import NO_DESTINATION
+from harness.sites import LOGIN, SECRET, SITE
 
-from .flow_checker import End, check_flow, check_nothing_is_left, check_reasons, missing
+from .flow_checker import (
+    End, check_flow, check_nothing_is_left, check_outcomes, check_reasons, missing,
+)
 from .flow_senders import Dropper, HttpSender, Mailer, MllpSender, SoapSender, TcpSender
 
 BRISK = {"Settle Time": "1ms", "Retry Schedule": "100ms"}
@@ -233,7 +237,77 @@ class Relay(Flow):
         return not files_in(self.near, "request") and super().is_through
 
 
+class Link(Flow):
+    """The sender dials. A registry behind the receiver refuses some, and its answers go home."""
+
+    burst = 50
+    sender_dials = True
+
+    def build(self):
+        self.roots.append(Root(self.roots[0].path.with_name("other")))
+        port = free_port()
+        self.line = self.cleanup.enter_context(contextlib.closing(BadLine(port)))
+        self.replies = self.line.back if self.sender_dials else self.line.out
+        url, listening = f"smm://127.0.0.1:{self.line.port}", {"Listen": f"127.0.0.1:{port}"}
+        if self.sender_dials:
+            near, far = {"URL": url, "User Id": SITE, "Password": SECRET}, listening
+        else:
+            near, far = listening | LOGIN, {"Source URL": url}
+        own = NO_DESTINATION | BRISK | {"Type": "SMM", "Batch Size": 20}
+        self.near = self.folder("out", own | near)
+        self.end(self.near, "sent")
+        self.senders.append(Dropper(self.near))
+        self.build_receiver(BRISK | LOGIN | {"Source": "SMM"} | far)
+
+    def build_receiver(self, settings):
+        self.end(self.sending("in", settings, root=1), "backup")
+        self.registry.answer = lambda request: [frame(self.reply_to(request.message))]
+
+    def is_refused(self, message):
+        return int(control_id_of(message)[1:]) % 3 == 1
+
+    def reply_to(self, message):
+        refusal = ("AE", "no such vaccine") if self.is_refused(message) else ()
+        return ack(control_id_of(message), *refusal)
+
+    @property
+    def is_through(self):
+        return all(".rejected" in name for name in files_in(self.near, "request")) and (
+            super().is_through)
+
+    def check(self, resends):
+        counts = super().check(resends)
+        check_outcomes(self.near, self.accounts[0].messages, self.is_refused, self.reply_to)
+        for folder in self.folders:
+            assert "does not remember" not in folder.log, "a crash was taken for a restore"
+        return counts
+
+
+class LinkFetched(Link):
+    """The receiver dials."""
+
+    sender_dials = False
+
+
+class LinkInbox(Link):
+    """Storing is acceptance. Some messages are so large that they go in pieces."""
+
+    def message(self, number):
+        notes = [f"NTE|{line}||{1000 * 'x'}" for line in range(270 if number % 100 == 1 else 0)]
+        return vxu(f"M{number}", *notes)
+
+    def build_receiver(self, settings):
+        self.inbox("in", settings | {"Retry Schedule": None}, root=1)
+
+    def is_refused(self, message):
+        return False
+
+    def reply_to(self, message):
+        return b""
+
+
+LINKS = {"link": Link, "link-fetched": LinkFetched, "link-inbox": LinkInbox}
 FLOWS = {
     flow.__name__.lower(): flow
     for flow in [Mllp, Unscreened, Replying, Tcp, Http, Soap, Mail, Routes, Relay]
-}
+} | LINKS

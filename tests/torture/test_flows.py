@@ -12,16 +12,19 @@ from harness.dovecot import Dovecot
 from harness.waiting import stays_true, wait_until
 
 from .checker import Broken
+from .conftest import FULL
 from .disk_mounts import Ext4
 from .faults import Fault, at_each_call
 from .flow_run import FlowRun
 from .flow_senders import Persistent
-from .flows import FLOWS
+from .flows import FLOWS, LINKS
 from .test_failing_disks import PAST_THE_FIRST_RETRY
 from .test_power_cuts import MOUNT_OPTIONS
 from .trials import Trials
 
-every_flow = pytest.mark.parametrize("name", FLOWS)
+# The other links meet only lost replies and kills in make check.
+every_flow = pytest.mark.parametrize(
+    "name", [name for name in FLOWS if FULL or not name.startswith("link-")])
 
 # What no promise rests on. test_crashes.py and test_failing_disks.py spoil these too.
 FOR_SHOW = re.compile(r"^chmod |/smm[-.]|/\.work|/\.smm/(held|notice|alerts|pruned)")
@@ -188,6 +191,31 @@ def test_a_flow_killed_at_random_moments(new_run, name, scratch, size, count):
         run.start()
         run.wait_until_through()
         count_all(count, {"kills": kills, **run.finish(resends=kills)})
+
+
+@pytest.mark.parametrize("name", LINKS)
+def test_a_link_that_loses_replies_while_one_end_is_killed(new_run, name, scratch, size, count):
+    chance, rounds = random.Random(name), size(3, 90)
+    with new_run(scratch) as run:
+        flow = run.flow
+        flow.give(1)
+        run.start()
+        run.wait_until_through()
+        for number in range(rounds):
+            flow.give(flow.burst)
+            goal = flow.replies.count + chance.randrange(400)
+            wait_until(lambda: flow.replies.count >= goal or flow.is_through)
+            flow.replies.swallows = True
+            before = flow.replies.count
+            wait_until(lambda: flow.replies.count > before or flow.is_through)
+            count("replies lost", int(flow.replies.count > before))
+            if number % 3 < 2:
+                run.kill_and_restart(number % 3)
+                count("kills")
+            flow.line.cut()
+            flow.replies.swallows = False
+        run.wait_until_through()
+        count_all(count, run.finish(resends=len(range(1, rounds, 3))))
 
 
 @every_flow
