@@ -6,6 +6,7 @@
 #include "config/outline.h"
 #include "config/source_tables.h"
 #include "config/values.h"
+#include "source/link_source.h"
 
 #define UNUSED G_GNUC_UNUSED
 
@@ -177,6 +178,18 @@ void receiving_apply_defaults(const Sketch *first)
     settings->treatment.default_key = source->ordering_key;
 }
 
+/* What comes with a lasting id meets Duplicate Window only when it is sent on. */
+static void refuse_idle_window(const Sketch *first)
+{
+    const Settings *settings = first->settings;
+    const Entry *window = block_get(first->block, "Duplicate Window");
+    if (window && settings->duplicate_window > 0 && settings->receiving.source == &link_source &&
+        !block_get(first->block, "Type"))
+        findings_add(settings->faults, window->line,
+                     "Duplicate Window has no effect in an inbox of the link; remove it, or use "
+                     "\"Type: ROUTE\", with a route to an inbox");
+}
+
 void receiving_check(const Sketch *first)
 {
     Settings *settings = first->settings;
@@ -187,6 +200,7 @@ void receiving_check(const Sketch *first)
     options->has_schedule = block_get(first->block, "Schedule");
     give_port_to_transport(first);
     source_tables_read(first);
+    refuse_idle_window(first);
     const Entry *source = block_get(first->block, "Source");
     if (!source || word_is(source->value, "none"))
         refuse_keys_without_source(first);
