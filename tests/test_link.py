@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from xml.etree import ElementTree
 
 import pytest
 
@@ -12,6 +13,7 @@ from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_L
 from harness.senders import NO_DESTINATION
 from harness.sites import LOGIN, SECRET, SITE, Site, Sites
 from harness.waiting import stays_true, wait_until
+from test_proxy import proxy  # noqa: F401
 
 either_dials = pytest.mark.parametrize("sender_dials", [True, False], ids=["push", "fetch"])
 
@@ -82,6 +84,45 @@ def test_any_format_is_accepted_once_it_is_in_an_inbox(new_sites, format_name, n
         assert sites.receiver.names("request")[-1].endswith(f"-{name}")
 
 
+def with_stylesheet(site, output, template):
+    (site / "a.xsl").write_text(
+        '<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">'
+        f'<output {output}/><template match="/">{template}</template></stylesheet>')
+    site.configure({"Format": "XML", "Stylesheet": "a.xsl"})
+
+
+@pytest.mark.parametrize("encoding", ["UTF-8", "ISO-8859-1", "UTF-16"])
+def test_a_stylesheet_changes_what_goes_over_the_link(new_sites, encoding):
+    sites = new_sites(inbox=True, both={"Format": "XML"})
+    with_stylesheet(sites.sender, f'encoding="{encoding}"',
+                    '<element name="b" namespace=""><value-of select="a"/></element>')
+    sites.start().send("a.xml", "<a>Zoë</a>".encode())
+    [document] = map(ElementTree.fromstring, sites.receiver.received)
+    assert (document.tag, document.text) == ("b", "Zoë")
+
+
+def test_the_receiver_must_have_the_format_that_a_stylesheet_makes(new_sites):
+    sites = new_sites(inbox=True, both={"Format": "XML"})
+    with_stylesheet(sites.sender, 'method="text"', '<value-of select="a"/>')
+    sites.start().sender.drop("a.xml", b"<a>Wren</a>")
+    sites.sender.wait_for_marker("smm-has-setup-problem")
+    assert sites.receiver.received == []
+    sites.receiver.configure(FILES)
+    sites.sender.wait_until_sent("a.xml")
+    assert sites.receiver.received == [b"Wren"]
+    assert sites.receiver.names("request")[-1].endswith("-a.txt")
+
+
+@pytest.mark.parametrize("size", [1, 300_000], ids=["in a packet", "in pieces"])
+@pytest.mark.parametrize("saved_as, declared", [
+    ("utf-8-sig", "8859/1"), ("utf-16", "UNICODE UTF-16"), ("latin-1", "8859/1")])
+def test_letters_survive_however_the_file_was_saved(new_sites, registry, saved_as, declared, size):
+    messages = [vxu("M1", f"NTE|1||{size * 'x'}", name="Zoë", charset=declared),
+                vxu("M2", charset=declared)]
+    new_sites().start().send("a.hl7", b"".join(messages).decode().encode(saved_as))
+    assert registry.messages == messages
+
+
 @either_dials
 def test_a_lost_reply_repeats_nothing(new_sites, registry, sender_dials):
     sites = new_sites(sender_dials=sender_dials).start()
@@ -142,6 +183,22 @@ def leave_pending(sites, smm, *messages):
     sites.sender.start()
     wait_until(lambda: sites.receiver.names("backup"))
     sites.sender.process.stop()
+
+
+def test_a_route_catches_what_a_sender_takes_in_twice(new_sites, registry):
+    sites = new_sites(inbox=True)
+    inbox = Folder(sites.receiver.path.with_name("inbox"), registry,
+                   NO_DESTINATION | {"Source": "none"})
+    sites.receiver.configure({"Type": "ROUTE", "Routes": "\n+ * -> ../inbox",
+                              "Duplicate Window": "1h"})
+    sites.start().send("a.hl7", vxu("M1"))
+    sites.send("a.hl7", *vxus(2))
+
+    def arrived():
+        return b"".join(inbox.read(f"request/{name}") for name in inbox.names("request"))
+
+    wait_until(lambda: vxu("M2") in arrived())
+    assert arrived() == b"".join(vxus(2))
 
 
 def test_a_restored_sender_gets_again_the_outcomes_that_it_had(new_sites, smm, registry):
@@ -251,6 +308,17 @@ def test_a_client_certificate_can_stand_for_the_password(new_sites, smm, authori
     sites.caller.start()
     sites.send("a.hl7", vxu("M1"))
     assert sites.receiver.received == [vxu("M1")]
+
+
+@either_dials
+def test_either_caller_goes_through_its_proxy(new_sites, proxy, sender_dials):  # noqa: F811
+    sites = new_sites(sender_dials=sender_dials, inbox=True)
+    proxy.target = "127.0.0.1", sites.port
+    sites.caller.configure({"Proxy": proxy.url})
+    sites.start().send("a.hl7", vxu("M1"))
+    assert sites.receiver.received == [vxu("M1")]
+    assert proxy.asked == [["CONNECT", f"127.0.0.1:{sites.line.port}"]]
+    assert sites.line.calls == 0
 
 
 def test_a_fleet_shares_one_port_in_both_directions(new_sites, smm, registry):
@@ -375,6 +443,7 @@ def test_a_slow_outcome_is_no_failure(new_sites, registry):
     ({"Source": "SMM", "Listen": "127.0.0.1:1", "Source URL": "smms://a.example:1"},
      "remove Source URL"),
     ({"Source": "SMM", "Listen": "127.0.0.1:1", "Source User Id": SITE}, "go together"),
+    ({"Source": "SMM", "Listen": "127.0.0.1:1", "Duplicate Window": "1h"}, "route to an inbox"),
 ])
 def test_check_says_what_makes_no_sense(smm, root, registry, settings, words):
     checked = smm.run("check", Folder(root / "link", registry, NO_DESTINATION | settings))

@@ -121,9 +121,10 @@ bool door_store(Door *door, const Consignment *consignments, size_t count,
     g_autofree Digest *ids = g_new(Digest, count);
     for (size_t i = 0; i < count; i++) {
         Span content = consignments[i].content;
-        offers[i] =
-            door_make_offer(door, &consignments[i],
-                            g_string_new_len(content.data, (gssize)content.length), &ids[i], NULL);
+        GString *own = consignments[i].given
+                           ? consignments[i].given
+                           : g_string_new_len(content.data, (gssize)content.length);
+        offers[i] = door_make_offer(door, &consignments[i], own, &ids[i], NULL);
     }
     bool stored = door_deposit(door, (Deposit){offers, count, bookmarks, bookmark_count}, error);
     for (size_t i = 0; i < count; i++) {

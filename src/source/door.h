@@ -34,6 +34,7 @@ typedef struct {
      * home is a Debt, with that id and `answer`. */
     Span lasting_id;
     bool outcome_goes_home;
+    GString *given;     /* if not NULL, it is taken over in place of a copy of `content` */
     bool *found_repeat; /* is set if it was stored before; may be NULL */
     bool is_retry; /* of what was rejected before: a second rejection shows only in the history */
 

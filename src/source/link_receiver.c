@@ -148,13 +148,14 @@ static bool begin_large(Receiver *receiver, Fields fields, GError **error)
 
     const SourceOptions *options = door_options(receiver->door);
     size_t room_for_mark = format_is_text(options->format) ? strlen(UTF8_MARK) : 0;
+    size_t largest = MIN(options->max_message_size, LARGEST_ON_THE_LINK);
     bool is_stored;
     if (!owes(receiver, span_of_link_id(&id), &is_stored, error))
         return false;
     if (is_stored)
         channel_send_number(receiver->channel, FRAME_HAVE, size);
-    else if (size > options->max_message_size + room_for_mark)
-        channel_send_number(receiver->channel, FRAME_TOO_BIG, options->max_message_size);
+    else if (size > largest + room_for_mark)
+        channel_send_number(receiver->channel, FRAME_TOO_BIG, largest);
     else if (pieces_begin(&receiver->pieces, id, size, digest, error))
         channel_send_number(receiver->channel, FRAME_HAVE, receiver->pieces.held);
     else
@@ -193,11 +194,11 @@ static bool store(Receiver *receiver, const Packet *packet, const Mark *mark, GE
                        ((Bookmark){span_of(receiver->mark_key), span_of_string(value), 0}));
 
     g_autoptr(GStringChunk) strings = g_string_chunk_new(BUFSIZ);
-    g_autoptr(GString) large = NULL;
     g_autofree Consignment *consignments = g_new(Consignment, packet->items->len);
     bool has_repeat = false;
     for (unsigned i = 0; i < packet->items->len; i++) {
         const Item *item = &g_array_index(packet->items, Item, i);
+        GString *large = NULL;
         if (item->is_in_pieces) {
             large = content_of_large(receiver, item, error);
             if (!large)
@@ -206,7 +207,8 @@ static bool store(Receiver *receiver, const Packet *packet, const Mark *mark, GE
         }
         consignments[i] = (Consignment){
             .sender = receiver->sender,
-            .content = large ? span_of_string(large) : item->content,
+            .content = item->content,
+            .given = large,
             .name = g_string_chunk_insert_len(strings, item->name.data, (gssize)item->name.length),
             .lasting_id = span_of_link_id(&item->id),
             .outcome_goes_home = true,

@@ -24,7 +24,8 @@ typedef struct {
     Tray *tray;
     Parcel *const *parcels;
     Packet packet;
-    GPtrArray *contents;
+    Span large;        /* the content, if it goes in pieces */
+    GPtrArray *copies; /* of the contents that differ from their messages */
     GPtrArray *names;
     bool went_out;
     Footing footing;
@@ -34,7 +35,7 @@ typedef struct {
 static void shipment_clear(Shipment *shipment)
 {
     packet_clear(&shipment->packet);
-    g_ptr_array_unref(shipment->contents);
+    g_ptr_array_unref(shipment->copies);
     g_ptr_array_unref(shipment->names);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Shipment, shipment_clear)
@@ -112,7 +113,11 @@ static bool hear_progress(const Shipment *shipment, Channel *channel, Span conte
         return false;
     Fields fields = {.rest = span_of_string(reply->body)};
     *held = get_number(&fields);
-    if (reply->kind == FRAME_TOO_BIG)
+    if (reply->kind == FRAME_TOO_BIG && content.length > LARGEST_ON_THE_LINK)
+        outcome_set(&shipment->parcels[0]->outcome, VERDICT_REJECTED,
+                    "it has %zu bytes, and the link carries at most %d; split it", content.length,
+                    LARGEST_ON_THE_LINK);
+    else if (reply->kind == FRAME_TOO_BIG)
         outcome_set(&shipment->parcels[0]->outcome, VERDICT_REJECTED,
                     "it has %zu bytes, and the receiving folder's Max Message Size is %" PRIu64
                     "; raise it there",
@@ -129,7 +134,7 @@ static bool is_rejected(const Shipment *shipment)
 
 static bool send_pieces(const Shipment *shipment, Channel *channel, const LinkId *id)
 {
-    Span content = span_of_string(shipment->contents->pdata[0]);
+    Span content = shipment->large;
     Digest digest = digest_of_one(content);
     g_autoptr(GString) body = g_string_new(NULL);
     string_append_span(body, span_of_link_id(id));
@@ -189,15 +194,16 @@ static bool is_large(const Parcel *parcel)
 
 static void add_item(Shipment *shipment, const Parcel *parcel)
 {
-    GString *content = parcel_as_file(parcel);
+    GString *copy = parcel_needs_mark(parcel) ? parcel_as_file(parcel) : NULL;
+    Span content = span_of_string(copy ? copy : parcel->message->text);
     char *name = parcel->message->format->shares_files
                      ? NULL
                      : parcel_file_name(parcel, shipment->options->destination);
-    g_ptr_array_add(shipment->contents, content);
+    if (copy)
+        g_ptr_array_add(shipment->copies, copy);
     g_ptr_array_add(shipment->names, name);
-    Item item = {.is_in_pieces = is_large(parcel),
-                 .name = span_of(name),
-                 .content = span_of_string(is_large(parcel) ? NULL : content)};
+    Item item = {.is_in_pieces = is_large(parcel), .name = span_of(name)};
+    *(item.is_in_pieces ? &shipment->large : &item.content) = content;
     ParcelId id = parcel_id(parcel);
     memcpy(&item.id, &id, sizeof id);
     g_array_append_val(shipment->packet.items, item);
@@ -213,7 +219,7 @@ static Shipment shipment_of(const SessionOptions *options, Tray *tray, Parcel *c
         tray,
         parcels,
         {.format = span_of(format->name), .items = g_array_new(false, false, sizeof(Item))},
-        .contents = g_ptr_array_new_with_free_func((GDestroyNotify)string_free),
+        .copies = g_ptr_array_new_with_free_func((GDestroyNotify)string_free),
         .names = g_ptr_array_new_with_free_func(g_free),
     };
     add_item(&shipment, parcels[0]);

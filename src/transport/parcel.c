@@ -8,12 +8,17 @@ ParcelId parcel_id(const Parcel *parcel)
     return (ParcelId){parcel->file, GUINT64_TO_BE(parcel->ordinal)};
 }
 
-GString *parcel_as_file(const Parcel *parcel)
+bool parcel_needs_mark(const Parcel *parcel)
 {
     const Message *message = parcel->message;
-    Span text = span_of_string(message->text);
+    return message->charset_by_mark && !charset_is_ascii(span_of_string(message->text));
+}
+
+GString *parcel_as_file(const Parcel *parcel)
+{
+    Span text = span_of_string(parcel->message->text);
     GString *content = g_string_sized_new(text.length + strlen(UTF8_MARK));
-    if (message->charset_by_mark && !charset_is_ascii(text))
+    if (parcel_needs_mark(parcel))
         g_string_append(content, UTF8_MARK);
     string_append_span(content, text);
     return content;

@@ -14,6 +14,9 @@ static inline Span span_of_id(const ParcelId *id)
 GString *parcel_as_file(const Parcel *parcel);
 char *parcel_file_name(const Parcel *parcel, const Destination *destination);
 
+/* Whether that file starts with a byte order mark. If not, it is just the message's text. */
+bool parcel_needs_mark(const Parcel *parcel);
+
 /* Its lasting id, written as a UUID. */
 char *parcel_uuid(const Parcel *parcel, const Destination *destination);
 
