@@ -116,13 +116,6 @@ def test_a_large_message_resumes_and_is_checked(new_shore):
     assert shore.names("request")[-1].endswith("-a.bin")
 
 
-def test_what_no_tray_can_hold_is_too_big_at_once(new_shore):
-    with call(new_shore({"Format": "FILE", "Max Message Size": "1G"}, inbox=True),
-              format_name=b"FILE") as peer:
-        peer.send("L", link.long_id(FILE, 1) + link.number(10**9) + bytes(32))
-        assert peer.expect("t").number() == 999_000_000
-
-
 def test_a_faulty_packet_is_refused_whole_with_the_cause(new_shore):
     shore = new_shore(inbox=True)
     too_much = GOOD + item(FILE, 2, bytes(8 << 20))

@@ -12,7 +12,9 @@
 #define UNUSED G_GNUC_UNUSED
 #define LARGEST_BATCH 5000
 #define LARGEST_BATCH_BYTES (4 << 20)
-#define LARGEST_MESSAGE (INT64_C(1) << 30)
+
+/* A row of the tray holds less than 10^9 bytes. */
+#define LARGEST_MESSAGE (INT64_C(900) << 20)
 
 /* Takes `text` over. NULL, from a parser that failed, gives false. */
 static bool store(char **field, char *text)
@@ -177,7 +179,7 @@ bool field_message_size(UNUSED Sketch *sketch, Span value, void *field, GError *
     if (!value_size(value, &size, error))
         return false;
     if (size < 1 || size > LARGEST_MESSAGE)
-        return fail(error, "must be from 1 byte to 1G");
+        return fail(error, "must be from 1 byte to 900M");
     *(size_t *)field = (size_t)size;
     return true;
 }

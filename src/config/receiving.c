@@ -6,7 +6,6 @@
 #include "config/outline.h"
 #include "config/source_tables.h"
 #include "config/values.h"
-#include "source/link_source.h"
 
 #define UNUSED G_GNUC_UNUSED
 
@@ -206,11 +205,13 @@ void receiving_apply_defaults(const Sketch *first)
 static void refuse_idle_window(const Sketch *first)
 {
     const Settings *settings = first->settings;
+    const Source *source = settings->receiving.source;
     const Entry *window = block_get(first->block, "Duplicate Window");
-    if (window && settings->duplicate_window > 0 && settings->receiving.source == &link_source &&
+    if (window && settings->duplicate_window > 0 && (!source || source->gives_lasting_ids) &&
         !block_get(first->block, "Type"))
         findings_add(settings->faults, window->line,
-                     "Duplicate Window has no effect in an inbox of the link; remove it, or use "
+                     "Duplicate Window has no effect in this inbox; put it in the folder that "
+                     "sends here, or use "
                      "\"Type: ROUTE\", with a route to an inbox");
 }
 

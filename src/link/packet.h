@@ -4,9 +4,6 @@
 #include "format/outcome.h"
 #include "link/frame.h"
 
-/* The receiver's tray is SQLite, whose rows hold less than 10^9 bytes. */
-#define LARGEST_ON_THE_LINK 999000000
-
 /* A message's lasting id, laid out as a ParcelId. */
 typedef struct {
     char file[16];

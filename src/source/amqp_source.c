@@ -283,6 +283,7 @@ static char *resend(const SourceOptions *options, GError **error)
 
 const Source amqp_source = {
     .name = "AMQP",
+    .gives_lasting_ids = true,
     .default_time = "every 100ms",
     .lends = true,
     .check = check,

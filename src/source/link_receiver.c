@@ -148,7 +148,7 @@ static bool begin_large(Receiver *receiver, Fields fields, GError **error)
 
     const SourceOptions *options = door_options(receiver->door);
     size_t room_for_mark = format_is_text(options->format) ? strlen(UTF8_MARK) : 0;
-    size_t largest = MIN(options->max_message_size, LARGEST_ON_THE_LINK);
+    size_t largest = options->max_message_size;
     bool is_stored;
     if (!owes(receiver, span_of_link_id(&id), &is_stored, error))
         return false;

@@ -201,6 +201,7 @@ static Contact contact(const SourceOptions *options)
 
 const Source link_source = {
     .name = "SMM",
+    .gives_lasting_ids = true,
     .default_time = "every 1s",
     .check = check,
     .open = open_listener,

@@ -46,6 +46,7 @@ struct Source {
      * door then shuts whenever the folder is not sending, and each time that `poll` returns. What
      * has not been sent is withdrawn before it opens again, also after a restart. */
     bool lends;
+    bool gives_lasting_ids; /* so the door does not apply Duplicate Window */
 
     /* Says what is wrong with the settings, without using the network. `*key` names the config
      * key at fault. */

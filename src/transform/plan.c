@@ -78,7 +78,10 @@ static char *find_ordering_key(const Treatment *treatment, Message *message)
 
 void plan_labels(const Treatment *treatment, Message *message)
 {
-    message_examine(message);
+    if (treatment->key_path || treatment->schemas || treatment->stylesheet || treatment->routes)
+        message_examine(message);
+    else
+        message_skim(message);
     g_autofree char *key = message->fault ? NULL : find_ordering_key(treatment, message);
     if (!key)
         return;

@@ -113,11 +113,7 @@ static bool hear_progress(const Shipment *shipment, Channel *channel, Span conte
         return false;
     Fields fields = {.rest = span_of_string(reply->body)};
     *held = get_number(&fields);
-    if (reply->kind == FRAME_TOO_BIG && content.length > LARGEST_ON_THE_LINK)
-        outcome_set(&shipment->parcels[0]->outcome, VERDICT_REJECTED,
-                    "it has %zu bytes, and the link carries at most %d; split it", content.length,
-                    LARGEST_ON_THE_LINK);
-    else if (reply->kind == FRAME_TOO_BIG)
+    if (reply->kind == FRAME_TOO_BIG)
         outcome_set(&shipment->parcels[0]->outcome, VERDICT_REJECTED,
                     "it has %zu bytes, and the receiving folder's Max Message Size is %" PRIu64
                     "; raise it there",
