@@ -1,6 +1,6 @@
 # Each example keeps its folders when it is installed.
-example_scripts = bridge/run waterways/run
-example_files = example.sh waterways/mail-server.sh bridge/messages.hl7 \
+example_scripts = bridge/run cluster/run waterways/run
+example_files = example.sh cluster/broker.sh waterways/mail-server.sh bridge/messages.hl7 \
 	$(patsubst $(srcdir)/%D%/%,%,$(wildcard $(addprefix $(srcdir)/%D%/, \
 		*/*/*/smm.config.txt */*/smm.config.txt */hub/*/*.xs[dl] */notices/*)))
 

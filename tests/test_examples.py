@@ -72,6 +72,20 @@ def test_the_hub_gives_each_partner_its_own_form(smm, scratch):
     assert b"OTTER-12" in rejected.read_bytes()
 
 
+def test_two_workers_share_the_children_and_one_takes_over(smm, scratch):
+    need("rabbitmq-server")
+    if "rabbitmq-c" in smm.run("check", CHECKOUT / "samples/cluster/origin").stdout:
+        pytest.skip("built without rabbitmq-c")
+    told, kept = run_and_keep(smm, scratch, "cluster")
+    first, second, *after_the_kill = map(int, re.findall(r"worker-\d sent (\d+)", told))
+    assert first > 0 and second > 0 and first + second == 12 and after_the_kill == [12, 0]
+
+    ids = [b"CHILD%d-DOSE%d" % (child, dose) for dose in (1, 2) for child in range(1, 13)]
+    assert re.findall(rb"MSA\|AA\|(CHILD\d+-DOSE\d)", content(kept / "origin/response")) == ids
+    assert sorted(re.findall(rb"CHILD\d+-DOSE\d", content(kept / "registry/request"))) == sorted(ids)
+    assert re.findall(r"CHILD7-DOSE(\d)", told) == ["1", "2"]
+
+
 def test_nothing_is_left_behind(smm, scratch):
     need("mllp_send")
     assert start(smm, scratch, "bridge").wait().status == 0

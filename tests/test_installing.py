@@ -84,7 +84,7 @@ if DEB:
         assert (prefix.parent / "DEBIAN/conffiles").read_text() == "/etc/smm/smm.ini\n"
 
 
-@pytest.mark.parametrize("name", ["bridge", "waterways"])
+@pytest.mark.parametrize("name", ["bridge", "cluster", "waterways"])
 def test_an_example_runs_with_the_installed_smm(prefix, scratch, name):
     script = prefix / "share/doc/smm/examples" / name / "run"
     example = Process([script], {"SMM": "", "TMPDIR": str(scratch)}, cwd=scratch).wait()

@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 from checks import Failure, Skipped
+from cluster import CLUSTER
 from dialects import DIALECTS
 from features import FEATURES
 from figures import Result, Round, print_table
@@ -29,7 +30,7 @@ from session import PEER_TIMING
 from targets import TARGETS
 from width import WIDTH
 
-USUAL = TARGETS | FEATURES | ONLOOKERS | RECEIVING | MAIL | ROUTING
+USUAL = TARGETS | FEATURES | ONLOOKERS | RECEIVING | MAIL | ROUTING | CLUSTER
 ROWS = USUAL | WIDTH
 FAILURES = (Failure, OSError, subprocess.CalledProcessError)
 

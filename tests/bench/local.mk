@@ -18,9 +18,16 @@ tests_bench_bare_listener_LDADD = $(DEPS_LIBS)
 tests_bench_bare_xslt_SOURCES = %D%/bare_xslt.c
 tests_bench_bare_xslt_LDADD = $(DEPS_LIBS)
 
+if WITH_RABBITMQ
+bench_programs += tests/bench/bare-publisher$(EXEEXT)
+EXTRA_PROGRAMS += tests/bench/bare-publisher
+tests_bench_bare_publisher_SOURCES = %D%/bare_publisher.c
+tests_bench_bare_publisher_LDADD = $(DEPS_LIBS)
+endif
+
 EXTRA_DIST += %D%/bench.py %D%/checks.py %D%/connection.py %D%/dialects.py %D%/features.py \
 	%D%/figures.py %D%/messages.py %D%/movers.py %D%/rig.py %D%/samples.py %D%/session.py \
-	%D%/onlookers.py %D%/targets.py %D%/width.py %D%/documents.py %D%/hub.py \
+	%D%/onlookers.py %D%/targets.py %D%/width.py %D%/documents.py %D%/hub.py %D%/cluster.py \
 	%D%/mail.py %D%/receiving.py %D%/routing.py %D%/manifest.xsd %D%/declaration.xsl
 
 # For the options: make bench BENCH_FLAGS=--help

@@ -46,6 +46,11 @@ def _usage_of(process: Path, group: int) -> Usage | None:
     return None
 
 
+def usage_of_group(group: int) -> Usage:
+    members = [_usage_of(process, group) for process in Path("/proc").glob("[0-9]*")]
+    return Usage(*map(sum, zip(*filter(None, members))))
+
+
 class Running:
     """A mover and all that it starts, in a process group of their own."""
 
@@ -68,8 +73,7 @@ class Running:
 
     def usage(self) -> Usage:
         self.check_alive("it was measured")
-        members = [_usage_of(process, self.process.pid) for process in Path("/proc").glob("[0-9]*")]
-        return Usage(*map(sum, zip(*filter(None, members))))
+        return usage_of_group(self.process.pid)
 
     def close(self) -> None:
         with contextlib.suppress(ProcessLookupError):

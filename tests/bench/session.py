@@ -117,17 +117,25 @@ class Session:
         self.running.wait_until(all_are_in, "every message had arrived")
         return arrivals
 
-    def time(self, files: list[File]) -> Delivery:
-        """Renames the files into request/, and waits until all are gone."""
-        shares = self.site.share_out(files)
-        expected = self.site.expected_ids(files)
-        moves = self._stage(shares)
+    def drop(self, files: list[File]) -> float:
+        """Renames the files into request/. Gives the time of the first rename."""
+        moves = self._stage(self.site.share_out(files))
         dropped = time.monotonic()
         for staged, request in moves:
             os.rename(staged, request)
-        for connection, share in shares.items():
+        return dropped
+
+    def wait_until_gone(self, files: list[File]) -> float:
+        for connection, share in self.site.share_out(files).items():
             self._wait_until_gone(connection, share)
-        gone = time.monotonic()
+        return time.monotonic()
+
+    def drop_and_wait(self, files: list[File]) -> tuple[float, float]:
+        return self.drop(files), self.wait_until_gone(files)
+
+    def time(self, files: list[File]) -> Delivery:
+        expected = self.site.expected_ids(files)
+        dropped, gone = self.drop_and_wait(files)
         arrivals = (self._arrivals_of_peer(set(expected)) if self.is_peer
                     else self.site.registry.take_arrivals())
         check(bool(arrivals), "nothing reached the registry")

@@ -115,8 +115,8 @@ class Broker:
     """`settings` go in rabbitmq.conf. With an `authority`, each node's `tls_port` asks for a client
     certificate, and one that is made out to USER is a login."""
 
-    def __init__(self, nodes=1, settings=None, authority=None, schedulers=1):
-        self._temporary = tempfile.TemporaryDirectory(prefix="smm-broker-")
+    def __init__(self, nodes=1, settings=None, authority=None, schedulers=1, within=None):
+        self._temporary = tempfile.TemporaryDirectory(prefix="smm-broker-", dir=within)
         self.folder = Path(self._temporary.name)
         self._epmd = None
         self._epmd_port, *ports = _free_ports(1 + 4 * nodes)
