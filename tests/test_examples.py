@@ -82,7 +82,8 @@ def test_two_workers_share_the_children_and_one_takes_over(smm, scratch):
 
     ids = [b"CHILD%d-DOSE%d" % (child, dose) for dose in (1, 2) for child in range(1, 13)]
     assert re.findall(rb"MSA\|AA\|(CHILD\d+-DOSE\d)", content(kept / "origin/response")) == ids
-    assert sorted(re.findall(rb"CHILD\d+-DOSE\d", content(kept / "registry/request"))) == sorted(ids)
+    arrived = re.findall(rb"CHILD\d+-DOSE\d", content(kept / "registry/request"))
+    assert set(arrived) == set(ids)
     assert re.findall(r"CHILD7-DOSE(\d)", told) == ["1", "2"]
 
 

@@ -269,6 +269,17 @@ Secret *value_password(Span text, GError **error)
     return password;
 }
 
+/* Where the @ is missing, or is written as %40, a password stands in the place of the port. */
+static const char *end_of_safe_part(const char *host)
+{
+    const char *colon = *host == '[' ? strchrnul(host, ']') : host;
+    colon += strcspn(colon, ":/");
+    if (*colon != ':')
+        return strchr(host, '\0');
+    char after_port = colon[1 + strspn(colon + 1, "0123456789")];
+    return !after_port || strchr("/?#, \t", after_port) ? strchr(host, '\0') : colon;
+}
+
 /* By hand, because a faulty URL is shown too. A password may hold an unescaped /, ? or #, so all
  * up to the last @ goes; if that may have been in a query, so does the rest. */
 static char *show_one_url(const char *url)
@@ -277,7 +288,8 @@ static char *show_one_url(const char *url)
     scheme = g_str_has_prefix(url + scheme, "://") ? scheme + strlen("://") : 0;
     const char *at = strrchr(url, '@');
     const char *start = at ? at + 1 : url + scheme;
-    const char *end = url + strcspn(url, "?# \t");
+    const char *safe_end = end_of_safe_part(start);
+    const char *end = MIN(url + strcspn(url, "?# \t"), safe_end);
     g_autofree char *shown =
         g_strdup_printf("%.*s%.*s", (int)scheme, url, (int)MAX(end - start, 0), start);
     return text_printable(shown);

@@ -152,27 +152,35 @@ static void judge_foreign(const GString *reply, const char *id, const Destinatio
     document_keep_reply(span_of_string(reply), destination->format, outcome);
 }
 
-static void bring_home(const Packet *packet, const Destination *destination, const Homecoming *home)
+/* False if it does not say what it answers. */
+static bool bring_home(const Packet *packet, const Destination *destination, const Homecoming *home)
 {
     g_autofree char *text = span_dup(span_of_bytes(packet->properties.correlation_id));
     ParcelId id;
     Outcome outcome = {0};
     if (!read_id(text, &id))
-        return;
+        return false;
     if (packet_header(packet, HEADER_NEW_QUEUE).length > 0) {
         if (!span_equal(span_of_id(&id), span_of_id(&home->oldest)))
             home->give_up(home->data, QUEUE_IS_NEW);
-        return;
+        return true;
     }
     if (!packet_read_outcome(packet, &outcome))
         judge_foreign(packet->body, text, destination, &outcome);
     home->give(home->data, id, &outcome);
+    return true;
 }
 
 bool replies_take(Broker *broker, const Destination *destination, const Homecoming *home)
 {
+    unsigned strays = 0;
     for (const GList *link = broker->delivered.head; link; link = link->next)
-        bring_home(link->data, destination, home);
+        strays += !bring_home(link->data, destination, home);
+    if (strays > 0)
+        log_line(broker->plan.log,
+                 "replies dropped for want of a request's correlation id: %u; whoever answers must "
+                 "copy that from the request",
+                 strays);
     GQueue packets = broker->delivered;
     g_queue_init(&broker->delivered);
     bool taken = keep(broker, home) && broker_acknowledge(broker, packets.tail->data, true);

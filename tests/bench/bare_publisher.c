@@ -53,8 +53,8 @@ static void publish(amqp_connection_state_t broker, const char *queue, size_t ta
         .content_type = amqp_cstring_bytes("text/plain; charset=UTF-8"),
         .delivery_mode = AMQP_DELIVERY_PERSISTENT,
     };
-    if (amqp_basic_publish(broker, CHANNEL, amqp_empty_bytes, amqp_cstring_bytes(queue), true, false,
-                           &properties, amqp_cstring_bytes(body)) != AMQP_STATUS_OK)
+    if (amqp_basic_publish(broker, CHANNEL, amqp_empty_bytes, amqp_cstring_bytes(queue), true,
+                           false, &properties, amqp_cstring_bytes(body)) != AMQP_STATUS_OK)
         errx(EXIT_FAILURE, "cannot publish message %zu", tag);
 }
 

@@ -46,8 +46,8 @@ class Cluster:
     def origin(self, queue: str, registry: Registry, *keys: str) -> Session:
         """Like one with several lanes, it keeps only each patient's order."""
         site = Site(self.rig, registry, self.rig.plain._replace(concurrency=PARTITIONS), 1)
-        return self._serve(site, "w",
-                           ["Type: AMQP", f"URL: {self.broker.url}", f"Queue: {queue}", *keys])
+        return self._serve(site, "w", ["Label: origin", "Type: AMQP", f"URL: {self.broker.url}",
+                                       f"Queue: {queue}", *keys])
 
     def worker(self, queue: str, registry: Registry, concurrency: int = 1) -> Session:
         site = Site(self.rig, registry, self.rig.plain._replace(concurrency=concurrency), 1)

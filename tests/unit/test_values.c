@@ -142,6 +142,8 @@ TEST(a_shown_url_holds_no_secret)
         {"https://u:p/w@h/p", "https://h/p"},
         {"https://h/p?mail=a@secret", "https://"},
         {"u:pw@h/p", "h/p"},
+        {"amqp://u:pw%40h:5672, amqp://u:1pwh/v", "amqp://u, amqp://u"},
+        {"amqp://u:pw@[::1]:5672/a:b", "amqp://[::1]:5672/a:b"},
         {"", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
