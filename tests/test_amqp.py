@@ -1,6 +1,7 @@
 """Type: AMQP and Source: AMQP, against one real RabbitMQ, with pika on either side."""
 
 import itertools
+import json
 import shutil
 import signal
 import threading
@@ -257,6 +258,21 @@ def test_workers_share_and_take_over(smm, site, registry, new_registry):
     count = len(passed)
     assert smm.once(second).status == ALL_ACCEPTED
     assert len(passed) == count and second.names("request") == []
+
+
+def test_status_shows_the_depth_and_the_consumers(smm, site):
+    def queue_as_seen_by(folder):
+        [connection] = json.loads(smm.run("status", "--json", folder).stdout)["connections"]
+        seen = connection["readings"].get("queue", {}).get(site.queue, {})
+        return seen.get("depth"), seen.get("consumers")
+
+    origin = site.origin()
+    origin.drop("a.hl7", *vxus(5))
+    smm.daemon(origin)
+    wait_until(lambda: queue_as_seen_by(origin) == (5, 0))
+    worker = site.worker()
+    smm.daemon(worker)
+    wait_until(lambda: queue_as_seen_by(worker) == (0, site.partitions))
 
 
 def test_a_worker_that_loses_its_connection_moves_to_the_next_node(smm, site, registry, broker):

@@ -53,10 +53,12 @@ def check_outcomes(origin, files):
         ids = list(map(control_id_of, messages))
         assert split(origin.read(f"sent/{name}")) == messages
         assert split(origin.read(f"response/{name}")) == [ack(each, code_for(each)) for each in ids]
-        rejected = [message for message, each in zip(messages, ids) if code_for(each) == "AE"]
-        if rejected:
-            assert split(origin.rejected(name.replace(".hl7", ".rejected.hl7"))[0]) == rejected
-    assert len(origin.history) == sum(map(len, files.values()))
+    messages = list(itertools.chain(*files.values()))
+    assert len(origin.history) == len(messages)
+    # After "try later", a request's rejections go on in another file.
+    shown = [split(origin.rejected(name)[0]) for name in origin.names("request")]
+    assert sorted(itertools.chain(*shown)) == sorted(
+        message for message in messages if code_for(control_id_of(message)) == "AE")
 
 
 class Cluster:
@@ -158,10 +160,11 @@ def test_a_cluster_under_fire(cluster, count):
     repeats, late = check_arrivals(list(map(control_id_of, messages)),
                                    cluster.registry.control_ids)
     assert set(cluster.registry.messages) == set(messages)
-    check_outcomes(origin, files)
     count("messages", MESSAGES)
+    count("rejected files", len(origin.names("request")))
     count("duplicates at the destination", repeats)
     count("duplicates that came after a later message of their patient", late)
+    check_outcomes(origin, files)
 
 
 @pytest.mark.parametrize("arrived, verdict", [
