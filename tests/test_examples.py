@@ -90,6 +90,21 @@ def test_the_ship_and_the_shore_end_in_step(smm, scratch):
     assert not any("more_than" in log.read_text() for log in kept.glob("*/*/smm.log.txt"))
 
 
+def test_two_workers_share_the_children_and_one_takes_over(smm, scratch):
+    need("rabbitmq-server")
+    if "rabbitmq-c" in smm.run("check", CHECKOUT / "samples/cluster/origin").stdout:
+        pytest.skip("built without rabbitmq-c")
+    told, kept = run_and_keep(smm, scratch, "cluster")
+    first, second, *after_the_kill = map(int, re.findall(r"worker-\d sent (\d+)", told))
+    assert first > 0 and second > 0 and first + second == 12 and after_the_kill == [12, 0]
+
+    ids = [b"CHILD%d-DOSE%d" % (child, dose) for dose in (1, 2) for child in range(1, 13)]
+    assert re.findall(rb"MSA\|AA\|(CHILD\d+-DOSE\d)", content(kept / "origin/response")) == ids
+    arrived = re.findall(rb"CHILD\d+-DOSE\d", content(kept / "registry/request"))
+    assert set(arrived) == set(ids)
+    assert re.findall(r"CHILD7-DOSE(\d)", told) == ["1", "2"]
+
+
 def test_nothing_is_left_behind(smm, scratch):
     need("mllp_send")
     assert start(smm, scratch, "bridge").wait().status == 0

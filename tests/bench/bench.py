@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 from checks import Failure, Skipped
+from cluster import CLUSTER
 from dialects import DIALECTS
 from features import FEATURES
 from figures import Result, Round, print_table
@@ -31,7 +32,7 @@ from tables import TABLES
 from targets import TARGETS
 from width import WIDTH
 
-USUAL = TARGETS | FEATURES | ONLOOKERS | RECEIVING | MAIL | ROUTING | LINK | TABLES
+USUAL = TARGETS | FEATURES | ONLOOKERS | RECEIVING | MAIL | ROUTING | LINK | TABLES | CLUSTER
 ROWS = USUAL | WIDTH
 FAILURES = (Failure, OSError, subprocess.CalledProcessError)
 
