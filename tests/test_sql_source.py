@@ -53,7 +53,8 @@ def test_values_arrive_intact_and_unchanged_rows_are_not_sent_again(new_source, 
         assert later["columns"]["c"] == value and later["version"] > row["version"]
 
 
-@pytest.mark.parametrize("at", ["timestamp", "timestamptz"])
+@pytest.mark.parametrize("database, at", [("sqlite", "timestamp"), ("postgresql", "timestamp"),
+                                          ("postgresql", "timestamptz")], indirect=["database"])
 def test_overlap_catches_late_rows_and_old_ones_are_not_read(new_source, database, at):
     source = new_source(at=at)
     fill(database, 1, 1500)
@@ -137,6 +138,15 @@ def test_an_audit_table_sees_deletes_new_keys_and_rows_that_leave_the_filter(new
     assert sorted(source.changes("--since", ago(days=1))) == [4, 5]
 
 
+@pytest.mark.parametrize("database, settings", [
+    ("sqlite", {"Source Table": "T"}), ("postgresql", {"Key": "v"})], indirect=["database"])
+def test_triggers_that_log_another_name_or_key_are_refused(new_source, settings):
+    source = new_source(AUDIT).install_audit()
+    source.configure(settings)
+    source.sync(status=SETUP_PROBLEM)
+    assert "--install-audit" in source.log
+
+
 @only_postgresql
 def test_a_transaction_that_commits_out_of_order_and_a_truncate(new_source, database):
     source = new_source(AUDIT).install_audit()
@@ -185,7 +195,8 @@ def test_a_change_to_a_child_sends_its_parent(new_source, database, how):
     assert source.sync() == []
 
 
-@pytest.mark.parametrize("wide", ["t SET v", "lines SET item"])
+@pytest.mark.parametrize("database, wide", [("sqlite", "lines SET item"),
+                                            ("postgresql", "t SET v")], indirect=["database"])
 def test_large_rows_go_in_several_batches(new_source, database, wide):
     source = new_source({"Source Tables": listing("Child Table: lines", "Parent Key: t_id")})
     database.run("CREATE TABLE lines (t_id integer, item text)")
@@ -225,18 +236,22 @@ def test_only_changed_columns(new_source, database):
     assert [len(row["columns"]) for row in source.sync("--full")] == [2, 2]
 
 
-def test_a_changed_filter_is_reported_and_full_brings_the_target_in_line(new_source, database):
+def test_a_changed_filter_is_reported_and_full_brings_the_target_in_line(smm, new_source, database):
     source = new_source()
     fill(database, 1, 4)
     source.sync()
     source.configure({"Filter": "id < 4 -- not the last"})
+    advice = f"smm sync --full '{source.path}'"
+    checked = smm.run("check", source)
+    assert checked.status == 0 and advice in checked.stdout
     assert source.changes() == []
-    assert f"smm sync --full '{source.path}'" in source.last.stderr
+    assert advice in source.last.stderr
     assert source.log.count("smm sync --full") == 1
     assert source.changes("--full") == [1, 2, 3, -4]
     source.configure({"Filter": "id IN (2, 3)"})
     assert source.changes("--full") == [2, 3, -1]
     assert source.changes() == [] and source.last.stderr == ""
+    assert advice not in smm.run("check", source).stdout
 
 
 def test_since_reset_and_a_lost_tray(new_source, database):

@@ -115,6 +115,18 @@ def test_a_deferred_constraint_rejects_only_its_row(smm, database, new_target):
     assert target.refused == rows[1] and "foreign key" in target.reasons.lower()
 
 
+@pytest.mark.parametrize("cycle, orphans", [([1, 3], [2, 4, 5]), ([1, 3, 4], [2]),
+                                            ([8, 9], [*range(8), *range(10, 20)])])
+def test_rows_that_need_each_other_are_taken_beside_bad_ones(smm, database, new_target, cycle,
+                                                             orphans):
+    target = new_target(database, """CREATE TABLE items (id integer PRIMARY KEY,
+        boss integer REFERENCES items DEFERRABLE INITIALLY DEFERRED)""")
+    good = dict(zip(cycle, cycle[1:] + cycle))
+    rows = [change(id, boss=good.get(id, 99)) for id in sorted(cycle + orphans)]
+    assert target.send(smm, *rows) == REJECTED_OR_HELD
+    assert database.rows("items") == list(good.items())
+
+
 def test_children_are_replaced_with_their_parent_or_not_at_all(smm, database, new_target):
     target = new_target(database, ORDERS, {"Table": "orders, lines"})
     assert target.send(smm, *[order(id, 1, 1, 2) for id in range(1, 5)], order(1, 2, 3),

@@ -1,13 +1,16 @@
 """Source: SQL to Type: SQL, directly and over the link."""
 
 import contextlib
+import json
 import random
 import threading
 
 import pytest
 
+from harness.folder import Folder
 from harness.process import REJECTED_OR_HELD
-from harness.sites import Sites
+from harness.senders import NO_DESTINATION
+from harness.sites import LOGIN, Sites
 from harness.table_sources import AUDIT, TableSource, listing
 from harness.waiting import wait_until
 
@@ -74,15 +77,12 @@ def test_a_rejection_comes_home_over_the_link_and_is_retried(link, new_database)
 
 
 @either_way
-@pytest.mark.parametrize("how", [{}, AUDIT], ids=["changed", "audit"])
-def test_two_way_sync_does_not_echo(smm, root, registry, new_database, kinds, how):
+def test_two_way_sync_by_changed_column_does_not_echo(smm, root, registry, new_database, kinds):
     ends = [new_database(kind) for kind in kinds]
     sources = []
     for here, there in [ends, ends[::-1]]:
         here.run(ORDERS)
-        sources.append(TableSource(smm, root / here.kind, registry, here, target_keys(there) | how))
-        if how:
-            sources[-1].install_audit()
+        sources.append(TableSource(smm, root / here.kind, registry, here, target_keys(there)))
 
     def sent_by_two_rounds():
         for source in sources * 2:
@@ -93,9 +93,104 @@ def test_two_way_sync_does_not_echo(smm, root, registry, new_database, kinds, ho
     ends[0].run("INSERT INTO t VALUES (1, 'a', NULL), (2, 'a', NULL)")
     assert sent_by_two_rounds() == [2, 0]
     ends[1].run("UPDATE t SET v = 'b' WHERE id = 1")
-    if how:
-        ends[1].run("DELETE FROM t WHERE id = 2")
-    assert sent_by_two_rounds() == [2, 2 if how else 1]
+    assert sent_by_two_rounds() == [2, 1]
+
+
+class Office:
+    """A site whose rows are carried by hand, so that a test decides which of them cross."""
+
+    def __init__(self, smm, path, registry, database, peer="them", settings=None):
+        self.smm, self.database = smm, database
+        database.script(f"{ORDERS}; {LINES}")
+        self.source = TableSource(smm, path / "out", registry, database,
+                                  AUDIT | {"Peer": peer} | (settings or {})).install_audit()
+        self.target = Folder(path / "in", registry, NO_DESTINATION | target_keys(database) | {
+            "Peer": "them", "Table": "t, lines"})
+
+    def write(self, value, id=1):
+        self.database.run("INSERT INTO t VALUES (?, ?, NULL) "
+                          "ON CONFLICT (id) DO UPDATE SET v = excluded.v", id, value)
+        return self.source.sync()
+
+    def receive(self, rows):
+        """Gives what the source sends then."""
+        if rows:
+            self.target.drop("a.jsonl", *[json.dumps(row).encode() + b"\n" for row in rows])
+        assert self.smm.once(self.target).status == 0
+        return self.source.sync()
+
+
+@pytest.fixture
+def new_office(smm, root, registry, new_database):
+    return lambda name, **how: Office(smm, root / name, registry, new_database("sqlite"), **how)
+
+
+@pytest.mark.parametrize("connected", ["", "a", "ab"])
+def test_changes_that_cross_end_as_the_later_whenever_targets_connect(new_office, connected):
+    a, b = new_office("a"), new_office("b")
+    for name in connected:
+        {"a": a, "b": b}[name].receive([])
+    to_b, to_a = a.write("earlier") + a.write("alone", 2), b.write("later")
+    a.database.run("UPDATE t SET v = 'unread' WHERE id = 2")
+    to_a += b.receive(to_b)
+    for _ in range(2):
+        to_a = b.receive(a.receive(to_a))
+    assert to_a == []
+    assert a.database.rows("t") == b.database.rows("t") == [(1, "later", None), (2, "unread", None)]
+
+
+def test_a_site_that_nests_other_children_does_not_outrun_the_origin(new_office):
+    a = new_office("a")
+    b = new_office("b", peer="third", settings={
+        "Source Tables": listing("Child Table: lines", "Parent Key: t_id")})
+    b.database.run("INSERT INTO lines VALUES (1, 1, 'rope')")
+    first, second = a.write("first"), a.write("second")
+    assert [b.receive(rows)[0]["columns"]["v"] for rows in (first, second)] == ["first", "second"]
+
+
+def test_a_chain_passes_rows_on_and_sends_none_back(smm, root, registry, new_database):
+    a, b, c = ends = [new_database(kind) for kind in ("sqlite", "postgresql", "sqlite")]
+    for end in ends:
+        end.run(ORDERS)
+    hops = [TableSource(smm, root / f"hop{i}", registry, here,
+                        target_keys(there) | {"Audit Table": f"audit{i}", "Changed Column": None})
+            .install_audit() for i, (here, there) in enumerate([(a, b), (b, c), (c, b), (b, a)])]
+
+    def sent_by_a_round():
+        for hop in hops:
+            hop.sync()
+        assert a.rows("t") == b.rows("t") == c.rows("t")
+        return [len(hop.history) for hop in hops]
+
+    a.run("INSERT INTO t VALUES (1, 'a', NULL), (2, 'a', NULL)")
+    assert sent_by_a_round() == [2, 2, 0, 0]
+    a.run("DELETE FROM t WHERE id = 1")
+    c.run("UPDATE t SET v = 'c' WHERE id = 2")
+    assert sent_by_a_round() == [3, 3, 1, 1]
+    a.run("INSERT INTO t VALUES (3, 'a', NULL)")
+    assert sent_by_a_round() == [4, 4, 1, 1]
+    hops[1].configure({"Filter": "id < 3"})
+    hops[1].sync("--full")
+    assert c.rows("t") == [(2, "c", None)]
+
+
+def test_a_link_knows_its_peer(link, smm, registry, new_database):
+    ship, shore = new_database("sqlite"), new_database("sqlite")
+    for database in ship, shore:
+        database.run(ORDERS)
+    sites = link(ship, shore)
+    up, down = sites.sender.settings, sites.receiver.settings
+    back = TableSource(smm, sites.receiver.path.with_name("back"), registry, shore, QUICK | {
+        key: down[key] for key in ["Listen", "Server Certificate", "Server Key", *LOGIN]} | {
+        "Type": "SMM"})
+    Folder(sites.sender.path.with_name("back"), registry, NO_DESTINATION | LOGIN | target_keys(ship)
+           | {"Source": "SMM", "Source URL": up["URL"], "CA File": "ca.pem",
+              "Retry Schedule": "100ms"})
+    for id, database in enumerate([shore, ship, shore, ship]):
+        database.run("INSERT INTO t VALUES (?, 'a', NULL)", id)
+        wait_until(lambda: ship.rows("t") == shore.rows("t"))
+    wait_until(lambda: 't "id":3' in str(sites.sender.history) and 't "id":2' in str(back.history))
+    assert (len(sites.sender.history), len(back.history)) == (2, 2)
 
 
 def write_at_random(database, seed, stop, commits):

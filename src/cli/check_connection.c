@@ -4,6 +4,7 @@
 #include "config/outline.h"
 #include "config/values.h"
 #include "report/glance.h"
+#include "source/sql/position.h"
 
 static const char *const step_names[] = {
     [STEP_NAME] = "name",
@@ -131,6 +132,10 @@ bool check_settings(const char *path, const Settings *settings, bool connect, GS
         check_say(report, "%s", (const char *)obstacles->pdata[i]);
     if (settings->faults->len > 0)
         return false;
+
+    g_autoptr(GPtrArray) changes = position_peek_at_warnings(&settings->receiving.sql, path);
+    for (unsigned i = 0; i < changes->len; i++)
+        check_say(report, "%s: warning: %s", path, (const char *)changes->pdata[i]);
 
     bool well = settings->unknown_keys->len == 0 && obstacles->len == 0;
     if (connect)

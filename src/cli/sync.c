@@ -60,15 +60,10 @@ static bool give_order(const char *folder, const SqlOptions *options, const char
     folder_close(&place);
     if (!can_share)
         return fail(error, "run this as the user who serves the folder, or as root");
+    g_autoptr(GPtrArray) warnings = position_peek_at_warnings(options, folder);
+    for (unsigned i = 0; !g_str_equal(order, ORDER_FULL) && i < warnings->len; i++)
+        log_to_stderr("%s", (const char *)warnings->pdata[i]);
     g_autoptr(Tray) tray = tray_hold(folder);
-    for (unsigned i = 0; !g_str_equal(order, ORDER_FULL) && i < options->tables->len; i++) {
-        g_auto(TablePosition) position = {0};
-        if (!position_read(&position, tray, options->tables->pdata[i], error))
-            return false;
-        g_autofree char *warning = position_warning(&position, folder);
-        if (warning)
-            log_to_stderr("%s", warning);
-    }
     return order_give(tray, order, error);
 }
 

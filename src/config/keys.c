@@ -72,6 +72,7 @@ static const Key rows[] = {
     {"Key", field_text, DESTINATION(tables.key)},
     {"Site Column", field_text, DESTINATION(tables.site_column)},
     {"Sending Site", field_text, DESTINATION(tables.site)},
+    {"Peer", field_text, DESTINATION(tables.peer)},
 
     {"Format", field_format, FOLDER(format)},
     {"Charset", field_charset, FOLDER(charset), "UTF-8"},

@@ -20,6 +20,7 @@ libsmm_a_SOURCES += \
 	%D%/timetable.c %D%/timetable.h \
 	%D%/settings.c %D%/settings.h \
 	%D%/sketch.c %D%/sketch.h \
+	%D%/peers.c %D%/peers.h \
 	%D%/source_tables.c %D%/source_tables.h \
 	%D%/treating.c %D%/treating.h \
 	%D%/trust.c %D%/trust.h \

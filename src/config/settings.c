@@ -4,6 +4,7 @@
 #include "config/findings.h"
 #include "config/inputs.h"
 #include "config/members.h"
+#include "config/peers.h"
 #include "config/receiving.h"
 #include "config/sketch.h"
 #include "config/treating.h"
@@ -146,6 +147,8 @@ Settings *settings_load(const char *folder)
         if (sketch->destination->transport)
             g_ptr_array_add(settings->destinations, g_steal_pointer(&sketch->destination));
     }
+    if (settings->faults->len == 0)
+        peers_find(settings);
     return settings;
 }
 

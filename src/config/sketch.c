@@ -36,6 +36,7 @@ static const size_t strings[] = {
     AT(tables.key),
     AT(tables.site_column),
     AT(tables.site),
+    AT(tables.peer),
 };
 
 void sketch_apply_defaults(Sketch *sketch, KeyFlags owner)
@@ -199,6 +200,10 @@ static bool check_batches(const Sketch *sketch, const char **key, GError **error
 static bool check_database_keys(const Sketch *sketch, const char **key, GError **error)
 {
     static const char *const names[] = {"Database", "Table", "Site Column", "Sending Site"};
+    *key = "Peer";
+    if (*sketch->destination->tables.peer && sketch->destination->transport != &sql_transport &&
+        !sketch->settings->receiving.sql.tables)
+        return fail(error, "Peer is only for Type: SQL and Source: SQL; remove it");
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         *key = names[i];
         bool is_for_source =

@@ -300,8 +300,8 @@ bool catalog_resolve(Catalog *catalog, const Row *row, Change *change, GError **
                        "the row names no site for Site Column; set Sending Site");
 
     Brood *broods = ARENA_NEW(&catalog->arena, Brood, row->child_tables);
-    *change =
-        (Change){row->operation, row->version, .broods = broods, .brood_count = row->child_tables};
+    *change = (Change){row->operation, row->version, row->two_way, .broods = broods,
+                       .brood_count = row->child_tables};
     Tuple key = is_plain ? key_of_plain_row(catalog, listed->table, row->columns) : row->key;
     Tuple rest = row->operation == ROW_DELETE ? (Tuple){0} : row->columns;
     if (!make_values(catalog, listed, site, key, rest, &change->values, error) ||

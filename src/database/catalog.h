@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     RowOperation operation;
     int64_t version;
+    TwoWay two_way;
     Values values;
     const Brood *broods;
     size_t brood_count;

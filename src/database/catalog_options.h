@@ -1,5 +1,7 @@
-/* The keys Table, Key, Site Column and Sending Site. */
+/* The keys Table, Key, Site Column, Sending Site and Peer. */
 #pragma once
+
+#include <stdint.h>
 
 /* As the config has them. No string is NULL. */
 typedef struct {
@@ -7,4 +9,9 @@ typedef struct {
     char *key;
     char *site_column;
     char *site;
+    char *peer;
+
+    /* Numbers for the places that the folder's rows come from and go to; 0 if unknown. */
+    uint32_t comes_from;
+    uint32_t goes_to;
 } CatalogOptions;

@@ -30,6 +30,10 @@ typedef struct {
 /* Whether a connection string can be used, without connecting. The error is a predicate. */
 bool db_check(const char *connection, GError **error);
 
+/* Words that are the same for two connection strings only if they lead to one database. They hold
+ * no secret. */
+char *db_place(const char *connection, const char *folder);
+
 /* Never creates a database. */
 Db *db_open(const DbOptions *options, GError **error);
 

@@ -3,7 +3,7 @@
 #include "database/dialect.h"
 #include "database/statements.h"
 
-/* FNV-1a. Those of a parent and its children are summed, so that their order does not count. */
+/* FNV-1a. Those of children are summed, so that their order does not count. */
 static uint64_t hash_cells(const Cell *cells, size_t count)
 {
     const uint64_t prime = UINT64_C(0x100000001b3);
@@ -68,15 +68,15 @@ static bool run_search(Db *db, Search *search, GError **error)
                           search->keys->len, add_row, search, error);
 }
 
-bool fingerprints_read(Db *db, const Change *const *changes, size_t count, uint64_t *prints,
+bool fingerprints_read(Db *db, const Change *const *changes, size_t count, Print *prints,
                        GError **error)
 {
     g_autoptr(GPtrArray) searches = g_ptr_array_new_with_free_func(search_free);
     for (size_t i = 0; i < count; i++) {
-        prints[i] = 0;
-        add_key(searches, changes[i]->values, &prints[i]);
+        prints[i] = (Print){.child_tables = (uint8_t)changes[i]->brood_count};
+        add_key(searches, changes[i]->values, &prints[i].row);
         for (size_t j = 0; j < changes[i]->brood_count; j++)
-            add_key(searches, changes[i]->broods[j].link, &prints[i]);
+            add_key(searches, changes[i]->broods[j].link, &prints[i].children);
     }
     for (unsigned i = 0; i < searches->len; i++)
         if (!run_search(db, searches->pdata[i], error))
@@ -84,7 +84,7 @@ bool fingerprints_read(Db *db, const Change *const *changes, size_t count, uint6
     return true;
 }
 
-bool fingerprints_of_written(Db *db, const Change *const *changes, size_t count, uint64_t *prints,
+bool fingerprints_of_written(Db *db, const Change *const *changes, size_t count, Print *prints,
                              GError **error)
 {
     const char *query = db_dialect(db)->writer_query;
@@ -96,9 +96,10 @@ bool fingerprints_of_written(Db *db, const Change *const *changes, size_t count,
         return false;
     uint64_t each = hash_cells(writer, 1);
     for (size_t i = 0; i < count; i++) {
-        prints[i] = changes[i]->operation == ROW_DELETE ? 0 : each;
+        prints[i] = (Print){.row = changes[i]->operation == ROW_DELETE ? 0 : each,
+                            .child_tables = (uint8_t)changes[i]->brood_count};
         for (size_t j = 0; j < changes[i]->brood_count; j++)
-            prints[i] += each * changes[i]->broods[j].count;
+            prints[i].children += each * changes[i]->broods[j].count;
     }
     return true;
 }

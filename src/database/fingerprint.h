@@ -5,10 +5,16 @@
 
 #include "database/catalog.h"
 
+typedef struct {
+    uint64_t row;
+    uint64_t children;
+    uint8_t child_tables; /* how many were looked at */
+} Print;
+
 /* Of the rows with these changes' keys, as they are now. */
-bool fingerprints_read(Db *db, const Change *const *changes, size_t count, uint64_t *prints,
+bool fingerprints_read(Db *db, const Change *const *changes, size_t count, Print *prints,
                        GError **error);
 
 /* The same, for changes that this transaction has just made. */
-bool fingerprints_of_written(Db *db, const Change *const *changes, size_t count, uint64_t *prints,
+bool fingerprints_of_written(Db *db, const Change *const *changes, size_t count, Print *prints,
                              GError **error);

@@ -3,6 +3,7 @@
 #include "database/odbc.h"
 #include "util/clock.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 static const Dialect *const dialects[] = {&postgresql_dialect, &sqlite_dialect};
@@ -86,11 +87,33 @@ static void add_missing(GString *whole, const char *attributes)
     }
 }
 
+static char *path_of(const char *connection, const char *folder)
+{
+    g_autofree char *name = setting_of(connection, "Database");
+    return g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
+}
+
+/* With this machine's name, since a path or "localhost" means another place on another. */
+char *db_place(const char *connection, const char *folder)
+{
+    static const char *const names[] = {"Server", "Servername", "Port", "Database", "Uid"};
+    const Dialect *dialect = odbc_string_dialect(connection, NULL);
+    GString *place = g_string_new(g_get_host_name());
+    if (dialect && dialect->is_file) {
+        g_autofree char *path = path_of(connection, folder), *real = realpath(path, NULL);
+        g_string_append(place, real ? real : path);
+        return g_string_free(place, false);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *value = setting_of(connection, names[i]);
+        g_string_append_printf(place, ";%s", value);
+    }
+    return g_string_free(place, false);
+}
+
 static bool add_file(GString *whole, const DbOptions *options, int64_t lock_wait, GError **error)
 {
-    g_autofree char *name = setting_of(options->connection, "Database");
-    g_autofree char *path =
-        g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(options->folder, name, NULL);
+    g_autofree char *path = path_of(options->connection, options->folder);
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return db_fail(error, VERDICT_SETUP_PROBLEM,

@@ -8,7 +8,6 @@
 enum {
     FORMAT_VERSION = 1,
     SLOTS = 1 + 10 + 100, /* for no last digit, one, and two */
-    ENTRY_SIZE = 17,
     NAME_BYTES = 16,
 };
 
@@ -71,10 +70,10 @@ static size_t last_digits(Span text)
     return count;
 }
 
-static void append_number(GString *out, uint64_t number)
+static void append_number(GString *out, uint64_t number, size_t size)
 {
     guint64 bytes = GUINT64_TO_BE(number);
-    g_string_append_len(out, (const char *)&bytes, sizeof bytes);
+    g_string_append_len(out, (const char *)&bytes + sizeof bytes - size, (gssize)size);
 }
 
 /* Sets `stem` to the key without the digits that choose its slot: those of the column that ends in
@@ -95,14 +94,14 @@ static size_t split_key(Values key, GString *stem)
             counting = i;
 
     g_string_assign(stem, shape->table->quoted);
-    append_number(stem, counting);
+    append_number(stem, counting, 8);
     size_t slot = 0;
     for (size_t i = 0; i < shape->key_width; i++) {
         size_t cut = i == counting ? MIN(last_digits(parts[i]), 2) : 0;
         parts[i].length -= cut;
         for (size_t j = 0; j < cut; j++)
             slot = slot * 10 + 1 + (size_t)(parts[i].data[parts[i].length + j] - '0');
-        append_number(stem, parts[i].length);
+        append_number(stem, parts[i].length, 8);
         string_append_span(stem, parts[i]);
     }
     return slot;
@@ -124,11 +123,13 @@ static Leaf *leaf_for(Register *book, GHashTable *by_name, const Table *table, c
     return leaf;
 }
 
-static uint64_t number_at(const char *bytes)
+static uint64_t take_number(Register *book, Span *bytes, size_t size)
 {
-    guint64 number;
-    memcpy(&number, bytes, sizeof number);
-    return GUINT64_FROM_BE(number);
+    uint64_t number = 0;
+    book->unreadable |= bytes->length < size;
+    for (; size > 0 && bytes->length > 0; size--, bytes->length--)
+        number = number << 8 | (guchar)*bytes->data++;
+    return number;
 }
 
 static void read_leaf(void *data, size_t index, const Cell *cells)
@@ -137,13 +138,18 @@ static void read_leaf(void *data, size_t index, const Cell *cells)
     Leaf *leaf = book->leaves->pdata[index];
     Cell entries = column_read(book->db, book->columns[LEAF_ENTRIES], cells[0], &book->arena);
     Span bytes = entries.bytes;
-    book->unreadable |= entries.kind != CELL_BLOB || bytes.length % ENTRY_SIZE != 1 ||
-                        bytes.data[0] != FORMAT_VERSION;
+    if (entries.kind != CELL_BLOB || take_number(book, &bytes, 1) != FORMAT_VERSION)
+        book->unreadable = true;
     leaf->cells[LEAF_ENTRIES] = entries;
-    for (size_t at = 1; !book->unreadable && at < bytes.length; at += ENTRY_SIZE)
-        leaf->standings[(guchar)bytes.data[at] % SLOTS] =
-            (Standing){.version = (int64_t)number_at(bytes.data + at + 1),
-                       .print = number_at(bytes.data + at + 9)};
+    while (!book->unreadable && bytes.length > 0) {
+        Standing *standing = &leaf->standings[take_number(book, &bytes, 1) % SLOTS];
+        standing->version = (int64_t)take_number(book, &bytes, 8);
+        standing->print.row = take_number(book, &bytes, 8);
+        standing->peer = (uint32_t)take_number(book, &bytes, 4);
+        standing->origin = (Origin)take_number(book, &bytes, 1);
+        standing->print.child_tables = (uint8_t)take_number(book, &bytes, 1);
+        standing->print.children = take_number(book, &bytes, standing->print.child_tables ? 8 : 0);
+    }
 }
 
 static bool load(Register *book, const Table *stored, GError **error)
@@ -213,11 +219,16 @@ static void write_leaf(const Leaf *leaf, GString *out)
 {
     g_string_append_c(g_string_truncate(out, 0), FORMAT_VERSION);
     for (size_t slot = 0; slot < SLOTS; slot++) {
-        if (!leaf->standings[slot].version)
+        const Standing *standing = &leaf->standings[slot];
+        if (!standing->version)
             continue;
-        g_string_append_c(out, (char)slot);
-        append_number(out, (uint64_t)leaf->standings[slot].version);
-        append_number(out, leaf->standings[slot].print);
+        append_number(out, slot, 1);
+        append_number(out, (uint64_t)standing->version, 8);
+        append_number(out, standing->print.row, 8);
+        append_number(out, standing->peer, 4);
+        append_number(out, standing->origin, 1);
+        append_number(out, standing->print.child_tables, 1);
+        append_number(out, standing->print.children, standing->print.child_tables ? 8 : 0);
     }
 }
 

@@ -2,21 +2,29 @@
  *
  * Keys that differ only in their last two digits share one of its rows, a leaf, so that copying a
  * numbered table costs a hundredth more rows, and not twice as many. A leaf is named by a hash, and
- * holds a format byte, then for each key its slot, version and fingerprint (1, 8 and 8 bytes,
- * big-endian). Each table also has a row under its own name, which writers lock. */
+ * holds a format byte, then for each key its slot (1 byte), version (8), the row's fingerprint (8),
+ * peer (4), Origin (1), number of child tables (1) and, if that is not 0, their fingerprint (8),
+ * all big-endian. Each table also has a row under its own name, which writers lock. */
 #pragma once
 
-#include "database/catalog.h"
+#include "database/fingerprint.h"
 
 #define REGISTER_TABLE "smm_versions"
 
-/* In place of a fingerprint, for a row that this site changed last. */
-#define PRINT_OF_OWN_CHANGE 1
+/* Of a row's newest version. These numbers are stored. */
+typedef enum {
+    ORIGIN_HERE = 0,
+    ORIGIN_RECORDED = 1,   /* it was received, and its sender will refuse any older one */
+    ORIGIN_UNRECORDED = 2, /* its sender may yet take an older one */
+    ORIGIN_CONTESTED = 3,  /* the same, and this site has sent such a one */
+} Origin;
 
 typedef struct {
     int64_t version; /* 0 for a key that has had none */
-    uint64_t print;
-    size_t mark; /* the caller's, and not stored */
+    Origin origin;
+    uint32_t peer; /* that it came from, or 0 */
+    Print print;   /* as it was written */
+    size_t mark;   /* the caller's, and not stored */
 } Standing;
 
 /* Describes smm_versions, having created it if need be. Outside a transaction. */

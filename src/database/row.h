@@ -31,6 +31,15 @@ typedef enum {
 
 extern const char *const row_operations[]; /* their names, and NULL */
 
+/* What the sending site's smm_versions knows of a change. */
+typedef enum {
+    TWO_WAY_UNRECORDED, /* nothing, so an older change that crosses it could overwrite it there */
+    TWO_WAY_RECORDED,
+    TWO_WAY_RETURNED, /* it is the receiver's own, sent back in case that has happened */
+} TwoWay;
+
+extern const char *const two_way_names[]; /* and NULL */
+
 /* The one member of an object that stands for a blob, or for text that is not UTF-8. */
 #define ROW_BLOB "base64"
 #define ROW_RAW_TEXT "base64text"
@@ -41,6 +50,7 @@ typedef struct {
 
     /* Microseconds since 1970, and greater for each change of this row that is sent; 0 for none. */
     int64_t version;
+    TwoWay two_way;
     Span site;
     Tuple key;
     Tuple columns; /* those outside the key */

@@ -8,7 +8,7 @@
 
 /* The JSON text of each member that the format has; empty if it is missing. */
 typedef struct {
-    Span table, op, version, site, key, columns, children, by, rows;
+    Span table, op, version, two_way, site, key, columns, children, by, rows;
 } Members;
 
 static bool starts(Span json, char first)
@@ -19,7 +19,7 @@ static bool starts(Span json, char first)
 static bool read_string(Span json, Span *text, Arena *arena, GError **error)
 {
     if (!starts(json, '"'))
-        return fail(error, "\"table\", \"op\", \"site\" and each name in \"by\" must be strings");
+        return fail(error, "\"table\", \"site\" and each name in \"by\" must be strings");
     *text = (Span){json.data + 1, json.length - 2};
     if (!memchr(text->data, '\\', text->length))
         return true;
@@ -110,7 +110,7 @@ static bool find_members(Span json, Members *members)
         Span name;
         size_t offset;
     } known[] = {MEMBER(table),   MEMBER(op),       MEMBER(version), MEMBER(site), MEMBER(key),
-                 MEMBER(columns), MEMBER(children), MEMBER(by),      MEMBER(rows)};
+                 MEMBER(columns), MEMBER(children), MEMBER(by),      MEMBER(rows), MEMBER(two_way)};
     *members = (Members){0};
     bool all_known = true;
     for (Span name, value; json_scan_next(&json, &name, &value);) {
@@ -167,15 +167,29 @@ static bool read_families(Span json, Row *row, Arena *arena, GError **error)
     return true;
 }
 
-static bool read_operation(Span json, Row *row, Arena *arena, GError **error)
+/* The index in `names`, or -1. */
+static int find_word(Span json, const char *const *names, Arena *arena)
 {
-    Span name = {0};
-    if (!read_string(json, &name, arena, error))
-        return false;
-    for (row->operation = 0; row_operations[row->operation]; row->operation++)
-        if (span_is(name, row_operations[row->operation]))
-            return true;
-    return fail(error, "\"op\" must be \"upsert\", \"update\" or \"delete\"");
+    Span word = {0};
+    if (!read_string(json, &word, arena, NULL))
+        return -1;
+    for (int i = 0; names[i]; i++)
+        if (span_is(word, names[i]))
+            return i;
+    return -1;
+}
+
+static bool read_words(const Members *members, Row *row, Arena *arena, GError **error)
+{
+    int operation = find_word(members->op, row_operations, arena);
+    int two_way = members->two_way.length ? find_word(members->two_way, two_way_names, arena) : 0;
+    if (operation < 0)
+        return fail(error, "\"op\" must be \"upsert\", \"update\" or \"delete\"");
+    if (two_way < 0)
+        return fail(error, "\"two_way\" must be \"unrecorded\", \"recorded\" or \"returned\"");
+    row->operation = (RowOperation)operation;
+    row->two_way = (TwoWay)two_way;
+    return true;
 }
 
 static bool read_version(Span json, Row *row, GError **error)
@@ -198,11 +212,10 @@ bool row_read(Span line, Row *row, Arena *arena, GError **error)
         return read_tuple(line, &row->columns, arena, error);
     if (!all_known)
         return fail(error, "a change may have only \"table\", \"op\", \"version\", \"site\", "
-                           "\"key\", \"columns\" and \"children\"");
+                           "\"two_way\", \"key\", \"columns\" and \"children\"");
     return read_string(members.table, &row->table, arena, error) &&
            (row->table.length || fail(error, "\"table\" is empty")) &&
-           read_operation(members.op, row, arena, error) &&
-           read_version(members.version, row, error) &&
+           read_words(&members, row, arena, error) && read_version(members.version, row, error) &&
            (!members.site.length || read_string(members.site, &row->site, arena, error)) &&
            read_tuple(members.key, &row->key, arena, error) &&
            (!members.columns.length || read_tuple(members.columns, &row->columns, arena, error)) &&

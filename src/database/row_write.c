@@ -7,6 +7,11 @@
 const char *const row_operations[] = {
     [ROW_UPSERT] = "upsert", [ROW_UPDATE] = "update", [ROW_DELETE] = "delete", NULL};
 
+const char *const two_way_names[] = {[TWO_WAY_UNRECORDED] = "unrecorded",
+                                     [TWO_WAY_RECORDED] = "recorded",
+                                     [TWO_WAY_RETURNED] = "returned",
+                                     NULL};
+
 /* Not text_append_json(), which is for showing text, and so alters what is invisible. */
 static void write_string(GString *out, Span text)
 {
@@ -102,6 +107,10 @@ void row_write(const Row *row, GString *out)
         APPEND(out, ",\"version\":");
         g_string_append_len(out, digits,
                             snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, row->version));
+    }
+    if (row->two_way) {
+        APPEND(out, ",\"two_way\":");
+        write_string(out, span_of(two_way_names[row->two_way]));
     }
     if (row->site.length) {
         APPEND(out, ",\"site\":");

@@ -112,6 +112,26 @@ static bool write_run(Writing *writing, Run run, GError **error)
             insert_children(writing->db, run, error));
 }
 
+static bool is_outdated(const Change *change, const Standing *standing)
+{
+    /* If nothing was received for it, this site's row is as new as the one that it sent. */
+    return (change->version && change->version <= standing->version) ||
+           (change->two_way == TWO_WAY_RETURNED && !standing->version);
+}
+
+static Origin origin_of(const Change *change, const Standing *before, uint32_t peer)
+{
+    /* A row with no version is some program's own change, which a source here must send on. */
+    if (!change->version)
+        return ORIGIN_HERE;
+    if (change->two_way != TWO_WAY_UNRECORDED)
+        return ORIGIN_RECORDED;
+    return before->version && (before->origin == ORIGIN_HERE ||
+                               before->origin == ORIGIN_CONTESTED || before->peer != peer)
+               ? ORIGIN_CONTESTED
+               : ORIGIN_UNRECORDED;
+}
+
 static bool write_all(Writing *writing, const Change *const *changes, size_t count, bool *outdated,
                       GError **error)
 {
@@ -126,7 +146,7 @@ static bool write_all(Writing *writing, const Change *const *changes, size_t cou
     Run run = {written, 0, true};
     for (size_t i = 0; i < count; i++) {
         Standing *standing = standings[i];
-        outdated[i] = changes[i]->version && changes[i]->version <= standing->version;
+        outdated[i] = is_outdated(changes[i], standing);
         if (outdated[i])
             continue;
         if (run.count && (standing->mark == runs || !are_alike(run.changes[0], changes[i]))) {
@@ -138,6 +158,8 @@ static bool write_all(Writing *writing, const Change *const *changes, size_t cou
         run.all_unheard_of &= !standing->version && !standing->mark;
         run.count++;
         standing->mark = runs;
+        standing->origin = origin_of(changes[i], standing, writing->peer);
+        standing->peer = writing->peer;
         standing->version = MAX(standing->version, changes[i]->version);
         standings[total] = standing;
         written[total++] = changes[i];
@@ -147,12 +169,11 @@ static bool write_all(Writing *writing, const Change *const *changes, size_t cou
     if (!writing->versions)
         return true;
 
-    g_autofree uint64_t *prints = g_new(uint64_t, count);
+    g_autofree Print *prints = g_new(Print, count);
     if (!fingerprints_of_written(writing->db, written, total, prints, error))
         return false;
-    /* A row with no version is some program's own change, which a source here must send on. */
     for (size_t i = 0; i < total; i++)
-        standings[i]->print = written[i]->version ? prints[i] : PRINT_OF_OWN_CHANGE;
+        standings[i]->print = prints[i];
     return register_save(book, error);
 }
 

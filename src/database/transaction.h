@@ -6,6 +6,7 @@
 typedef struct {
     Db *db;
     const Table *versions; /* from register_prepare(); NULL will do if no change has a version */
+    uint32_t peer;         /* that the changes come from, or 0 */
 
     /* Whether the last rows were all new, so that it pays to insert without looking. */
     bool expects_new;

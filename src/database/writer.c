@@ -6,6 +6,9 @@
 /* How often rows that broke a deferred constraint are tried together again, while that helps. */
 #define MOST_ROUNDS 4
 
+/* Among up to so many such rows, every pair is tried, and all but each one or two. */
+#define MOST_COMBINED 16
+
 struct RowWriter {
     Writing writing;
     Catalog *catalog;
@@ -21,6 +24,7 @@ typedef struct {
 RowWriter *row_writer_open(const DbOptions *options, const CatalogOptions *tables, GError **error)
 {
     g_autoptr(RowWriter) writer = g_new0(RowWriter, 1);
+    writer->writing.peer = tables->comes_from;
     writer->writing.db = db_open(options, error);
     if (writer->writing.db)
         writer->catalog = catalog_new(writer->writing.db, tables, error);
@@ -59,6 +63,13 @@ static void decide(Item *item, Verdict verdict, char *reason)
     g_clear_pointer(&item->refusal, g_free);
 }
 
+static void accept_all(Item *const *items, size_t count, const bool *outdated)
+{
+    for (size_t i = 0; i < count; i++)
+        decide(items[i], VERDICT_ACCEPTED,
+               outdated[i] ? g_strdup("the row has had this version or a newer one") : NULL);
+}
+
 static void refuse(const Writing *writing, Item *item, const GError *why)
 {
     const char *words = db_words(writing->db);
@@ -81,10 +92,8 @@ static bool sift(Writing *writing, Item *const *items, size_t count, GError **er
         size = MIN(size, count - at);
         db_forget_words(writing->db);
         if (transaction_write(writing, (const Change *const *)items + at, size, outdated, &why)) {
-            for (size_t i = 0; i < size; i++)
-                decide(items[at++], VERDICT_ACCEPTED,
-                       outdated[i] ? g_strdup("the row has had this version or a newer one")
-                                   : NULL);
+            accept_all(items + at, size, outdated);
+            at += size;
             size *= 2;
         } else if (why->code != VERDICT_REJECTED) {
             g_propagate_error(error, g_steal_pointer(&why));
@@ -125,6 +134,54 @@ static size_t count_refused(const Item *items, size_t count)
     return refused;
 }
 
+/* Of the rows at `a` and `b`, or with `others` of all the rest. A refusal leaves them as they are.
+ */
+static bool try_together(Writing *writing, const GPtrArray *items, size_t a, size_t b, bool others,
+                         GError **error)
+{
+    Item *group[MOST_COMBINED] = {items->pdata[a], items->pdata[b]};
+    size_t count = others ? 0 : 2;
+    for (size_t i = 0; others && i < items->len; i++)
+        if (i != a && i != b)
+            group[count++] = items->pdata[i];
+    bool outdated[MOST_COMBINED];
+    g_autoptr(GError) why = NULL;
+    if (count < 2 || !group[0]->refusal)
+        return true;
+    writing->expects_new = false;
+    if (transaction_write(writing, (const Change *const *)group, count, outdated, &why))
+        accept_all(group, count, outdated);
+    return !why || why->code == VERDICT_REJECTED || db_fail(error, why->code, "%s", why->message);
+}
+
+static bool is_any_decided(const GPtrArray *items)
+{
+    for (unsigned i = 0; i < items->len; i++)
+        if (!((const Item *)items->pdata[i])->refusal)
+            return true;
+    return false;
+}
+
+/* Rows that need each other fail alone, and beside a bad one, and the database does not say which
+ * that is. Among many, only neighbours are paired, to keep the work in proportion. */
+static bool find_cycles(Writing *writing, GPtrArray *items, GError **error)
+{
+    bool done = keep_those_to_try_again(writing->db, items, error);
+    for (size_t i = 1; done && items->len > MOST_COMBINED && i < items->len; i++)
+        done = try_together(writing, items, i - 1, i, false, error);
+    while (done && (done = keep_those_to_try_again(writing->db, items, error)) &&
+           items->len <= MOST_COMBINED) {
+        for (size_t a = 0; done && a < items->len; a++)
+            for (size_t b = a; done && b < items->len && !is_any_decided(items); b++)
+                done = try_together(writing, items, a, b, true, error) &&
+                       (a == b || is_any_decided(items) ||
+                        try_together(writing, items, a, b, false, error));
+        if (!is_any_decided(items))
+            break;
+    }
+    return done;
+}
+
 static bool write_items(Writing *writing, Item *items, size_t count, GError **error)
 {
     g_autoptr(GPtrArray) round = g_ptr_array_sized_new((guint)count);
@@ -134,6 +191,10 @@ static bool write_items(Writing *writing, Item *items, size_t count, GError **er
     for (size_t rounds = 0, before = count; done && rounds < MOST_ROUNDS; rounds++) {
         done = sift(writing, (Item *const *)round->pdata, round->len, error);
         size_t left = count_refused(items, count);
+        if (done && left > 1 && left == before) {
+            done = find_cycles(writing, round, error);
+            left = count_refused(items, count);
+        }
         if (!done || left == 0 || left == before)
             break;
         before = left;

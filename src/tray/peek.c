@@ -8,7 +8,8 @@
 
 #define LONGEST_WAIT_MS 500
 
-uint64_t tray_peek(const char *folder, uint64_t taken)
+/* NULL on failure. */
+static Rows *ask(const char *folder, const char *question)
 {
     g_autofree char *path = g_build_filename(folder, TRAY_PATH, NULL);
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
@@ -23,13 +24,38 @@ uint64_t tray_peek(const char *folder, uint64_t taken)
     if (sqlite3_open_v2(uri, &file, flags, NULL) == SQLITE_OK) {
         database_distrust(file);
         sqlite3_busy_timeout(file, LONGEST_WAIT_MS);
-        sqlite3_prepare_v2(file, "SELECT sum(count) FROM bundles WHERE number > ?", -1, &rows,
-                           NULL);
+        sqlite3_prepare_v2(file, question, -1, &rows, NULL);
     }
+    if (!rows)
+        sqlite3_close(file);
+    return rows;
+}
+
+static void finish(Rows *rows)
+{
+    sqlite3 *file = sqlite3_db_handle(rows);
+    sqlite3_finalize(rows);
+    sqlite3_close(file);
+}
+
+uint64_t tray_peek(const char *folder, uint64_t taken)
+{
+    Rows *rows = ask(folder, "SELECT sum(count) FROM bundles WHERE number > ?");
     bool read = rows && sqlite3_bind_int64(rows, 1, (int64_t)taken) == SQLITE_OK &&
                 sqlite3_step(rows) == SQLITE_ROW;
     int64_t count = read ? rows_number(rows, 0) : 0;
-    sqlite3_finalize(rows);
-    sqlite3_close(file);
+    finish(rows);
     return (uint64_t)MAX(count, 0);
+}
+
+GString *tray_peek_at_bookmark(const char *folder, const char *key)
+{
+    Rows *rows = ask(folder, "SELECT value FROM bookmarks WHERE key = ?");
+    bool read = rows &&
+                sqlite3_bind_blob64(rows, 1, key, strlen(key), SQLITE_STATIC) == SQLITE_OK &&
+                sqlite3_step(rows) == SQLITE_ROW;
+    Span bytes = rows_bytes(read ? rows : NULL, 0);
+    GString *value = g_string_new_len(bytes.data, (gssize)bytes.length);
+    finish(rows);
+    return value;
 }

@@ -26,10 +26,11 @@ bool audit_check(Db *db, const Layout *layout, GError **error)
         if (!audit_has_triggers(db, layout, i, &found, error))
             return false;
         if (!found)
-            return db_fail(error, VERDICT_SETUP_PROBLEM,
-                           "%s has no trigger that fills the Audit Table; " HOW_TO_INSTALL
-                           ", and then 'smm sync --full'",
-                           layout->parts[i].options->name);
+            return db_fail(
+                error, VERDICT_SETUP_PROBLEM,
+                "%s has no trigger that logs its name and Key in the Audit Table; " HOW_TO_INSTALL
+                ", and then 'smm sync --full'",
+                layout->parts[i].options->name);
     }
     return audit != NULL;
 }

@@ -206,19 +206,27 @@ bool audit_write_script(Db *db, const GPtrArray *tables, GString *script, GError
     return true;
 }
 
+/* One that logs another name or key would lose every change in silence. */
 bool audit_has_triggers(Db *db, const Layout *layout, size_t part, bool *found, GError **error)
 {
     static const char for_sqlite[] =
         "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND lower(tbl_name) = lower(?)"
-        " AND instr(lower(sql), lower(?))";
+        " AND instr(replace(sql, char(13), ''), ?)";
     static const char for_postgresql[] =
         "SELECT 1 FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid"
-        " WHERE tgrelid = to_regclass(CAST(? AS text)) AND tgenabled <> 'D'"
-        " AND strpos(lower(prosrc), lower(?)) > 0";
+        " WHERE tgrelid = to_regclass(CAST(? AS text)) AND tgenabled IN ('O', 'A')"
+        " AND strpos(replace(prosrc, chr(13), ''), ?) > 0";
+    const SourceTable *parent = layout->parts->options;
+    g_autofree char *audit = quoted_name(parent->audit_table);
+    g_autofree char *logged = literal_of(parent->name);
+    g_auto(Query) logging = query_start(db);
+    write_logging(&logging, &(Watch){&layout->parts[part], audit, logged, NULL, part > 0}, "NEW");
+    query_add(&logging, ";");
+
     const Table *table = layout->parts[part].table;
     g_autofree char *bare = bare_name(table->name);
-    g_autofree char *audit = bare_name(layout->parts->options->audit_table);
-    const Cell names[] = {cell_of_text(is_sqlite(db) ? bare : table->quoted), cell_of_text(audit)};
+    const Cell names[] = {cell_of_text(is_sqlite(db) ? bare : table->quoted),
+                          cell_of_text(logging.text->str)};
     g_autoptr(DbRows) rows =
         db_query(db, (Sql){is_sqlite(db) ? for_sqlite : for_postgresql, names, 2}, error);
     const Cell *cells = NULL;

@@ -7,6 +7,6 @@
 bool audit_write_script(Db *db, const GPtrArray *tables, GString *script, GError **error)
     MUST_CHECK;
 
-/* Whether that part of the layout has a trigger, by any name, that mentions its audit table. */
+/* Whether that part of the layout has a trigger, by any name, that logs as the script would. */
 bool audit_has_triggers(Db *db, const Layout *layout, size_t part, bool *found, GError **error)
     MUST_CHECK;

@@ -142,6 +142,22 @@ static bool consider(Draft *draft, const Found *found, Wanted *wanted, Turn turn
 
 /* Storing */
 
+static bool claim(const Draft *draft, Row *rows, size_t count, bool *is_echo, GError **error)
+{
+    TableRun *table = draft->table;
+    Db *db = table->run->db;
+    /* A target may have connected since the run began. */
+    if (!table->is_two_way &&
+        !versions_are_kept(db, table->options->name, &table->is_two_way, error))
+        return false;
+    table->position.sent_unrecorded |= !table->is_two_way;
+    Claimant claimant = {.table = table->options->name,
+                         .peer = door_options(table->run->door)->line->tables.goes_to,
+                         .sent_unrecorded = table->position.sent_unrecorded,
+                         .sends_again = table->sends_again && draft->reason == REASON_COPY};
+    return !table->is_two_way || versions_claim(db, claimant, rows, count, is_echo, error);
+}
+
 static bool store(Draft *draft, size_t bytes, GError **error)
 {
     TableRun *table = draft->table;
@@ -149,8 +165,7 @@ static bool store(Draft *draft, size_t bytes, GError **error)
     Row *rows = (Row *)(void *)draft->rows->data;
     size_t count = draft->rows->len;
     g_autofree bool *is_echo = g_new0(bool, count);
-    if (table->is_two_way && count > 0 &&
-        !versions_claim(run->db, table->options->name, rows, count, is_echo, error))
+    if (count > 0 && !claim(draft, rows, count, is_echo, error))
         return false;
 
     g_autoptr(GString) content = g_string_sized_new(bytes + bytes / 2);
@@ -207,7 +222,7 @@ bool batch_send(TableRun *table, const Sheaf *sheaf, Wanted *wanted, Reason reas
                            .scratch = g_string_new(NULL)};
     /* The clock keeps versions growing if the tray is lost, and the tray if the clock is set back.
      */
-    table->run->version = MAX(table->run->version, g_get_real_time());
+    table->run->version = MAX(table->run->version + VERSION_GAP, g_get_real_time());
     for (unsigned i = 0; i < count; i++)
         if (!consider(&draft, &g_array_index(sheaf->found, Found, i), wanted ? &wanted[i] : NULL,
                       turn, error))

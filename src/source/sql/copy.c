@@ -33,6 +33,7 @@ bool copy_table(TableRun *table, GError **error)
     Run *run = table->run;
     if (position->stage == STAGE_NEW && !begin_copy(table, error))
         return false;
+    table->sends_again = position->must_sweep || *position->since;
     size_t ceiling =
         table->layout.count > 1 ? query_most_keys(run->db, table->layout.parts->key) : MOST_ROWS;
     for (size_t most = MIN(FIRST_ROWS, ceiling); position->stage == STAGE_COPYING;) {
@@ -80,6 +81,7 @@ bool copy_sweep(TableRun *table, GError **error)
     while (position->stage == STAGE_SWEEPING) {
         g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(Wanted));
         g_auto(Arena) arena = {0};
+        table->sends_again = true;
         if ((*table->options->filter && !read_outsiders(table, wanted, &arena, error)) ||
             !batch_send_wanted(table, wanted, REASON_COPY, TURN_DELETES, error))
             return false;

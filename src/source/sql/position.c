@@ -1,5 +1,7 @@
 #include "source/sql/position.h"
 
+#include "tray/peek.h"
+
 #define GROUP "table"
 #define FIELD(member)                                                                              \
     {                                                                                              \
@@ -11,8 +13,9 @@ typedef struct {
     size_t offset;
 } Field;
 
-static const Field numbers[] = {FIELD(stage), FIELD(sent_all), FIELD(must_sweep),    FIELD(salt),
-                                FIELD(rows),  FIELD(batches),  FIELD(transferred_at)};
+static const Field numbers[] = {FIELD(stage),          FIELD(sent_all),       FIELD(must_sweep),
+                                FIELD(salt),           FIELD(rows),           FIELD(batches),
+                                FIELD(transferred_at), FIELD(sent_unrecorded)};
 static const Field strings[] = {FIELD(after), FIELD(since), FIELD(method), FIELD(selection),
                                 FIELD(reported)};
 
@@ -60,13 +63,9 @@ void position_restart(TablePosition *position)
         position->floors[i] = (Floor){"", "", 0};
 }
 
-bool position_read(TablePosition *position, Tray *tray, const SourceTable *table, GError **error)
+static void parse(TablePosition *position, const GString *text)
 {
-    *position = (TablePosition){.table = table};
-    g_autofree char *key = note_key("position", table->name, "");
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (!tray_read_bookmark(tray, span_of(key), text, error))
-        return tray_trouble(error);
+    const SourceTable *table = position->table;
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_key_file_load_from_data(file, text->str, text->len, G_KEY_FILE_NONE, NULL);
     position->stored = g_strdup(text->str);
@@ -87,6 +86,16 @@ bool position_read(TablePosition *position, Tray *tray, const SourceTable *table
     g_autofree char *method = digest_parts(table, true);
     if (!g_str_equal(method, position->method))
         position_restart(position);
+}
+
+bool position_read(TablePosition *position, Tray *tray, const SourceTable *table, GError **error)
+{
+    *position = (TablePosition){.table = table};
+    g_autofree char *key = note_key("position", table->name, "");
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!tray_read_bookmark(tray, span_of(key), text, error))
+        return tray_trouble(error);
+    parse(position, text);
     return true;
 }
 
@@ -133,6 +142,21 @@ char *position_warning(const TablePosition *position, const char *folder)
         "Filter or Columns of %s has changed, which affects only rows that "
         "change from now on; to bring the target in line, run: smm sync --full %s",
         position->table->name, quoted);
+}
+
+GPtrArray *position_peek_at_warnings(const SqlOptions *options, const char *folder)
+{
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; options->tables && i < options->tables->len; i++) {
+        g_auto(TablePosition) position = {.table = options->tables->pdata[i]};
+        g_autofree char *key = note_key("position", position.table->name, "");
+        g_autoptr(GString) text = tray_peek_at_bookmark(folder, key);
+        parse(&position, text);
+        char *warning = position_warning(&position, folder);
+        if (warning)
+            g_ptr_array_add(warnings, warning);
+    }
+    return warnings;
 }
 
 bool position_take_news(TablePosition *position)

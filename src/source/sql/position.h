@@ -26,10 +26,11 @@ typedef struct {
     const char *since; /* limits the copy */
     Floor *floors;     /* for the table, and each child */
 
-    const char *method;    /* a digest of how rows are told apart and changes found */
-    const char *selection; /* of the Filter and Columns that the target is in line with */
-    const char *reported;  /* of those last reported as different */
-    int64_t sent_all;      /* rows went without a Filter, so there is no note of which */
+    const char *method;      /* a digest of how rows are told apart and changes found */
+    const char *selection;   /* of the Filter and Columns that the target is in line with */
+    const char *reported;    /* of those last reported as different */
+    int64_t sent_all;        /* rows went without a Filter, so there is no note of which */
+    int64_t sent_unrecorded; /* rows went before smm_versions knew the table */
     int64_t must_sweep;
     int64_t salt; /* of the hashes for Only Changed Columns; 0 while they are not kept up */
 
@@ -58,6 +59,9 @@ const char *position_keep(TablePosition *position, const char *text);
 /* If Filter or Columns has changed since the last copy: a sentence with the command to mend that.
  * Otherwise NULL. */
 char *position_warning(const TablePosition *position, const char *folder);
+
+/* Those of all the folder's tables, found without changing any file. */
+GPtrArray *position_peek_at_warnings(const SqlOptions *options, const char *folder);
 
 /* Whether the warning is new. After this it no longer is. */
 bool position_take_news(TablePosition *position);

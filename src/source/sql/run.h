@@ -25,6 +25,7 @@ typedef struct {
     TablePosition position;
     Seen *seen;       /* NULL with an Audit Table */
     bool is_two_way;  /* a `Type: SQL` writes to it */
+    bool sends_again; /* a copy is under way, of rows that were sent before */
     bool has_deletes; /* which wait until the tables after it have had theirs */
     Notes notes;      /* to be stored with its next batch */
 } TableRun;
