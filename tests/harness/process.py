@@ -28,7 +28,7 @@ class Process:
     def __init__(self, command, environment=None, **options):
         self.status = self.stdout = self.stderr = None
         self._outputs = tempfile.TemporaryFile(), tempfile.TemporaryFile()
-        self._killed = False
+        self._ended_by = None
         self._child = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
@@ -56,15 +56,17 @@ class Process:
                 self.status = self._child.wait()
                 self.stdout, self.stderr = map(_read_and_close, self._outputs)
             assert not _REPORT.search(self.stderr), self.stderr
-            assert self.status >= 0 or self._killed and self.status == -signal.SIGKILL, self.stderr
+            assert self.status >= 0 or -self.status == self._ended_by, self.stderr
         return self
 
     def stop(self):
+        """One that has only just started may not be catching the signal yet."""
+        self._ended_by = self._ended_by or signal.SIGTERM
         self.signal(signal.SIGTERM)
         return self.wait()
 
     def kill(self):
-        self._killed = True
+        self._ended_by = signal.SIGKILL
         self.signal(signal.SIGKILL)
         return self.wait()
 
