@@ -30,11 +30,11 @@ void feedback_add(Feedback *feedback, const Delivery *delivery)
         feedback->outcomes = g_array_new(false, false, sizeof(NumberedOutcome));
         g_array_set_clear_func(feedback->outcomes, clear_numbered);
     }
-    if (feedback->incomplete)
+    if (feedback->incomplete) {
         outcome_clear(&feedback->whole);
-    else
-        g_array_append_val(feedback->outcomes,
-                           ((NumberedOutcome){feedback->passed, feedback->whole}));
+        feedback->whole.verdict = VERDICT_TRY_LATER;
+    }
+    g_array_append_val(feedback->outcomes, ((NumberedOutcome){feedback->passed, feedback->whole}));
     feedback->whole = (Outcome){0};
     feedback->incomplete = false;
 }

@@ -5,10 +5,12 @@
 #define KEPT_FOR_A_SENDER INT64_C(100000)
 #define KEPT_ONCE_SETTLED (30 * DAY)
 
-/* Of the receipt numbered ?1. One message can be withdrawn although a later one was sent. */
+/* Of the receipt numbered ?1: its last message has an outcome, and none was withdrawn. */
 #define HAS_ALL_OUTCOMES                                                                           \
-    "(SELECT count(*) = max(r.count) FROM receipts r, outcomes o "                                 \
-    "WHERE r.number = ?1 AND o.number BETWEEN ?1 AND ?1 + r.count - 1)"
+    "(SELECT max(o.number) = ?1 + max(r.count) - 1 AND max(o.verdict) <= 2 "                       \
+    "FROM receipts r, outcomes o WHERE r.number = ?1 AND o.number BETWEEN ?1 AND ?1 + r.count - "  \
+    "1)"
+G_STATIC_ASSERT(VERDICT_REJECTED == 2 && VERDICT_TRY_LATER > VERDICT_REJECTED);
 
 enum {
     MOST_DEBT_BYTES = 2 * 1024 * 1024,

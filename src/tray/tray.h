@@ -139,7 +139,8 @@ typedef struct {
     Outcome outcome;
 } NumberedOutcome;
 
-/* Durably. A second outcome for one number is ignored. */
+/* Durably. "Try later" stands for a message that was withdrawn. A second outcome for one number is
+ * ignored. */
 bool tray_add_outcomes(Tray *tray, const GArray *outcomes, GError **error) MUST_CHECK;
 
 /* The number of the last message that is known to be stored. Does not touch the disk. */

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -42,7 +43,8 @@ class Spoiled(Process):
             "FAULTS_RULES": "\n".join(map(str, faults)),
             "FAULTS_LIFTED": str(self._lifted),
         })
-        self._killed = any(fault.action.startswith(("kill", "power")) for fault in faults)
+        if any(fault.action.startswith(("kill", "power")) for fault in faults):
+            self._ended_by = signal.SIGKILL
 
     def lift(self):
         self._lifted.touch()
