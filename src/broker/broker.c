@@ -97,10 +97,7 @@ static bool reach(Broker *broker, const Node *node, int64_t time)
     amqp_tcp_socket_set_sockfd(end, socket);
     broker->failed_step = STEP_REPLY;
     if (log_in(broker, node, time))
-        return broker_open_channel(broker, CHANNEL_FOR_CALLS) &&
-               broker_open_channel(broker, CHANNEL_FOR_CONFIRMS) &&
-               broker_call(broker, CHANNEL_FOR_CONFIRMS, AMQP_CONFIRM_SELECT_METHOD,
-                           &(amqp_confirm_select_t){0});
+        return broker_open_channel(broker, CHANNEL_FOR_CALLS) && broker_open_for_confirms(broker);
     if (!hang_up(broker, broker->was_lost ? failure : NULL))
         broker->failed_step = STEP_CERTIFICATE;
     return false;

@@ -15,3 +15,6 @@ int64_t broker_patience(const Broker *broker);
 bool broker_heed_status(Broker *broker, int status);
 
 void broker_hear_method(Broker *broker, amqp_channel_t channel, amqp_method_t method);
+
+/* Opens CHANNEL_FOR_CONFIRMS, whose publications the broker then counts from 1. */
+bool broker_open_for_confirms(Broker *broker);

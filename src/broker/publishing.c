@@ -99,9 +99,21 @@ bool broker_await_confirms(Broker *broker)
     return broker_is_up(broker);
 }
 
+bool broker_open_for_confirms(Broker *broker)
+{
+    broker->forgotten = 0;
+    return broker_open_channel(broker, CHANNEL_FOR_CONFIRMS) &&
+           broker_call(broker, CHANNEL_FOR_CONFIRMS, AMQP_CONFIRM_SELECT_METHOD,
+                       &(amqp_confirm_select_t){0});
+}
+
+/* A channel that first turns to a queue while its leader is dead goes on asking that node, and
+ * refuses for as long as it is down. A new channel looks the leader up again. */
 void broker_forget_fates(Broker *broker)
 {
     broker->forgotten += broker->fates->len;
+    if (has_fate(broker, FATE_REFUSED) && broker_close_channel(broker, CHANNEL_FOR_CONFIRMS))
+        broker_open_for_confirms(broker);
     broker->first_unknown = 0;
     g_byte_array_set_size(broker->fates, 0);
     packets_clear(&broker->copies);

@@ -89,6 +89,10 @@ class Cluster:
         self._arrived.update(request.control_id for request in new)
         return len(self._arrived)
 
+    @property
+    def logs(self):
+        return "".join(folder.log for folder in self.folders)
+
     def wait_for(self, count):
         wait_until(lambda: self.arrived >= count, PATIENCE)
 
@@ -150,6 +154,7 @@ def test_a_cluster_under_fire(cluster, count):
         # The others must finish the file without it. Only the origin has no stand-in.
         if fault != "kill_origin":
             cluster.wait_for(before + share)
+        assert "turns messages down" not in cluster.logs, "a new leader was not found"
         print(f"{fault}: down for {time.monotonic() - struck_at:.0f} s")
         mend()
 
@@ -161,7 +166,6 @@ def test_a_cluster_under_fire(cluster, count):
                                    cluster.registry.control_ids)
     assert set(cluster.registry.messages) == set(messages)
     count("messages", MESSAGES)
-    count("rejected files", len(origin.names("request")))
     count("duplicates at the destination", repeats)
     count("duplicates that came after a later message of their patient", late)
     check_outcomes(origin, files)
