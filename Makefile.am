@@ -47,7 +47,10 @@ include tests/torture/local.mk
 
 # To look at a few files only: make tidy TIDY_FILES=../src/util/fs.c
 TIDY_FILES = $(shell find $(srcdir)/src $(srcdir)/tests -name '*.c')
+# How far the analyzer follows each function. Its own default, 225000, takes four times as long.
+TIDY_NODES = 20000
 .PHONY: tidy
 tidy: config.h $(BUILT_SOURCES)
 	$(AM_V_at)printf '%s\n' $(TIDY_FILES) | xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES) \
 		-std=c11 -fno-caret-diagnostics $(DEFS) -I. $(tests_unit_tests_CPPFLAGS)

@@ -10,7 +10,7 @@
 
 #define DESTINATION(field) KEY_OF_DESTINATION, offsetof(Destination, field)
 #define FOLDER(field) KEY_OF_FOLDER, offsetof(Settings, field)
-#define SOURCE(field) KEY_NEEDS_SOURCE | FOLDER(receiving.field)
+#define SOURCE(field) (KEY_NEEDS_SOURCE | KEY_OF_FOLDER), offsetof(Settings, receiving.field)
 #define SKETCH(field) KEY_OF_SKETCH, offsetof(Sketch, field)
 
 /* A row gives only as many members as it needs. */

@@ -185,7 +185,7 @@ static const char *find_tag_end(const char *at, const char *end)
         if (!quote && *at == '>')
             return at;
         if (!quote || *at == quote)
-            quote = quote ? '\0' : *at;
+            quote = (char)(quote ? '\0' : *at);
     }
 }
 

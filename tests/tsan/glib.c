@@ -142,9 +142,9 @@ gpointer g_async_queue_pop(GAsyncQueue *queue)
 
 /* OpenSSL orders a shared session's last use and its freeing by an atomic count, which cannot be
  * seen or wrapped from here. Nor can the lock under which iconv unloads its modules. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 const char *__tsan_default_suppressions(void);
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 const char *__tsan_default_suppressions(void)
 {
     return "called_from_lib:libcrypto.so\nrace:_dl_close_worker\n";
