@@ -138,7 +138,9 @@ def test_a_request_is_persistent_and_names_a_lasting_reply_queue(smm, site):
     assert smm.once(origin).status == REJECTED_OR_HELD
     assert origin.read("response/a.hl7") == b"".join(answers.values())
     assert "No such clinic" in origin.rejected("a.rejected.hl7")[1]
-    assert "replies dropped for want of a request's correlation id: 1;" in origin.log
+    assert "for want of a request's correlation id: 1;" in origin.log
+    [(properties, body)] = site.take(f"{site.queue}.dead", 1)
+    assert body == b"stray" and "correlation id" in properties.headers["smm-dead-reason"]
     assert site.depth(site.queue) == 0
 
 

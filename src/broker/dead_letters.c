@@ -41,12 +41,11 @@ bool dead_letters_add_request(Broker *broker, Layout layout, const Packet *reque
     return publish_copy(broker, layout_dead_letters(layout).text, request, TABLE_OF(added));
 }
 
-bool dead_letters_add_reply(Broker *broker, Layout layout, const Packet *returned)
+bool dead_letters_add_reply(Broker *broker, Layout layout, const Packet *reply, const char *reason)
 {
-    amqp_table_entry_t added[] = {
-        entry_of_text(HEADER_CAUSE, span_of("this is a reply, and its queue does not exist")),
-        entry_of_text(HEADER_REPLY_QUEUE, span_of(returned->routing_key))};
-    return publish_copy(broker, layout_dead_letters(layout).text, returned, TABLE_OF(added));
+    amqp_table_entry_t added[] = {entry_of_text(HEADER_CAUSE, span_of(reason)),
+                                  entry_of_text(HEADER_REPLY_QUEUE, span_of(reply->routing_key))};
+    return publish_copy(broker, layout_dead_letters(layout).text, reply, TABLE_OF(added));
 }
 
 /* A request whose partition is no longer in use goes to the first. */

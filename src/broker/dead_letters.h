@@ -9,7 +9,7 @@
 /* Both publish a copy, and do not wait for its confirm. */
 bool dead_letters_add_request(Broker *broker, Layout layout, const Packet *request,
                               const char *queue, const char *reason);
-bool dead_letters_add_reply(Broker *broker, Layout layout, const Packet *returned);
+bool dead_letters_add_reply(Broker *broker, Layout layout, const Packet *reply, const char *reason);
 
 /* Connects, and puts each back where it was. Returns a sentence that says how many. */
 char *dead_letters_resend(const BrokerPlan *plan, Layout layout, GError **error);

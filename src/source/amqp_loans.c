@@ -114,7 +114,8 @@ static void bury_returned(Loans *loans)
         if (g_str_equal(packet->routing_key, dead_letters.text))
             broker_fail(broker, VERDICT_TRY_LATER, "somebody has deleted the queue %s",
                         dead_letters.text);
-        dead_letters_add_reply(broker, loans->layout, packet);
+        dead_letters_add_reply(broker, loans->layout, packet,
+                               "this is a reply, and its queue does not exist");
     }
 }
 

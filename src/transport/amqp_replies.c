@@ -1,5 +1,6 @@
 #include "transport/amqp_replies.h"
 
+#include "broker/dead_letters.h"
 #include "format/hl7_format.h"
 #include "transport/acknowledgement.h"
 #include "transport/document_reply.h"
@@ -171,19 +172,32 @@ static bool bring_home(const Packet *packet, const Destination *destination, con
     return true;
 }
 
-bool replies_take(Broker *broker, const Destination *destination, const Homecoming *home)
+static bool set_aside(Broker *broker, Layout layout, const GPtrArray *strays)
 {
-    unsigned strays = 0;
-    for (const GList *link = broker->delivered.head; link; link = link->next)
-        strays += !bring_home(link->data, destination, home);
-    if (strays > 0)
-        log_line(broker->plan.log,
-                 "replies dropped for want of a request's correlation id: %u; whoever answers must "
-                 "copy that from the request",
-                 strays);
+    log_line(broker->plan.log,
+             "replies that go to %s for want of a request's correlation id: %u; whoever answers "
+             "must copy that from the request",
+             layout_dead_letters(layout).text, strays->len);
+    bool kept = declare_queue(broker, layout_dead_letters(layout).text);
+    for (unsigned i = 0; i < strays->len && kept; i++)
+        kept = dead_letters_add_reply(broker, layout, strays->pdata[i],
+                                      "this is a reply, and has no request's correlation id");
+    kept = kept && broker_await_confirms(broker);
+    broker_forget_fates(broker);
+    return kept;
+}
+
+bool replies_take(Broker *broker, Layout layout, const Destination *destination,
+                  const Homecoming *home)
+{
     GQueue packets = broker->delivered;
     g_queue_init(&broker->delivered);
-    bool taken = keep(broker, home) && broker_acknowledge(broker, packets.tail->data, true);
+    g_autoptr(GPtrArray) strays = g_ptr_array_new();
+    for (const GList *link = packets.head; link; link = link->next)
+        if (!bring_home(link->data, destination, home))
+            g_ptr_array_add(strays, link->data);
+    bool taken = keep(broker, home) && (strays->len == 0 || set_aside(broker, layout, strays)) &&
+                 broker_acknowledge(broker, packets.tail->data, true);
     packets_clear(&packets);
     return taken;
 }

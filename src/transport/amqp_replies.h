@@ -18,4 +18,5 @@ bool replies_expect(Broker *broker, const Destination *destination, const Parcel
 bool replies_listen(Broker *broker, const Destination *destination, const Homecoming *home);
 
 /* Brings home all that the broker has delivered, and then acknowledges it. */
-bool replies_take(Broker *broker, const Destination *destination, const Homecoming *home);
+bool replies_take(Broker *broker, Layout layout, const Destination *destination,
+                  const Homecoming *home);

@@ -232,7 +232,7 @@ static bool collect_some(Origin *origin)
     return be_connected(origin, prepare_to_collect) && survey_if_due(origin) &&
            broker_listen(broker, broker->delivered.length > 0 ? 0 : NEVER, -1) &&
            (broker->delivered.length == 0 ||
-            replies_take(broker, origin->options.destination, origin->home));
+            replies_take(broker, origin->layout, origin->options.destination, origin->home));
 }
 
 static void collect(Session *session, const Homecoming *home, Outcome *failure)

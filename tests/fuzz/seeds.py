@@ -21,7 +21,7 @@ def envelope(operation, **parameters):
 
 
 def texts():
-    for path in [*CHECKOUT.glob("samples/*"), CHECKOUT / "spool-layout/smm.config.txt"]:
+    for path in [*CHECKOUT.glob("samples/*.*"), CHECKOUT / "spool-layout/smm.config.txt"]:
         text = path.read_bytes().decode()
         yield text
         if path.suffix == ".hl7":
