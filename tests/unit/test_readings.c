@@ -147,8 +147,10 @@ TEST(a_full_file_leaves_out_the_last_and_a_shorter_one_replaces_it)
 {
     start_usual();
     for (int i = 0; i < 2000; i++) {
-        g_autofree char *subject = g_strdup_printf("%0100d", i);
-        set_rows(subject, i);
+        /* Few names, as GLib leaks its table of them when that grows. */
+        g_autofree char *subject = g_strdup_printf("%0100d", i / 10);
+        g_autofree char *name = g_strdup_printf("n%d", i % 10);
+        readings_set(news.readings, (Reading){"table", subject, name, READING_COUNT, i});
     }
     g_autoptr(GArray) list = readings_list(news.readings);
     unsigned left_out = readings_file_write(&folder, list, &(unsigned){0});
