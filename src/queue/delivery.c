@@ -115,8 +115,10 @@ void delivery_note_what_was_sent(Delivery *delivery)
 {
     Note *note = &delivery->note;
     Copy *copy = &delivery->copy;
-    if (!copy->outgoing || !note->outcome.transmitted || verdict_is_failure(note->outcome.verdict))
+    bool went_out = note->outcome.transmitted || note->outcome.verdict == VERDICT_PENDING;
+    if (!copy->outgoing || !went_out || verdict_is_failure(note->outcome.verdict))
         return;
+    g_clear_pointer(&note->sent, string_free);
     const GString *text = copy->outgoing->text;
     note->sent = copy->shown ? g_steal_pointer(&copy->shown)
                              : g_string_new_len(text->str, (gssize)text->len);

@@ -29,7 +29,6 @@ static void resolve(Window *window, Delivery *delivery, Outcome *outcome)
 {
     g_queue_unlink(&window->pending, &delivery->place_among_open);
     note_resolve(&delivery->note, outcome);
-    delivery_note_what_was_sent(delivery);
     window_journal(window, delivery);
     window->answers++;
     if (verdict_is_failure(delivery->note.outcome.verdict))
