@@ -1,6 +1,7 @@
 #include "transform/leash.h"
 
 #include "transform/sandbox.h"
+#include "util/spare_blocks.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -44,7 +45,7 @@ static void *refund(void *block)
 
 static void *counted_malloc(size_t size)
 {
-    return charge(malloc(size));
+    return charge(spare_malloc(size));
 }
 
 static void *counted_realloc(void *block, size_t size)
@@ -59,7 +60,7 @@ static char *counted_strdup(const char *text)
 
 static void counted_free(void *block)
 {
-    free(refund(block));
+    spare_free(refund(block));
 }
 
 /* These take blocks from the C library's own, so they can come in at any time. */
