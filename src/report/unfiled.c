@@ -84,7 +84,7 @@ static bool is_meant(const Message *message, const Needle *text)
 static bool is_sought(Search *search, const WaitingFile *file, Message *message, uint64_t ordinal)
 {
     if (search->numbers)
-        return has_number(search->numbers, file->job->received + ordinal - 1);
+        return file->job && has_number(search->numbers, file->job->received + ordinal - 1);
     if (is_named(file, search->text))
         return true;
     plan_labels(&settings_of(search)->treatment, message);
