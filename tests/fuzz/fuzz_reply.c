@@ -139,7 +139,8 @@ static const Transport *choose_http_type(unsigned *variant)
 {
     g_autoptr(GPtrArray) types = g_ptr_array_new();
     for (size_t i = 0; transport_at(i); i++)
-        if (transport_at(i)->deliver == courier_deliver)
+        if (transport_at(i)->deliver == courier_deliver &&
+            transport_check_format(transport_at(i), formats[0], NULL))
             g_ptr_array_add(types, (void *)transport_at(i));
     return types->pdata[fuzz_choose(variant, types->len)];
 }
