@@ -13,6 +13,16 @@ void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...)
     outcome->verdict = verdict;
 }
 
+void onward_visit(const GString *onward, OnwardVisitor *visit, void *data)
+{
+    g_auto(GStrv) lines = g_strsplit(onward ? onward->str : "", "\n", -1);
+    for (char **line = lines; *line && **line; line++) {
+        char *folder;
+        uint64_t number = g_ascii_strtoull(*line, &folder, 10);
+        visit(data, folder + (*folder == ' '), number);
+    }
+}
+
 static void append(GString **whole, const GString *part)
 {
     if (part)

@@ -46,6 +46,10 @@ char *reason_without_detail(const char *reason);
 /* Sets the verdict and replaces the reason. */
 void outcome_set(Outcome *outcome, Verdict verdict, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* Shows `visit` each line of `onward`, which may be NULL. */
+typedef void OnwardVisitor(void *data, const char *folder, uint64_t number);
+void onward_visit(const GString *onward, OnwardVisitor *visit, void *data);
+
 /* Adds a final outcome to `whole`, which starts zeroed, and is rejected if any part is. */
 void outcome_join(Outcome *whole, const Outcome *part);
 void outcome_clear(Outcome *outcome);

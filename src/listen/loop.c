@@ -3,7 +3,6 @@
 #include "util/bell.h"
 #include "util/clock.h"
 
-#include <errno.h>
 #include <event2/thread.h>
 
 typedef struct {
@@ -53,8 +52,7 @@ static bool start(GError **error)
     thread = g_thread_try_new("listeners", turn, NULL, NULL);
     if (!thread)
         dismantle();
-    return thread ||
-           fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+    return thread || fail_for_want_of_a_thread(error);
 }
 
 bool loop_hold(GError **error)

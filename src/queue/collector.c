@@ -1,7 +1,5 @@
 #include "queue/collector.h"
 
-#include <errno.h>
-
 static bool give(void *data, ParcelId id, Outcome *outcome)
 {
     Collector *collector = data;
@@ -57,7 +55,7 @@ bool collector_start(Collector *collector, Window *window, Bell *bell, SessionOp
     if (collector->thread)
         return true;
     collector->running = false;
-    return fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+    return fail_for_want_of_a_thread(error);
 }
 
 bool collector_is_running(Collector *collector)

@@ -4,8 +4,6 @@
 #include "util/descriptors.h"
 #include "util/locked.h"
 
-#include <errno.h>
-
 enum {
     /* Over all connections. Each holds about 100 KB and three descriptors. */
     MOST_WARM_SESSIONS = 12,
@@ -215,8 +213,7 @@ bool lanes_start(Lanes *lanes, Window *window, GError **error)
 {
     lanes->window = window;
     atomic_store(&lanes->cancelled, false);
-    return add_lane(lanes) ||
-           fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+    return add_lane(lanes) || fail_for_want_of_a_thread(error);
 }
 
 void lanes_add(Lanes *lanes)

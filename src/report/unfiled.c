@@ -91,14 +91,9 @@ static bool is_sought(Search *search, const WaitingFile *file, Message *message,
     return is_meant(message, search->text);
 }
 
-static void add_handovers(Hit *hit, const GString *onward)
+static void add_handover(void *hit, const char *folder, uint64_t number)
 {
-    g_auto(GStrv) lines = g_strsplit(onward ? onward->str : "", "\n", -1);
-    for (char **line = lines; *line && **line; line++) {
-        char *name;
-        uint64_t number = g_ascii_strtoull(*line, &name, 10);
-        hit_add_handover(hit, name + (*name == ' '), number);
-    }
+    hit_add_handover(hit, folder, number);
 }
 
 static char *valid_text(const char *text)
@@ -133,7 +128,7 @@ static void add_hit(Search *search, const WaitingFile *file, const Message *mess
     hit->tries = (unsigned)note->tries;
     if (file->job && file->job->received)
         hit->received = file->job->received + note->ordinal - 1;
-    add_handovers(hit, note->outcome.onward);
+    onward_visit(note->outcome.onward, add_handover, hit);
     *hit->whereabouts = (Whereabouts){.is_known = message != NULL,
                                       .place = file->place,
                                       .name = g_strdup(file->name),

@@ -4,7 +4,6 @@
 #include "util/clock.h"
 #include "util/locked.h"
 
-#include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -257,8 +256,7 @@ bool door_start_poll(Door *door, GError **error)
     door->poll_ended = door->poll_is_unfinished = false;
     door->poll_works = false;
     door->poller = g_thread_try_new("poller", run_poll, door, NULL);
-    return door->poller ||
-           fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+    return door->poller || fail_for_want_of_a_thread(error);
 }
 
 void door_note_success(Door *door)

@@ -102,6 +102,13 @@ static void add_other_names(GString *line, const HistoryEntry *entry)
     }
 }
 
+static void add_target(void *data, const char *folder, uint64_t number)
+{
+    GString *line = data;
+    add_text(line, line->str[line->len - 1] == '{' ? "" : ",", folder);
+    add_number(line, ":", number);
+}
+
 /* What leads from a route's line to those of its targets. */
 static void add_trail(GString *line, const HistoryEntry *entry)
 {
@@ -110,13 +117,7 @@ static void add_trail(GString *line, const HistoryEntry *entry)
     const GString *onward = entry->note->outcome.onward;
     if (!onward)
         return;
-    g_auto(GStrv) targets = g_strsplit(onward->str, "\n", -1);
-    for (char **target = targets; *target && **target; target++) {
-        char *name;
-        uint64_t number = g_ascii_strtoull(*target, &name, 10);
-        add_text(line, target == targets ? ",\"onward\":{" : ",", name + (*name == ' '));
-        add_number(line, ":", number);
-    }
+    onward_visit(onward, add_target, g_string_append(line, ",\"onward\":{"));
     g_string_append_c(line, '}');
 }
 

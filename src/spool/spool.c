@@ -33,13 +33,8 @@ bool spool_sync(Spool *spool, GError **error)
 
 Name staged_name(const Job *job, const char *kind)
 {
-    static const char digits[] = "0123456789abcdef";
     Name name;
-    char *out = name.text;
-    for (size_t i = 0; i < sizeof job->id.bytes; i++) {
-        *out++ = digits[job->id.bytes[i] >> 4];
-        *out++ = digits[job->id.bytes[i] & 0xF];
-    }
+    char *out = text_put_hex(name.text, job->id.bytes, sizeof job->id.bytes);
     *out++ = '.';
     g_strlcpy(out, kind, sizeof name.text - (size_t)(out - name.text));
     return name;

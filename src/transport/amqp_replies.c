@@ -24,16 +24,6 @@ enum {
     DESTINATION_BYTES = 4,
 };
 
-static char *put_hex(char *out, const void *bytes, size_t count)
-{
-    for (const uint8_t *byte = bytes; count > 0; count--, byte++) {
-        *out++ = "0123456789abcdef"[*byte >> 4];
-        *out++ = "0123456789abcdef"[*byte & 15];
-    }
-    *out = '\0';
-    return out;
-}
-
 /* The ending tells how to judge a reply from another program, even after a restart. */
 CorrelationId correlation_id_of(const Parcel *parcel, const Destination *destination)
 {
@@ -41,9 +31,9 @@ CorrelationId correlation_id_of(const Parcel *parcel, const Destination *destina
     char which[2 * DESTINATION_BYTES + 2] = "";
     if (*destination->name) {
         Digest digest = digest_of(span_of(NULL), span_of(destination->name));
-        put_hex(stpcpy(which, "-"), digest.bytes, DESTINATION_BYTES);
+        text_put_hex(stpcpy(which, "-"), digest.bytes, DESTINATION_BYTES);
     }
-    char *end = put_hex(id.text, parcel->file.bytes, sizeof parcel->file.bytes);
+    char *end = text_put_hex(id.text, parcel->file.bytes, sizeof parcel->file.bytes);
     g_snprintf(end, sizeof id.text - (size_t)(end - id.text), "-%" PRIu64 "%s%s", parcel->ordinal,
                which, parcel->message->format->ending);
     return id;
@@ -93,7 +83,7 @@ static bool find_name(Broker *broker, const Destination *destination, QueueName 
     }
     g_string_append_printf(origin, " %" PRIu64, (uint64_t)folder.inode);
     Digest digest = digest_of(span_of_string(origin), span_of(destination->name));
-    put_hex(stpcpy(name->text, "smm.reply."), digest.bytes, NAME_BYTES);
+    text_put_hex(stpcpy(name->text, "smm.reply."), digest.bytes, NAME_BYTES);
     return true;
 }
 

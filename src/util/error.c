@@ -33,3 +33,8 @@ bool fail_with_code(GError **error, int code, const char *sentence)
     g_set_error_literal(error, domain(), code, sentence);
     return false;
 }
+
+bool fail_for_want_of_a_thread(GError **error)
+{
+    return fail_with_code(error, EAGAIN, "cannot start a thread; raise the limit on processes");
+}

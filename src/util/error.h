@@ -14,3 +14,6 @@ bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* For a caller that goes by the errno `code`, where its text would only confuse. */
 bool fail_with_code(GError **error, int code, const char *sentence);
+
+/* For when g_thread_try_new() has failed. The code is EAGAIN. */
+bool fail_for_want_of_a_thread(GError **error);

@@ -80,3 +80,13 @@ size_t text_line_at(Span text, size_t offset)
         line += text.data[i] == '\n';
     return line;
 }
+
+char *text_put_hex(char *out, const void *bytes, size_t count)
+{
+    for (const guint8 *byte = bytes; count > 0; count--, byte++) {
+        *out++ = "0123456789abcdef"[*byte >> 4];
+        *out++ = "0123456789abcdef"[*byte & 15];
+    }
+    *out = '\0';
+    return out;
+}

@@ -79,3 +79,6 @@ char *text_printable(const char *text);
 
 /* Appends a quoted JSON string; stray bytes become the text \xNN. */
 void text_append_json(GString *out, Span text);
+
+/* Writes two lower-case digits for each byte, and a NUL. Returns the place of that. */
+char *text_put_hex(char *out, const void *bytes, size_t count);
