@@ -115,7 +115,7 @@ def test_a_document_goes_in_a_soap_body(smm, folder, service, version, namespace
 
 def test_a_fault_of_the_sender_rejects_once_another_document_has_passed(smm, folder, service):
     folder.configure({"Type": "SOAP Document", "Retry Schedule": "10ms"})
-    service.answer = lambda request: fault("e:Sender") if b"bad" in request.body else Reply(202)
+    service.answer = lambda request: fault("e:Sender") if b">bad<" in request.body else Reply(202)
     folder.drop("a.xml", b"<a>bad</a>\n<a>good</a>\n")
     daemon = smm.daemon(folder)
     wait_until(lambda: "a.xml" not in folder.names("request"))

@@ -71,6 +71,8 @@ void process_init(void)
         threads_allowed = (int64_t)MIN(threads.rlim_cur, INT32_MAX);
     umask(S_IRWXO);
     tzset();
+    /* Older GLibs report a valid number as faulty if two threads parse their first at once. */
+    g_ascii_strtoull("0", NULL, 10);
 
     /* A closed socket, a broken lease and a file size limit are errors, not reasons to die. */
     (void)signal(SIGPIPE, SIG_IGN);
