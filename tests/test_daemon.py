@@ -117,3 +117,12 @@ def test_stopping_does_not_wait_for_a_registry_that_hangs(smm, folder, registry)
     assert daemon.stop().status == 0
     assert folder.markers == ["smm-is-stopped"]
     assert "a.hl7" in folder.names("request")
+
+
+def test_the_log_has_its_heading_first_and_once(smm, folder):
+    daemon = smm.daemon(folder)
+    folder.wait_for_marker("smm-is-waiting")
+    daemon.stop()
+    heading, *lines = folder.log.splitlines()
+    assert heading.startswith("== ")
+    assert [line.split(" ", 1)[1] for line in lines] == ["started", "stopped"]

@@ -230,7 +230,7 @@ static void watch_pending(Connection *connection)
     }
 }
 
-static void step(Connection *connection)
+static void apply_changes(Connection *connection)
 {
     if (connection->settings_ready && !connection->queue.shift && !must_recall(connection))
         adopt_settings(connection);
@@ -238,22 +238,29 @@ static void step(Connection *connection)
         lanes_cancel(connection->queue.lanes);
         connection->cancel_at = 0;
     }
-
     settings_watch_remind(&connection->settings, connection->log);
     if (duty_review(&connection->duty, connection->settings.current, connection->log))
         setback_retry_now(&connection->destination);
     attach(connection);
-    Orders orders = orders_for(connection);
-    reception_prepare(&connection->reception, &connection->queue, orders.settings);
+}
+
+static void step_queue(Connection *connection, const Orders *orders)
+{
     QueueState *state = &connection->state;
     g_autoptr(GError) error = NULL;
-    if (!queue_step(&connection->queue, &orders, state, &error))
+    if (!queue_step(&connection->queue, orders, state, &error))
         standing_suffer_disk_error(connection, error);
-    else if (orders.take_in && (state->answered || !state->busy))
+    else if (orders->take_in && (state->answered || !state->busy))
         standing_get_over(connection, &connection->disk, "the disk works again");
+    if (!connection->queue.shift)
+        connection->cancel_at = 0;
+}
 
+static void review_destination(Connection *connection, const Orders *orders)
+{
+    QueueState *state = &connection->state;
     /* Answers from before a failure say nothing of it. */
-    if ((state->answered && orders.send) || trouble_is_moot(connection))
+    if ((state->answered && orders->send) || trouble_is_moot(connection))
         standing_get_over(connection, &connection->destination, "sending works again");
     if (state->answered)
         connection->warm_until = g_get_monotonic_time() + WARM_TIME;
@@ -261,30 +268,48 @@ static void step(Connection *connection)
         standing_suffer_failure(connection, &state->failure);
     outcome_clear(&state->failure);
     watch_pending(connection);
-    if (state->skipped && orders.skip == &connection->recall)
+}
+
+static void review_skip(Connection *connection, const Orders *orders)
+{
+    const Skip *done = connection->state.skipped ? orders->skip : NULL;
+    if (done == &connection->recall)
         connection->reception.recall_is_due = false;
     /* A skip that cannot be made now must not take a person by surprise later. */
-    bool unfit = orders.settings && !orders.skip && !connection->settings_ready;
-    if (connection->skipping && ((state->skipped && orders.skip == &connection->skip) || unfit))
+    bool unfit = orders->settings && !orders->skip && !connection->settings_ready;
+    if (connection->skipping && (done == &connection->skip || unfit))
         end_skip(connection);
-    if (!connection->queue.shift)
-        connection->cancel_at = 0;
+}
 
+static void step_reception(Connection *connection, const Orders *orders)
+{
+    QueueState *state = &connection->state;
     bool may_receive =
-        orders.take_in && !connection->disk.cause && connection->mode != SERVE_WISHES;
+        orders->take_in && !connection->disk.cause && connection->mode != SERVE_WISHES;
     reception_step(&connection->reception, &connection->queue,
-                   (ReceptionOrders){orders.settings, connection->mode != SERVE_FOR_EVER,
+                   (ReceptionOrders){orders->settings, connection->mode != SERVE_FOR_EVER,
                                      may_receive, orders_for(connection).send});
     if (must_recall(connection)) {
         state->busy = true;
-        state->due_at = connection->queue.shift && orders.skip ? state->due_at : 0;
+        state->due_at = connection->queue.shift && orders->skip ? state->due_at : 0;
     }
     /* A single run ends with its poll, and takes what that stored. */
     if (connection->mode == SERVE_ONCE && may_receive &&
         (connection->reception.polling ||
-         (orders.settings->format && tray_has_news(connection->queue.tray))))
+         (orders->settings->format && tray_has_news(connection->queue.tray))))
         state->busy = true;
     tray_rest(connection->queue.tray);
+}
+
+static void step(Connection *connection)
+{
+    apply_changes(connection);
+    Orders orders = orders_for(connection);
+    reception_prepare(&connection->reception, &connection->queue, orders.settings);
+    step_queue(connection, &orders);
+    review_destination(connection, &orders);
+    review_skip(connection, &orders);
+    step_reception(connection, &orders);
 }
 
 static int64_t sooner(int64_t time, int64_t other)

@@ -14,8 +14,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#define REJECTED ".rejected"
-
 /* Without inotify a daemon sees a wish within 15 s, and then gives a reply 5 s more. */
 #define LONGEST_SKIP (30 * SECOND)
 #define POLL_INTERVAL (20 * MILLISECOND)

@@ -82,7 +82,9 @@ void herald_publish(Herald *herald, const Folder *folder, Log *log, const News *
         publish_readings(herald, folder, log, news);
         herald->readings_due_at = now + NOTICE_INTERVAL;
     }
-    log_flush(log, folder->fd, folder->group);
+    /* Until the config is read, the log has no heading. */
+    if (news->status != STATUS_STARTING)
+        log_flush(log, folder->fd, folder->group);
     bool in_passing = news->busy && !news->problem && herald->notice_digest != 0 &&
                       origin == herald->readings_origin;
     if (!in_passing || now - herald->noticed_at >= NOTICE_INTERVAL) {

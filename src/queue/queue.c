@@ -35,6 +35,7 @@ void queue_clear(Queue *queue)
 {
     queue_forget(queue);
     scanner_clear(&queue->scanner);
+    suspects_clear(&queue->pace.suspects);
     lanes_free(queue->lanes);
     readings_free(queue->readings);
 }
@@ -118,23 +119,26 @@ static bool has_backlog(const Queue *queue)
     return queue->spool.ledger && ledger_tally(queue->spool.ledger).unfiled > 0;
 }
 
+static void begin_shift(Queue *queue, const Orders *orders)
+{
+    queue->shift_skip = orders->skip;
+    Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals, queue->tray};
+    lanes_set_trace(queue->lanes,
+                    trace_new(orders->settings, &queue->spool.folder, queue->spool.log));
+    Repeats *repeats = lanes_repeats(queue->lanes);
+    repeats->tray = queue->tray;
+    repeats->window = orders->settings->duplicate_window;
+    repeats->log = queue->spool.log;
+    queue->shift =
+        shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace, orders->skip);
+}
+
 static bool work_shift(Queue *queue, const Orders *orders, ShiftState *shift, QueueState *state,
                        GError **error)
 {
     state->skipped = orders->skip && !queue->shift && !has_backlog(queue);
-    if (!queue->shift && (orders->send || orders->skip) && has_backlog(queue)) {
-        queue->shift_skip = orders->skip;
-        Desk desk = {&queue->spool, &queue->view, &queue->scanner.held, &queue->totals,
-                     queue->tray};
-        lanes_set_trace(queue->lanes,
-                        trace_new(orders->settings, &queue->spool.folder, queue->spool.log));
-        Repeats *repeats = lanes_repeats(queue->lanes);
-        repeats->tray = queue->tray;
-        repeats->window = orders->settings->duplicate_window;
-        repeats->log = queue->spool.log;
-        queue->shift = shift_new(&desk, orders->settings, queue->lanes, queue->bell, &queue->pace,
-                                 orders->skip);
-    }
+    if (!queue->shift && (orders->send || orders->skip) && has_backlog(queue))
+        begin_shift(queue, orders);
     if (!queue->shift)
         return true;
     if (orders->skip && !queue->shift_skip)
@@ -247,6 +251,20 @@ static bool take_received(Queue *queue, const Settings *settings, GError **error
     return true;
 }
 
+static void await_received(Queue *queue, bool may_receive, QueueState *state)
+{
+    if (!state->has_backlog)
+        queue->spool.passed = queue->spool.taken;
+    if (!state->has_backlog && queue->handover_lacks_room)
+        queue->next_handover_at = 0;
+    /* Staying open spares a steady stream the cost of opening the folder for each request. */
+    if (may_receive &&
+        (tray_has_news(queue->tray) || g_get_monotonic_time() < queue->next_handover_at)) {
+        state->busy = true;
+        state->due_at = MIN(state->due_at, queue->next_handover_at);
+    }
+}
+
 static bool step(Queue *queue, const Orders *orders, QueueState *state, GError **error)
 {
     bool receive = orders->take_in && orders->settings->format;
@@ -269,16 +287,7 @@ static bool step(Queue *queue, const Orders *orders, QueueState *state, GError *
         scanner_wake(&queue->scanner);
     queue->spool.wants_listing = false;
     state->has_backlog = has_backlog(queue);
-    if (!state->has_backlog)
-        spool->passed = spool->taken;
-    if (!state->has_backlog && queue->handover_lacks_room)
-        queue->next_handover_at = 0;
-    /* Staying open spares a steady stream the cost of opening the folder for each request. */
-    if (receive &&
-        (tray_has_news(queue->tray) || g_get_monotonic_time() < queue->next_handover_at)) {
-        state->busy = true;
-        state->due_at = MIN(state->due_at, queue->next_handover_at);
-    }
+    await_received(queue, receive, state);
     if (take) {
         show_backlog(queue, orders, &shift, state);
         state->busy |= queue->scanner.listing != NULL;

@@ -1,9 +1,17 @@
 #include "queue/trial.h"
 
+#include "util/digest.h"
+
 enum {
     STRIKES_BEFORE_TRIAL = 5,
     UNEXPLAINED_TOLERATED = 2,
+    MOST_SUSPECTS = 16,
 };
+
+typedef struct {
+    Digest text;
+    uint64_t strikes;
+} Suspect;
 
 bool trial_admits(const Trial *trial, const Delivery *candidate)
 {
@@ -69,39 +77,49 @@ void trial_review(Trial *trial, Delivery *delivery, bool alone, Ledger *ledger)
         trial->accused = delivery;
 }
 
-/* Its place, or -1. */
-static int find_suspect(const Suspects *suspects, const Delivery *delivery, Digest *text)
+void suspects_clear(Suspects *suspects)
 {
-    *text =
-        digest_of(span_of(delivery->note.destination), span_of_string(delivery->copy.part->text));
-    for (int i = 0; i < (int)G_N_ELEMENTS(suspects->last); i++)
-        if (span_equal(span_of_digest(&suspects->last[i].text), span_of_digest(text)))
-            return i;
-    return -1;
+    g_clear_pointer(&suspects->last, g_array_unref);
+}
+
+static Digest text_of(const Delivery *delivery)
+{
+    return digest_of(span_of(delivery->note.destination),
+                     span_of_string(delivery->copy.part->text));
+}
+
+static Suspect *find_suspect(const Suspects *suspects, const Delivery *delivery)
+{
+    if (!suspects->last || !(delivery->job->flags & JOB_IS_LENT))
+        return NULL;
+    Digest text = text_of(delivery);
+    for (unsigned i = 0; i < suspects->last->len; i++) {
+        Suspect *suspect = &g_array_index(suspects->last, Suspect, i);
+        if (span_equal(span_of_digest(&suspect->text), span_of_digest(&text)))
+            return suspect;
+    }
+    return NULL;
 }
 
 void suspects_note(Suspects *suspects, const Delivery *delivery)
 {
     const Note *note = &delivery->note;
-    unsigned strikes = verdict_is_failure(note->outcome.verdict) ? note->strikes : 0;
-    if (!(delivery->job->flags & JOB_IS_LENT) || (strikes == 0 && suspects->count == 0))
+    uint64_t strikes = verdict_is_failure(note->outcome.verdict) ? note->strikes : 0;
+    Suspect *known = find_suspect(suspects, delivery);
+    if (known)
+        known->strikes = strikes;
+    if (known || strikes == 0 || !(delivery->job->flags & JOB_IS_LENT))
         return;
-    Digest text;
-    int place = find_suspect(suspects, delivery, &text);
-    if (place < 0 && strikes == 0)
-        return;
-    if (place < 0)
-        place = (int)(suspects->count++ % G_N_ELEMENTS(suspects->last));
-    suspects->last[place].text = text;
-    suspects->last[place].strikes = strikes;
+    if (!suspects->last)
+        suspects->last = g_array_new(false, false, sizeof(Suspect));
+    if (suspects->last->len == MOST_SUSPECTS)
+        g_array_remove_index(suspects->last, 0);
+    g_array_append_val(suspects->last, ((Suspect){text_of(delivery), strikes}));
 }
 
 void suspects_recall(const Suspects *suspects, Delivery *delivery)
 {
-    if (!(delivery->job->flags & JOB_IS_LENT) || suspects->count == 0)
-        return;
-    Digest text;
-    int place = find_suspect(suspects, delivery, &text);
-    if (place >= 0)
-        delivery->note.strikes = suspects->last[place].strikes;
+    const Suspect *known = find_suspect(suspects, delivery);
+    if (known)
+        delivery->note.strikes = known->strikes;
 }

@@ -4,7 +4,6 @@
 
 #include "queue/delivery.h"
 #include "spool/ledger.h"
-#include "util/digest.h"
 
 /* Starts zeroed. */
 typedef struct {
@@ -23,12 +22,10 @@ void trial_review(Trial *trial, Delivery *delivery, bool alone, Ledger *ledger);
 /* A message that was lent comes back as a new one after each failure, and would never stand trial.
  * So the strikes of the last few are kept by their content. Starts zeroed. */
 typedef struct {
-    struct {
-        Digest text;
-        unsigned strikes;
-    } last[16];
-    unsigned count;
+    GArray *last; /* NULL until there is one */
 } Suspects;
+
+void suspects_clear(Suspects *suspects);
 
 /* After a try, and before the first. */
 void suspects_note(Suspects *suspects, const Delivery *delivery);

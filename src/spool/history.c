@@ -1,14 +1,11 @@
 #include "spool/history.h"
 
-#include "transport/acknowledgement.h"
 #include "util/fs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
-
-#define LONGEST_SENT_ID 1024
 
 static HistoryMark today(void)
 {
@@ -88,18 +85,34 @@ static void add_extent(GString *line, const char *key, Extent extent)
     g_string_append_c(line, ']');
 }
 
+/* For a text with its password masked, or from before a restart: rules need not give it again. */
+static Message *read_back(const Format *format, const GString *text)
+{
+    ReadOptions options = {.charset = "UTF-8",
+                           .max_message_size = text->len + 1,
+                           .file_name = "",
+                           .memory = span_of_string(text)};
+    g_autoptr(Reader) reader = format->open(IN_MEMORY, 0, &options);
+    Message *message;
+    if (!format->next(reader, &message, NULL) || !message)
+        return NULL;
+    message_skim(message);
+    return message;
+}
+
 /* The file may have been given a number, and rules may have changed the control id. */
 static void add_other_names(GString *line, const HistoryEntry *entry)
 {
     if (!g_str_equal(entry->job->name, entry->job->output_name))
         add_text(line, ",\"request\":", entry->job->name);
-    if (!entry->note->sent)
-        return;
-    Span sent_id = acknowledgement_sent_field(span_of_string(entry->note->sent), 10);
-    if (sent_id.length <= LONGEST_SENT_ID && !span_is(sent_id, entry->copy->part->control_id)) {
-        g_string_append(line, ",\"sent_id\":");
-        text_append_json(line, sent_id);
-    }
+    const GString *text = entry->note->sent;
+    const Copy *copy = entry->copy;
+    const Message *sent = copy->outgoing ? copy->outgoing : copy->part;
+    g_autoptr(Message) earlier = NULL;
+    if (text && !g_string_equal(text, sent->text))
+        sent = earlier = read_back(sent->format, text);
+    if (text && sent && !g_str_equal(sent->control_id, copy->part->control_id))
+        add_text(line, ",\"sent_id\":", sent->control_id);
 }
 
 static void add_target(void *data, const char *folder, uint64_t number)

@@ -5,8 +5,6 @@
 
 #include <errno.h>
 
-#define REJECTED ".rejected"
-
 /* request/ and backup/ may be on servers whose clocks differ. */
 #define CLOCK_SKEW DAY
 

@@ -30,13 +30,16 @@ static bool reveal(Spool *spool, const char *staged, Name name)
                      spool_place(spool, PLACE_REQUEST), name.text);
 }
 
-/* Reasons that have the name already are about a rejected file that is no longer there. */
+/* Reasons that have the name already are about a rejected file that is no longer there. They are
+ * synced, or a power cut could show the rejected file without them. */
 static bool reveal_reasons(Spool *spool, Name staged, Name rejected, GError **error)
 {
     g_autofree char *name = g_strconcat(rejected.text, REASON, NULL);
-    return renameat(spool_place(spool, PLACE_REQUEST_STAGE), staged.text,
-                    spool_place(spool, PLACE_REQUEST), name) == 0 ||
-           errno == ENOENT || fail_errno(error, "cannot create %s", name);
+    int requests = spool_place(spool, PLACE_REQUEST);
+    bool renamed =
+        renameat(spool_place(spool, PLACE_REQUEST_STAGE), staged.text, requests, name) == 0;
+    return ((renamed || errno == ENOENT) && fs_sync(requests)) ||
+           fail_errno(error, "cannot create %s", name);
 }
 
 bool retire_show_draft(Spool *spool, const Job *job, uint64_t number, GError **error)

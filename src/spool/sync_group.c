@@ -21,7 +21,7 @@ void sync_group_init(SyncGroup *group, int anchor)
 void sync_group_clear(SyncGroup *group)
 {
     while (group->count > 0)
-        fs_close(&group->members[--group->count]);
+        fs_close(&group->members[--group->count].fd);
     group->sweep_due = false;
     group->failure = 0;
 }
@@ -32,9 +32,9 @@ static void sync_now(SyncGroup *group, int fd)
         group->failure = errno;
 }
 
-static bool swept(const SyncGroup *group, const Stamp *stamp)
+static bool swept(const SyncGroup *group, uint64_t device)
 {
-    return group->sweep_due && stamp->device == group->device;
+    return group->sweep_due && device == group->device;
 }
 
 void sync_group_add(SyncGroup *group, int fd)
@@ -45,20 +45,19 @@ void sync_group_add(SyncGroup *group, int fd)
         return;
     }
     for (unsigned i = 0; i < group->count; i++)
-        if (stamp_same_file(&stamp, &group->stamps[i]))
+        if (group->members[i].inode == stamp.inode && group->members[i].device == stamp.device)
             return;
 
     bool full = group->count == SYNC_GROUP_SIZE;
     group->sweep_due |= full && group->may_sweep;
-    if (swept(group, &stamp))
+    if (swept(group, stamp.device))
         return;
     int copy = full ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (copy < 0) {
         sync_now(group, fd);
         return;
     }
-    group->stamps[group->count] = stamp;
-    group->members[group->count++] = copy;
+    group->members[group->count++] = (SyncMember){copy, stamp.device, stamp.inode};
 }
 
 bool sync_group_commit(SyncGroup *group, GError **error)
@@ -67,10 +66,10 @@ bool sync_group_commit(SyncGroup *group, GError **error)
         group->failure = errno;
     /* With all their data under way, one commit of the file system's own journal can serve all. */
     for (unsigned i = 1; i < group->count && !group->sweep_due; i++)
-        fs_start_writeback(group->members[i], 0, 0);
+        fs_start_writeback(group->members[i].fd, 0, 0);
     for (unsigned i = 0; i < group->count; i++)
-        if (!swept(group, &group->stamps[i]))
-            sync_now(group, group->members[i]);
+        if (!swept(group, group->members[i].device))
+            sync_now(group, group->members[i].fd);
 
     int failure = group->failure;
     sync_group_clear(group);

@@ -9,12 +9,17 @@ enum {
 };
 
 typedef struct {
+    int fd;
+    uint64_t device;
+    uint64_t inode;
+} SyncMember;
+
+typedef struct {
     int anchor; /* borrowed */
     uint64_t device;
     bool may_sweep;
     bool sweep_due;
-    int members[SYNC_GROUP_SIZE];
-    Stamp stamps[SYNC_GROUP_SIZE];
+    SyncMember members[SYNC_GROUP_SIZE];
     unsigned count;
     int failure; /* an errno */
 } SyncGroup;

@@ -49,7 +49,10 @@ void log_set_heading(Log *log, const char *heading)
     g_autofree char *line = text_printable(heading);
     g_autofree char *old = log->heading;
     log->heading = g_strdup_printf("== %s ==\n", line);
-    log->heading_due |= g_strcmp0(old, log->heading) != 0;
+    if (!old && log->unwritten)
+        g_string_prepend(log->unwritten, log->heading);
+    else
+        log->heading_due |= g_strcmp0(old, log->heading) != 0;
 }
 
 void log_line(Log *log, const char *format, ...)
