@@ -64,7 +64,13 @@ groups:
         expr: smm_certificate_warning == 1
         labels: {severity: warning}
         annotations:
-          summary: "The client certificate of {{ $labels.label }} needs renewing"
+          summary: "A certificate of {{ $labels.label }} needs renewing"
+
+      - alert: SmmWebCertificate
+        expr: smm_web_certificate_warning == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate of the web page at {{ $labels.instance }} needs renewing"
 
       - alert: SmmSlowReplies
         expr: histogram_quantile(0.9, rate(smm_reply_duration_seconds_bucket[30m])) > 10

@@ -55,7 +55,7 @@ def test_metrics_count_what_happened_and_name_no_file(smm, root, registry, new_r
     text = wait_until(scrape)
     assert FAMILY_NAME not in text and 'le="0.005"' in text and 'le="2.5"' in text
     for name in re.findall(r"smm_\w+", RULES.read_text()):
-        assert f"\n{name}{{" in text
+        assert f"\n{name}{{" in text or f"\n{name} " in text
     promtool("check", "metrics", text=text)
 
 

@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from harness.certificates import DAY
 from harness.folder import Folder
 from harness.messages import vxu
 from harness.process import ALREADY_SERVED, SETUP_PROBLEM, Process
@@ -142,20 +143,21 @@ def test_views_and_buttons(site):
 
 
 def test_tls_a_saved_token_a_second_daemon_and_poor_health(smm, root, folder, authority):
-    certificate, key = authority.issue()
+    certificate, key = authority.issue(time_left=9 * DAY)
     trusting = ssl.create_default_context(cadata=authority.pem.decode())
     site = Site(root, trusting, certificate=certificate, key=key)
     site.token_file.write_bytes(b"\xef\xbb\xbftyped-in-notepad-by-hand\r\n")
     folder.configure({"Type": "PIGEON"})
     site.start(smm)
     folder.wait_for_marker("smm-has-setup-problem")
-    assert site.ask("/metrics").status == 200
+    assert "\nsmm_web_certificate_warning 1\n" in site.ask("/metrics").text
+    assert "the web page's certificate expires at" in site.view("overview")["warning"]
     wait_until(lambda: site.ask("/healthz", token=None).text == "not ok\n")
     second = smm.run("run", "--config", site.ini)
     assert (second.status, second.stderr) == (ALREADY_SERVED, "")
 
 
-def test_a_test_that_hangs_does_not_keep_the_daemon_from_stopping(smm, root, folder):
+def test_tests_that_hang_hold_up_neither_the_page_nor_a_stop(smm, root, folder):
     def press_the_button():
         with contextlib.suppress(ConnectionError):
             site.ask("/api/test", {"path": folder.path})
@@ -165,12 +167,18 @@ def test_a_test_that_hangs_does_not_keep_the_daemon_from_stopping(smm, root, fol
         # Leaving without waiting for threads is the point here.
         site = Site(root).start(smm, environment={"TSAN_OPTIONS": "report_thread_leaks=0"})
         folder.wait_for_marker("smm-is-waiting")
-        presser = threading.Thread(target=press_the_button)
-        presser.start()
+        pressers = [threading.Thread(target=press_the_button) for _ in range(4)]
         mute.settimeout(60)
-        with mute.accept()[0]:
+        with contextlib.ExitStack() as calls:
+            for presser in pressers:
+                presser.start()
+                calls.enter_context(mute.accept()[0])
+            fifth = site.ask("/api/test", {"path": folder.path})
+            assert fifth.status == 503 and "Earlier tests" in fifth.text
+            assert site.view("overview")["warning"] == "" and site.act("pause", path=folder.path)
             assert site.daemon.stop().status == 0
-        presser.join()
+        for presser in pressers:
+            presser.join()
 
 
 def test_unsafe_settings_are_refused_with_the_cause(smm, root, folder, authority):

@@ -78,7 +78,7 @@ static const struct {
     [FREE_BYTES] = {"smm_disk_free_bytes", "Free space on the folder's disk."},
     [DISK_BYTES] = {"smm_disk_size_bytes", "Size of the folder's disk."},
     [CERTIFICATE_WARNING] = {"smm_certificate_warning",
-                             "1 if the client certificate is near its end, or not valid."},
+                             "1 if a certificate of the folder is near its end, or not valid."},
 };
 
 typedef struct {
@@ -217,4 +217,11 @@ void metrics_append(GString *out, const GPtrArray *facts)
         append_reply_times(out, rows[i].labels, &all[i]->reply_times);
         g_free(rows[i].labels);
     }
+}
+
+void metrics_append_web(GString *out, bool certificate_warning)
+{
+    append_heading(out, "smm_web_certificate_warning", "gauge",
+                   "1 if the web page's certificate is near its end, or not valid.");
+    g_string_append_printf(out, "smm_web_certificate_warning %d\n", certificate_warning);
 }

@@ -7,3 +7,6 @@
 
 /* `facts` is an array of Facts, as board_read() gives it. */
 void metrics_append(GString *out, const GPtrArray *facts);
+
+/* Those of the web server itself. */
+void metrics_append_web(GString *out, bool certificate_warning);

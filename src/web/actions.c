@@ -86,6 +86,6 @@ const Route action_routes[] = {
     {"/api/resume", ROUTE_POST | ROUTE_CONNECTION, resume_sending},
     {"/api/skip", ROUTE_POST | ROUTE_CONNECTION, skip_first},
     {"/api/resend", ROUTE_POST | ROUTE_CONNECTION, resend_file},
-    {"/api/test", ROUTE_POST | ROUTE_CONNECTION, test_connection},
+    {"/api/test", ROUTE_POST | ROUTE_CONNECTION | ROUTE_DIALS, test_connection},
     {0},
 };

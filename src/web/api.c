@@ -1,7 +1,18 @@
 #include "web/api.h"
 
+#include "listen/validity.h"
 #include "util/clock.h"
 #include "web/json.h"
+
+char *desk_warning(const Desk *desk)
+{
+    Validity validity;
+    g_autofree char *warning =
+        desk->certificate && validity_read(desk->certificate->x509, &validity)
+            ? validity_warning(validity, "web page's")
+            : NULL;
+    return warning ? g_strconcat(warning, ", then restart smm", NULL) : NULL;
+}
 
 static const Route *find_in(const Route *route, const char *path)
 {

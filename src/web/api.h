@@ -1,6 +1,7 @@
 /* The answers that need the disk. They run on errands' threads, for those whom the guard let in. */
 #pragma once
 
+#include "listen/certificate.h"
 #include "report/board.h"
 #include "web/charts.h"
 #include "web/server.h"
@@ -15,7 +16,11 @@ typedef struct {
     Board *board;
     Charts *charts;
     ConnectionCheck check;
+    const Certificate *certificate; /* its own, or NULL */
 } Desk;
+
+/* As web_warning(). */
+char *desk_warning(const Desk *desk);
 
 typedef struct {
     const Desk *desk;
@@ -33,6 +38,7 @@ typedef enum {
     ROUTE_OPEN = 1 << 0,       /* needs no token */
     ROUTE_POST = 1 << 1,       /* changes something, or takes what must stay out of URLs */
     ROUTE_CONNECTION = 1 << 2, /* about one connection */
+    ROUTE_DIALS = 1 << 3,      /* waits for another machine, for as long as its Timeout */
 } RouteFlags;
 
 typedef struct {

@@ -8,13 +8,13 @@
 
 enum {
     MOST_THREADS = 4,
-    MOST_WAITING = 32,
     PATIENCE_SECONDS = 15,
 };
 
 struct Errands {
     struct event_base *loop;
     GQueue waiting;
+    unsigned most_waiting;
     unsigned running;
 };
 
@@ -70,16 +70,17 @@ static void on_end(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, v
     start_what_fits(errands);
 }
 
-Errands *errands_new(struct event_base *loop)
+Errands *errands_new(struct event_base *loop, unsigned most_waiting)
 {
     Errands *errands = g_new0(Errands, 1);
     errands->loop = loop;
+    errands->most_waiting = most_waiting;
     return errands;
 }
 
 void errands_add(Errands *errands, ErrandWork work, ErrandDone done, void *data)
 {
-    if (errands->waiting.length >= MOST_WAITING) {
+    if (errands->running == MOST_THREADS && errands->waiting.length >= errands->most_waiting) {
         done(data, false);
         return;
     }

@@ -1,9 +1,9 @@
 #include "web/guard.h"
 
 #include "util/clock.h"
+#include "util/digest.h"
 #include "web/token.h"
 
-#include <openssl/sha.h>
 #include <openssl/x509v3.h>
 
 #define SCHEME "Bearer "
@@ -14,11 +14,6 @@ enum {
     MOST_SESSIONS = 256,
     FREE_MISTAKES = 5,
 };
-
-/* Secrets are compared by digest, so that not even their length shows in the time taken. */
-typedef struct {
-    unsigned char bytes[SHA256_DIGEST_LENGTH];
-} Digest;
 
 typedef struct {
     Digest digest;
@@ -33,13 +28,7 @@ struct Guard {
     const Certificate *certificate;
 };
 
-static Digest digest_of(const char *secret)
-{
-    Digest digest;
-    SHA256((const unsigned char *)secret, strlen(secret), digest.bytes);
-    return digest;
-}
-
+/* Secrets are compared by digest, so that not even their length shows in the time taken. */
 static bool digest_equal(const Digest *a, const Digest *b)
 {
     return CRYPTO_memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
@@ -66,7 +55,7 @@ static void allow_host(Guard *guard, const char *authority)
 Guard *guard_new(const char *token, const WebSettings *settings, const Certificate *certificate)
 {
     Guard *guard = g_new0(Guard, 1);
-    guard->token = digest_of(token);
+    guard->token = digest_of_one(span_of(token));
     guard->certificate = certificate;
     guard->hosts = g_ptr_array_new_with_free_func(g_free);
     allow_host(guard, "localhost");
@@ -108,7 +97,7 @@ static bool read_authorization(const char *header, Digest *digest)
 {
     if (!header || g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) != 0)
         return false;
-    *digest = digest_of(header + strlen(SCHEME));
+    *digest = digest_of_one(span_of(header + strlen(SCHEME)));
     return true;
 }
 
@@ -147,7 +136,7 @@ char *guard_open_session(Guard *guard)
         if (session->ends_at < oldest->ends_at)
             oldest = session;
     char *secret = token_new();
-    *oldest = (Login){digest_of(secret), g_get_real_time() + SESSION_TIME};
+    *oldest = (Login){digest_of_one(span_of(secret)), g_get_real_time() + SESSION_TIME};
     return secret;
 }
 

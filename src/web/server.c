@@ -14,6 +14,7 @@ enum {
     HTTP_FORBIDDEN = 403,
     HTTP_TOO_MANY = 429,
 
+    MOST_WAITING = 32,
     SECONDS_BETWEEN_SAMPLES = 60,
     SECONDS_FOR_A_GUESS = 1,
 };
@@ -50,6 +51,7 @@ struct WebServer {
     struct event_base *loop;
     HttpsListener *listener;
     Errands *errands;
+    Errands *dialling; /* apart, so that servers that hang cannot stall the page */
     GThread *thread;
     bool stopping;
 
@@ -162,7 +164,11 @@ static void job_done(void *data, bool worked)
     Job *job = data;
     Call *call = &job->call;
     if (!worked)
-        call_say(call, HTTP_SERVUNAVAIL, "smm is busy with other requests. Try again in a moment.");
+        call_say(
+            call, HTTP_SERVUNAVAIL,
+            job->route->flags & ROUTE_DIALS
+                ? "Earlier tests are still waiting for an answer. Try again when one has ended."
+                : "smm is busy with other requests. Try again in a moment.");
     https_reply(job->exchange, call->status, call->content_type, span_of_string(call->out));
     evhttp_clear_headers(&call->parameters);
     string_free(call->out);
@@ -194,7 +200,8 @@ static void start_job(WebServer *server, HttpsExchange *exchange, const Route *r
         job_done(job, true);
         return;
     }
-    errands_add(server->errands, job_work, job_done, job);
+    errands_add(route->flags & ROUTE_DIALS ? server->dialling : server->errands, job_work, job_done,
+                job);
 }
 
 static void on_request(HttpsExchange *exchange, Span body, void *owner)
@@ -270,6 +277,7 @@ static bool load_secrets(WebServer *server, const WebSettings *settings, GError 
     if (!insist_on_token_file(settings, error) ||
         !load_certificate(settings, &server->certificate, error))
         return false;
+    server->desk.certificate = server->certificate;
     g_autoptr(Secret) token = token_load(settings->token_file, error);
     if (token)
         server->guard = guard_new(token, settings, server->certificate);
@@ -326,9 +334,10 @@ WebServer *web_start(const WebSettings *settings, const char *const *roots, Conn
         return NULL;
     }
     WebServer *server = g_new0(WebServer, 1);
-    server->desk = (Desk){board_new(roots), charts_new(), check};
+    server->desk = (Desk){board_new(roots), charts_new(), check, NULL};
     server->loop = loop;
-    server->errands = errands_new(loop);
+    server->errands = errands_new(loop, MOST_WAITING);
+    server->dialling = errands_new(loop, 0);
     server->guess_timer = evtimer_new(loop, on_guesses_due, server);
     server->sample_timer = evtimer_new(loop, on_sample_due, server);
     evtimer_add(server->sample_timer, &(struct timeval){.tv_sec = 1});
@@ -338,6 +347,13 @@ WebServer *web_start(const WebSettings *settings, const char *const *roots, Conn
     g_prefix_error(error, "cannot serve the web page: ");
     G_GNUC_UNUSED bool nothing_was_started = web_stop(server);
     return NULL;
+}
+
+char *web_warning(const WebSettings *settings)
+{
+    g_autoptr(Certificate) certificate = NULL;
+    load_certificate(settings, &certificate, NULL);
+    return desk_warning(&(Desk){.certificate = certificate});
 }
 
 uint16_t web_port(const WebServer *server)
@@ -356,6 +372,7 @@ bool web_stop(WebServer *server)
     server->stopping = true;
     on_guesses_due(-1, 0, server);
     bool idle = errands_free(server->errands);
+    idle &= errands_free(server->dialling);
     g_clear_pointer(&server->listener, https_listener_free);
     if (!idle)
         return false;

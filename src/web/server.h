@@ -18,6 +18,9 @@ WebServer *web_start(const WebSettings *settings, const char *const *roots, Conn
  * take. `listen` must have a port. Writes nothing, and serves no one. */
 bool web_check(const WebSettings *settings, GError **error);
 
+/* NULL, or a sentence if its certificate is near its end, or not valid. */
+char *web_warning(const WebSettings *settings);
+
 uint16_t web_port(const WebServer *server);
 
 /* Closes the socket, and waits for no disk or registry. False if a thread is still busy with one:

@@ -1,6 +1,7 @@
 #include "web/token.h"
 
 #include "util/fs.h"
+#include "util/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,8 +21,7 @@ Secret *token_new(void)
     if (RAND_bytes(bytes, sizeof bytes) != 1)
         g_error("OpenSSL gives no random bytes");
     Secret *token = g_malloc(2 * sizeof bytes + 1);
-    for (size_t i = 0; i < sizeof bytes; i++)
-        g_snprintf(token + 2 * i, 3, "%02x", bytes[i]);
+    text_put_hex(token, bytes, sizeof bytes);
     return token;
 }
 

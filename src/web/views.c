@@ -55,6 +55,8 @@ static void put_summary(GString *out, const char *key, const Facts *facts)
 static void show_overview(Call *call)
 {
     g_autoptr(GPtrArray) all = board_read(call->desk->board, FRESHNESS);
+    g_autofree char *warning = desk_warning(call->desk);
+    json_put_text(call->out, "warning", warning);
     json_put_open(call->out, "connections", '[');
     for (unsigned i = 0; i < all->len; i++)
         put_summary(call->out, NULL, all->pdata[i]);
@@ -291,7 +293,9 @@ static void show_metrics(Call *call)
 {
     g_autoptr(GPtrArray) all = board_read(call->desk->board, FRESHNESS);
     call->content_type = METRICS_CONTENT_TYPE;
+    g_autofree char *warning = desk_warning(call->desk);
     metrics_append(g_string_truncate(call->out, 0), all);
+    metrics_append_web(call->out, warning != NULL);
 }
 
 static void show_health(Call *call)

@@ -40,12 +40,13 @@ class Authority:
         names = x509.SubjectAlternativeName([x509.DNSName(host) if host else LOOPBACK])
         return [self._sign(_name(host or "loopback"), key, names, time_left), *self._chain]
 
-    def issue(self, host=None, expired=False):
+    def issue(self, host=None, expired=False, time_left=YEAR):
         """The paths of a new certificate and its key."""
         key = ec.generate_private_key(ec.SECP256R1())
         stem = self._folder / uuid.uuid4().hex
         certificate_path, key_path = stem.with_suffix(".pem"), stem.with_suffix(".key")
-        certificate_path.write_bytes(b"".join(self.certify(key, host, -DAY if expired else YEAR)))
+        time_left = -DAY if expired else time_left
+        certificate_path.write_bytes(b"".join(self.certify(key, host, time_left)))
         key_path.write_bytes(key_bytes(key))
         return certificate_path, key_path
 

@@ -1,6 +1,6 @@
 // @ts-check
 import { get } from "./api.js";
-import { button, card, el, fill, link, select, small, table, tile } from "./dom.js";
+import { button, card, el, fill, link, note, select, small, table, tile } from "./dom.js";
 import {
   ago, count, counted, duration, nameOf, roleOf, stateBadge, troubleOf,
 } from "./words.js";
@@ -43,9 +43,10 @@ const connectionTable = (rows, now) => table(rows, [
 
 /** @returns {import("./api.js").View} */
 export function overview() {
-  /** @type {{now: number, connections: Summary[]}} */
-  let data = { now: 0, connections: [] };
+  /** @type {{now: number, warning: string, connections: Summary[]}} */
+  let data = { now: 0, warning: "", connections: [] };
   let limit = ROWS_AT_A_TIME;
+  const warning = el("div");
   const summary = el("div", { class: "tiles" });
   const list = el("div");
   const filter = el("input", { type: "search", placeholder: "Filter", "aria-label": "Filter" });
@@ -60,6 +61,7 @@ export function overview() {
     const text = filter.value.trim().toLowerCase();
     const rows = data.connections.filter((each) => (!which.value || each.health !== "well") &&
       `${each.label}\n${each.path}`.toLowerCase().includes(text));
+    fill(warning, note("look", data.warning));
     fill(summary, ...tiles(data.connections, data.now));
     fill(list, connectionTable(rows.slice(0, limit), data.now),
       rows.length > limit && el("p", { class: "empty row spread" },
@@ -69,7 +71,7 @@ export function overview() {
   filter.addEventListener("input", draw);
   which.addEventListener("change", draw);
   return {
-    nodes: [el("h1", {}, "Overview"), summary,
+    nodes: [el("h1", {}, "Overview"), warning, summary,
       card("Connections", list, el("div", { class: "row controls" }, filter, which))],
     async refresh() {
       data = await get("overview");
