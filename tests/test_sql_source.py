@@ -2,16 +2,20 @@
 
 import contextlib
 import json
+import random
 import shutil
+import socket
+import threading
 import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
 
 from harness.clock import Clock
+from harness.databases import DATABASE_PASSWORD
 from harness.process import SETUP_PROBLEM, TRY_LATER
 from harness.table_sources import AUDIT, TableSource, listing
-from harness.waiting import wait_until
+from harness.waiting import DEADLINE, wait_until
 
 USAGE = 64
 OLD = "2020-01-01 00:00:00"
@@ -51,6 +55,48 @@ def test_values_arrive_intact_and_unchanged_rows_are_not_sent_again(new_source, 
         database.run("UPDATE w SET c = ?", value)
         [later] = source.sync()
         assert later["columns"]["c"] == value and later["version"] > row["version"]
+
+
+@only_postgresql
+def test_text_that_looks_like_the_syntax_of_a_row(new_source, database, seed=3):
+    source, dice = new_source(), random.Random(seed)
+    texts = [None, *("".join(dice.choices('"\\,() \né', k=n % 6)) for n in range(200))]
+    for id, text in enumerate(texts):
+        database.run("INSERT INTO t VALUES (?, ?, NULL)", id, text)
+    assert [row["columns"] for row in source.sync()] == [{"v": text, "at": None} for text in texts]
+
+
+@only_postgresql
+def test_the_drivers_log_gets_no_query_value_or_password(new_source, database, scratch):
+    (scratch / "odbcinst.ini").write_text(
+        f"[PostgreSQL Unicode]\nDriver=psqlodbcw.so\nCommLog=1\nLogdir={scratch}\n")
+    source = new_source()
+    database.run("INSERT INTO t VALUES (1, 'Secretson', NULL)")
+    assert source.changes(environment={"ODBCSYSINI": str(scratch)}) == [1]
+    logged = "".join(path.read_text() for path in scratch.glob("psqlodbc_*.log"))
+    assert not any(word in logged for word in ["SELECT", "Secretson", DATABASE_PASSWORD])
+
+
+@only_postgresql
+@pytest.mark.parametrize("more, asks_for_tls", [("", True), (";SSLmode=disable", False)])
+def test_a_server_on_another_machine_needs_tls(new_source, more, asks_for_tls):
+    def refuse_tls():
+        with server.accept()[0] as client:
+            greetings.append(client.recv(8))
+            client.sendall(b"N")
+
+    greetings = []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(DEADLINE)
+        source = new_source({"Source Database": (
+            "Driver=PostgreSQL Unicode;Server=db.example;pqopt={hostaddr=127.0.0.1};"
+            f"Port={server.getsockname()[1]};Database=shore;Uid=smm;Pwd=s3cret{more}")})
+        listener = threading.Thread(target=refuse_tls)
+        listener.start()
+        source.sync(status=SETUP_PROBLEM if asks_for_tls else TRY_LATER)
+        listener.join()
+    assert (greetings == [bytes.fromhex("0000000804d2162f")]) == asks_for_tls
+    assert ("offers no TLS" in source.log) == asks_for_tls
 
 
 @pytest.mark.parametrize("database, at", [("sqlite", "timestamp"), ("postgresql", "timestamp"),

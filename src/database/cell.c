@@ -1,5 +1,12 @@
 #include "database/cell.h"
 
+Cell cell_of_integer(int64_t number, Arena *arena)
+{
+    char digits[24];
+    g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, number);
+    return (Cell){CELL_NUMBER, arena_span(arena, span_of(digits))};
+}
+
 int64_t cell_integer(Cell cell)
 {
     char text[24] = "";

@@ -1,7 +1,7 @@
 /* One value of a column, in a form that is the same for every database. */
 #pragma once
 
-#include "util/text.h"
+#include "util/arena.h"
 
 #include <stdint.h>
 
@@ -23,6 +23,8 @@ static inline Cell cell_of_text(const char *text)
 {
     return (Cell){text ? CELL_TEXT : CELL_NULL, span_of(text)};
 }
+
+Cell cell_of_integer(int64_t number, Arena *arena);
 
 /* 0 unless it starts with a whole number. */
 int64_t cell_integer(Cell cell);

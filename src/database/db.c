@@ -205,9 +205,11 @@ static char *with_literals(Sql sql)
 DbRows *db_stream(Db *db, Sql sql, GError **error)
 {
     g_autoptr(DbRows) rows = g_new0(DbRows, 1);
-    bool by_cursor = db->dialect->has_cursors;
+    bool by_cursor = db->dialect->unpack;
     g_autofree char *text =
-        by_cursor ? g_strconcat("DECLARE " CURSOR " NO SCROLL CURSOR FOR ", sql.text, NULL)
+        by_cursor ? g_strconcat("DECLARE " CURSOR
+                                " NO SCROLL CURSOR FOR SELECT CAST(ROW(r.*) AS text) FROM (",
+                                sql.text, ") AS r", NULL)
                   : with_literals(sql);
     if (by_cursor ? !db_run(db, (Sql){text, sql.values, sql.count}, NULL, error)
                   : !send_errand(db, ERRAND_STREAM, (Sql){.text = text}, &rows->page, error))
@@ -217,18 +219,29 @@ DbRows *db_stream(Db *db, Sql sql, GError **error)
     return g_steal_pointer(&rows);
 }
 
+static void unpack_page(const Dialect *dialect, Page *page)
+{
+    g_autoptr(GArray) packed = page->cells;
+    page->cells = g_array_new(false, false, sizeof(Cell));
+    for (unsigned i = 0; i < packed->len; i++)
+        dialect->unpack((char *)g_array_index(packed, Cell, i).bytes.data, page->cells);
+    page->width = page->cells->len / MAX(packed->len, 1);
+    page->bytes += page->cells->len * sizeof(Cell);
+}
+
 static bool turn_page(DbRows *rows, GError **error)
 {
     Db *db = rows->stream;
     Page *page = &rows->page;
     page_clear(page);
     rows->next = 0;
-    if (!db->dialect->has_cursors)
+    if (!db->dialect->unpack)
         return send_errand(db, ERRAND_STREAM, (Sql){0}, page, error);
     g_autofree char *fetch = g_strdup_printf("FETCH %zu FROM " CURSOR, rows->fetch);
     if (!send_errand(db, ERRAND_RUN, (Sql){.text = fetch}, page, error))
         return false;
-    page->is_last = page->cells->len < rows->fetch * page->width;
+    page->is_last = page->cells->len < rows->fetch;
+    unpack_page(db->dialect, page);
     size_t fitting = rows->fetch * PAGE_BYTES / (page->bytes + 1);
     rows->fetch = CLAMP(fitting, 1, MIN(4 * rows->fetch, LARGEST_FETCH));
     return true;
@@ -255,7 +268,7 @@ void db_rows_free(DbRows *rows)
 {
     Db *db = rows->stream;
     if (db)
-        tidy_up(db, db->dialect->has_cursors ? ERRAND_RUN : ERRAND_END_STREAM, "CLOSE " CURSOR);
+        tidy_up(db, db->dialect->unpack ? ERRAND_RUN : ERRAND_END_STREAM, "CLOSE " CURSOR);
     page_clear(&rows->page);
     g_free(rows);
 }

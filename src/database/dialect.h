@@ -28,14 +28,17 @@ struct Dialect {
     /* Attributes of the connection string that smm relies on, and ones that a person may change. */
     const char *forced;
     const char *defaults;
+    const char *remote_defaults; /* for a server on another machine; or NULL */
 
     /* Run on connecting, with the milliseconds for a statement, and for a wait for a lock. */
     const char *setup;
     const char *begin[2]; /* by DbIntent */
     const Symptom *symptoms;
 
-    /* Streams by DECLARE and FETCH. If not, the driver streams, but only with no bound values. */
-    bool has_cursors;
+    /* For a stream by DECLARE and FETCH. Drivers spend far more on a cell than on its bytes, so
+     * each row comes as one, which this takes apart in place. If it is NULL, the driver streams,
+     * but only with no bound values. */
+    void (*unpack)(char *row, GArray *cells);
 
     /* From a schema, which may be NULL, and a table: for each column its name, type, place in the
      * key, whether it is generated, and the table's name for SQL. */

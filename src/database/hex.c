@@ -4,10 +4,7 @@ void hex_append(GString *out, Span bytes)
 {
     size_t at = out->len;
     g_string_set_size(out, at + 2 * bytes.length);
-    for (size_t i = 0; i < bytes.length; i++) {
-        out->str[at++] = "0123456789abcdef"[(guchar)bytes.data[i] >> 4];
-        out->str[at++] = "0123456789abcdef"[bytes.data[i] & 15];
-    }
+    text_put_hex(out->str + at, bytes.data, bytes.length);
 }
 
 Span hex_decode(Span digits, Arena *arena)

@@ -129,6 +129,24 @@ static bool add_file(GString *whole, const DbOptions *options, int64_t lock_wait
     return true;
 }
 
+static bool is_remote(const char *connection)
+{
+    g_autofree char *server = value_of(connection, span_of("Server"));
+    if (!server)
+        server = setting_of(connection, "Servername");
+    if (g_hostname_is_ip_address(server))
+        return !g_str_has_prefix(server, "127.") && !g_str_equal(server, "::1");
+    return *server && *server != '/' && g_ascii_strcasecmp(server, "localhost") != 0;
+}
+
+/* It may be in the data source, or among the options for libpq. */
+static bool says_how_to_encrypt(const char *connection)
+{
+    g_autofree char *mode = setting_of(connection, "SSLmode");
+    g_autofree char *options = setting_of(connection, "pqopt");
+    return *mode || strstr(options, "sslmode");
+}
+
 char *odbc_string_complete(const DbOptions *options, const Dialect *dialect, int64_t lock_wait,
                            GError **error)
 {
@@ -138,5 +156,8 @@ char *odbc_string_complete(const DbOptions *options, const Dialect *dialect, int
     add_missing(whole, dialect->forced);
     add_missing(whole, options->connection);
     add_missing(whole, dialect->defaults);
+    if (dialect->remote_defaults && is_remote(options->connection) &&
+        !says_how_to_encrypt(options->connection))
+        add_missing(whole, dialect->remote_defaults);
     return g_strdup(whole->str);
 }

@@ -11,10 +11,14 @@ static const Symptom symptoms[] = {
     {"08", 0, "pg_hba.conf", VERDICT_SETUP_PROBLEM, REFUSED_LOGIN},
     {"08", 0, "not permitted to log in", VERDICT_SETUP_PROBLEM, REFUSED_LOGIN},
     {"08", 0, "permission denied for", VERDICT_SETUP_PROBLEM, REFUSED_LOGIN},
+    {"08", 0, "does not support SSL", VERDICT_SETUP_PROBLEM,
+     "the database offers no TLS; turn it on there, or add SSLmode=disable to the connection "
+     "string to send rows unencrypted"},
+    {"08", 0, "certificate", VERDICT_SETUP_PROBLEM,
+     "the database's certificate is not trusted, or is for another name; add "
+     "pqopt={sslrootcert=/path/of/ca.pem} to the connection string, and check Server"},
     {"08", 0, "does not exist", VERDICT_SETUP_PROBLEM,
      "the server has no such database or user; check the connection string"},
-    {"08", 0, "certificate", VERDICT_SETUP_PROBLEM,
-     "the database's certificate is not trusted; check sslmode and the root certificate"},
     {"08", 0, NULL, VERDICT_TRY_LATER, DOWN},
     {"28", 0, NULL, VERDICT_SETUP_PROBLEM, REFUSED_LOGIN},
     {"22", 0, NULL, VERDICT_REJECTED, "a value does not fit its column"},
@@ -72,6 +76,32 @@ static Cell read_cell(const Column *column, Cell raw, Arena *arena)
     if (column->kind == COLUMN_BLOB)
         return (Cell){CELL_BLOB, hex_decode((Span){text.data + 2, text.length - 2}, arena)};
     return column->kind == COLUMN_BOOLEAN ? (Cell){CELL_BOOLEAN, text} : raw;
+}
+
+/* A field of a composite value. Inside quotes, a quote or backslash is doubled. */
+static Cell take_field(char **at)
+{
+    char *start = *at;
+    if (*start != '"') {
+        *at += strcspn(start, ",)");
+        return (Cell){*at > start ? CELL_TEXT : CELL_NULL, {start, (size_t)(*at - start)}};
+    }
+    char *in = start + 1, *out = start;
+    while (*in && (*in != '"' || *++in == '"')) {
+        in += *in == '\\' && in[1];
+        *out++ = *in++;
+    }
+    *at = in;
+    return (Cell){CELL_TEXT, {start, (size_t)(out - start)}};
+}
+
+static void unpack(char *row, GArray *cells)
+{
+    while (*row == '(' || *row == ',') {
+        row++;
+        Cell cell = take_field(&row);
+        g_array_append_val(cells, cell);
+    }
 }
 
 static bool append_quoted(GString *array, Span text)
@@ -143,6 +173,8 @@ const Dialect postgresql_dialect = {
     .forced = "Protocol=7.4-0;UseDeclareFetch=0;UseServerSidePrepare=1;LFConversion=0;"
               "ByteaAsLongVarBinary=1;CommLog=0;Debug=0",
     .defaults = "KeepaliveTime=60;KeepaliveInterval=10",
+    /* The driver's own choice is no TLS at all. */
+    .remote_defaults = "SSLmode=verify-full",
     .setup = "SELECT set_config('statement_timeout', ?, false),"
              " set_config('lock_timeout', ?, false),"
              " set_config('client_encoding', 'UTF8', false),"
@@ -158,7 +190,7 @@ const Dialect postgresql_dialect = {
     .begin = {[DB_READ] = "BEGIN ISOLATION LEVEL REPEATABLE READ",
               [DB_WRITE] = "BEGIN ISOLATION LEVEL READ COMMITTED"},
     .symptoms = symptoms,
-    .has_cursors = true,
+    .unpack = unpack,
     .describe =
         "SELECT attname, format_type(CASE typtype WHEN 'd' THEN typbasetype ELSE atttypid END, -1),"
         " (SELECT array_position(conkey, attnum) FROM pg_constraint"

@@ -41,11 +41,8 @@ static Statement statement_new(const Db *db, const Values *rows, size_t count, s
     if (numbered) {
         static const Column number = {.type = (char *)"integer", .kind = COLUMN_NUMBER};
         columns[width] = &number;
-        for (size_t y = 0; y < height; y++) {
-            char *digits = arena_take(&new.arena, 16);
-            g_snprintf(digits, 16, "%zu", y);
-            cells[y * whole + width] = (Cell){CELL_NUMBER, span_of(digits)};
-        }
+        for (size_t y = 0; y < height; y++)
+            cells[y * whole + width] = cell_of_integer((int64_t)y, &new.arena);
     }
     new.grid = (Grid){columns, whole, cells, height};
     return new;

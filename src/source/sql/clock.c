@@ -1,7 +1,6 @@
 #include "source/sql/clock.h"
 
 #include "database/dialect.h"
-#include "source/sql/key.h"
 #include "util/clock.h"
 
 #define DATE_LENGTH strlen("2027-01-31")

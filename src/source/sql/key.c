@@ -1,7 +1,5 @@
 #include "source/sql/key.h"
 
-#include <inttypes.h>
-
 static const char letters[] = {[CELL_NULL] = '-',
                                [CELL_TEXT] = 't',
                                [CELL_NUMBER] = 'n',
@@ -79,11 +77,4 @@ bool key_has_null(Tuple key)
         if (key.at[i].value.kind == CELL_NULL)
             return true;
     return false;
-}
-
-Cell cell_of_integer(int64_t number, Arena *arena)
-{
-    char digits[24];
-    g_snprintf(digits, sizeof digits, "%" PRId64, number);
-    return (Cell){CELL_NUMBER, arena_span(arena, span_of(digits))};
 }

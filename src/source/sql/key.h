@@ -11,5 +11,3 @@ char *key_of_cell(Cell cell, Arena *arena);
 void key_read(const char *key, Cell *cells, size_t count, Arena *arena);
 
 bool key_has_null(Tuple key);
-
-Cell cell_of_integer(int64_t number, Arena *arena);
