@@ -9,8 +9,10 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness import broker as rabbitmq  # noqa: E402
 from harness.certificates import Authority  # noqa: E402
 from harness.databases import Postgres, PostgresServer, Sqlite  # noqa: E402
+from harness.dovecot import Dovecot  # noqa: E402
 from harness.folder import Folder  # noqa: E402
 from harness.process import Smm  # noqa: E402
 from harness.registry import AnyService, Registry  # noqa: E402
@@ -87,6 +89,24 @@ def smm(scratch, new_registry):
     with contextlib.ExitStack() as stack:
         for process in runner.processes:
             stack.callback(lambda process=process: print(process.stop().stderr, end=""))
+
+
+@pytest.fixture(scope="session")
+def broker(authority, tmp_path_factory):
+    """It is slow to start, so mark its tests with xdist_group("broker")."""
+    probe = tmp_path_factory.mktemp("probe")
+    (probe / "smm.config.txt").write_text("Type: AMQP\n")
+    if not rabbitmq.IS_INSTALLED or "rabbitmq-c" in Smm().run("check", probe).stdout:
+        pytest.skip("needs rabbitmq-server, python3-pika and a build with rabbitmq-c")
+    settings = {"max_message_size": rabbitmq.LARGEST_MESSAGE}
+    with rabbitmq.Broker(settings=settings, authority=authority) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def dovecot(authority):
+    with contextlib.closing(Dovecot(authority)) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

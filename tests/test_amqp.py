@@ -11,29 +11,17 @@ import pytest
 
 from harness import broker as rabbitmq
 from harness import replies
-from harness.broker import PASSWORD, USER, Broker, Relay, pika
+from harness.broker import LARGEST_MESSAGE, PASSWORD, USER, Relay, pika
 from harness.certificates import Authority
 from harness.folder import Folder
 from harness.messages import ack, control_id_of, split, vxu, vxus
-from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER, Smm
+from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.xdist_group("broker")
 
-LARGEST_MESSAGE = 100_000
-
 # RabbitMQ 4 drops a message that is given back over 20 times. Debian's has no such limit to pass.
 GIVEN_BACK = 23 if rabbitmq.IS_CHOSEN else 3
-
-
-@pytest.fixture(scope="module")
-def broker(authority, tmp_path_factory):
-    probe = tmp_path_factory.mktemp("probe")
-    (probe / "smm.config.txt").write_text("Type: AMQP\n")
-    if not rabbitmq.IS_INSTALLED or "rabbitmq-c" in Smm().run("check", probe).stdout:
-        pytest.skip("needs rabbitmq-server, python3-pika and a build with rabbitmq-c")
-    with Broker(settings={"max_message_size": LARGEST_MESSAGE}, authority=authority) as running:
-        yield running
 
 
 class Site:

@@ -29,6 +29,7 @@ IS_CHOSEN = bool(os.environ.get("SMM_RABBITMQ"))
 IS_INSTALLED = pika is not None and (PROGRAMS / "rabbitmq-server").exists()
 USER = "smm"
 PASSWORD = "br0ker-secret"
+LARGEST_MESSAGE = 100_000  # for the broker that the tests share
 
 _FRUGAL = "+S {0}:{0} +SDcpu 1:1 +SDio 2 +A 1 +sbwt none +sbwtdcpu none +sbwtdio none"
 _LOOPBACK = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false"

@@ -75,10 +75,10 @@ def check_finished(folder, jobs, received, resends=0, bystanders=()):
     """
     tally = _check_always(folder, jobs, received, resends, jobs, torn=False)
     left = set(folder.names("request")) - set(_rejected_names(folder)) - set(bystanders)
-    _require(not left, f"left in request/: {sorted(left)}")
+    require(not left, f"left in request/: {sorted(left)}")
     left = set(folder.names(".smm")) - LASTING_STATE
-    _require(not left, f"left in .smm/: {sorted(left)}")
-    _require(len(folder.markers) == 1, f"not one marker: {folder.markers}")
+    require(not left, f"left in .smm/: {sorted(left)}")
+    require(len(folder.markers) == 1, f"not one marker: {folder.markers}")
     return tally
 
 
@@ -92,7 +92,7 @@ def check_midway(folder, jobs, received, resends=0, torn=False):
         if not job.withdrawn and not folder.read(f"request/{job.request}").startswith(job.content)
     ]
     tally = _check_always(folder, jobs, received, resends, gone, torn)
-    _require(torn or len(folder.markers) <= 1, f"not one marker: {folder.markers}")
+    require(torn or len(folder.markers) <= 1, f"not one marker: {folder.markers}")
     return tally
 
 
@@ -102,14 +102,14 @@ def _check_always(folder, jobs, received, resends, finished, torn):
     seen = {(name, message) for name, messages in received.items() for message in messages}
     for place in ("backup", *OUTPUTS):
         strays = set(folder.names(place)) - {job.output for job in jobs}
-        _require(not strays, f"strays in {place}/: {sorted(strays)}")
+        require(not strays, f"strays in {place}/: {sorted(strays)}")
     history = _read_history(folder, jobs, torn)
     shown = _read_rejected(folder, jobs)
 
     for job in jobs:
         whole = job.output in finished
         arrived = [(fate.destination, fate.sent) in seen for fate in job.fates if fate.sent]
-        _require(not whole or all(arrived), f"a message of {job.output} never arrived")
+        require(not whole or all(arrived), f"a message of {job.output} never arrived")
         if whole or any(arrived) or (folder / "backup" / job.output).exists():
             _compare(f"backup/{job.output}", folder.read(f"backup/{job.output}"), job.content)
         _compare(f"what {job.output} had rejected", shown[job.output], job.rejected, whole)
@@ -129,8 +129,8 @@ def _check_outputs(folder, job, seen, whole):
     room = len(folder.read(f"sent/{job.output}"))
     for fate in job.fates:
         if room > 0 and fate.sent:
-            _require((fate.destination, fate.sent) in seen,
-                     f"{fate.control_id} is in sent/, but never arrived")
+            require((fate.destination, fate.sent) in seen,
+                    f"{fate.control_id} is in sent/, but never arrived")
         room -= len(fate.sent)
 
 
@@ -145,11 +145,11 @@ def _check_received(jobs, received, resends):
         resent += len(messages) - len(set(messages))
         for message in dict.fromkeys(messages):
             fate = fates.get((destination, message))
-            _require(fate, f"a message arrived that never went in: {message[:200]!r}")
+            require(fate, f"a message arrived that never went in: {message[:200]!r}")
             came.setdefault((destination, fate.key), []).append(fate.control_id)
     for line, control_ids in came.items():
         _compare("the order of arrival", control_ids, due[line], whole=False)
-    _require(resent <= resends, f"{resent} resent, where {resends} may be")
+    require(resent <= resends, f"{resent} resent, where {resends} may be")
     return resent
 
 
@@ -169,9 +169,9 @@ def _read_history(folder, jobs, torn):
                 (entry["ordinal"], entry["control_id"], entry["destination"], entry["verdict"])
             )
         except (ValueError, KeyError):
-            _require(torn, f"a stray line in history/: {line[:200]!r}")
+            require(torn, f"a stray line in history/: {line[:200]!r}")
     unfinished = any(len(by_text[_as_text(job.output)]) < len(job.fates) for job in jobs)
-    _require(not rest or torn or unfinished, f"history/ ends in {rest[:200]!r}")
+    require(not rest or torn or unfinished, f"history/ ends in {rest[:200]!r}")
     return {job.output: by_text[_as_text(job.output)] for job in jobs}
 
 
@@ -186,11 +186,11 @@ def _read_rejected(folder, jobs):
     }
     instalments = []
     for name in _rejected_names(folder):
-        _require(folder.read(f"request/{name}").endswith(b"\r\n"), f"{name} is not whole")
+        require(folder.read(f"request/{name}").endswith(b"\r\n"), f"{name} is not whole")
         segments, comments = folder.rejected(name)
         messages = split(segments)
-        _require(messages and messages[0] in places, f"{name} holds what was not rejected")
-        _require(comments.count("--- Rejected: ") == len(messages), f"{name} lacks a reason")
+        require(messages and messages[0] in places, f"{name} holds what was not rejected")
+        require(comments.count("--- Rejected: ") == len(messages), f"{name} lacks a reason")
         instalments.append((places[messages[0]], messages))
     shown = {job.output: [] for job in jobs}
     for (output, _), messages in sorted(instalments):
@@ -207,6 +207,6 @@ def _compare(what, found, expected, whole=True):
     raise Broken(f"{what} differs at {at}: {found[span]!r} instead of {expected[span]!r}")
 
 
-def _require(condition, complaint):
+def require(condition, complaint):
     if not condition:
         raise Broken(complaint)

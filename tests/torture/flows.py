@@ -8,6 +8,7 @@ import contextlib
 import re
 
 from harness.bad_line import BadLine
+from harness.bringers import Dropper, HttpSender, Mailer, MllpSender, SoapSender, TcpSender
 from harness.dovecot import Mailbox
 from harness.folder import Folder
 from harness.messages import ack, control_id_of, split, vxu
@@ -19,7 +20,6 @@ from harness.sites import LOGIN, SECRET, SITE
 from .flow_checker import (
     End, check_flow, check_nothing_is_left, check_outcomes, check_reasons, missing,
 )
-from .flow_senders import Dropper, HttpSender, Mailer, MllpSender, SoapSender, TcpSender
 
 BRISK = {"Settle Time": "1ms", "Retry Schedule": "100ms"}
 
@@ -42,6 +42,7 @@ class Flow:
     screened = True  # each message is to be queued once, however often it is brought
     burst = 150  # messages from each sender that keep smm busy for a moment
     split = staticmethod(split)
+    new_registry = MllpRegistry
 
     def __init__(self, place, fixture):
         """fixture(name) gives one of pytest's."""
@@ -49,7 +50,7 @@ class Flow:
         self.roots = [Root(place / "root")]
         self.folders, self.senders, self.inboxes, self._ends = [], [], [], []
         self.cleanup = contextlib.ExitStack()
-        self.registry = MllpRegistry(fixture("authority"))
+        self.registry = self.new_registry(fixture("authority"))
         self.cleanup.callback(self.registry.close)
         self._made = 0
         self.build()
@@ -242,6 +243,7 @@ class Link(Flow):
 
     burst = 50
     sender_dials = True
+    reason = "no such vaccine"
 
     def build(self):
         self.roots.append(Root(self.roots[0].path.with_name("other")))
@@ -267,7 +269,7 @@ class Link(Flow):
         return int(control_id_of(message)[1:]) % 3 == 1
 
     def reply_to(self, message):
-        refusal = ("AE", "no such vaccine") if self.is_refused(message) else ()
+        refusal = ("AE", self.reason) if self.is_refused(message) else ()
         return ack(control_id_of(message), *refusal)
 
     @property
@@ -277,7 +279,8 @@ class Link(Flow):
 
     def check(self, resends):
         counts = super().check(resends)
-        check_outcomes(self.near, self.accounts[0].messages, self.is_refused, self.reply_to)
+        sent = split(b"".join(files_in(self.near, "sent").values()))
+        check_outcomes(self.near, sent, self.is_refused, self.reply_to)
         for folder in self.folders:
             assert "does not remember" not in folder.log, "a crash was taken for a restore"
         return counts

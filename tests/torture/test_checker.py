@@ -1,13 +1,16 @@
 """The checker passes an honest folder, and fails each doctored one."""
 
 import shutil
+from collections import Counter
 
 import pytest
 
+from harness.bringers import Account
 from harness.messages import vxu
 
 from .checker import Broken, Tally, check_finished
 from .clinic import mixed
+from .flow_checker import End, check_flow
 
 MESSAGES = mixed(8, "M")
 
@@ -105,3 +108,15 @@ def test_a_folder_in_mid_run(smm, clinic):
     edit("sent/a.hl7", lambda data: data + MESSAGES[-1])(clinic.folder)
     with pytest.raises(Broken, match="M8 is in sent/, but never arrived"):
         clinic.check_midway()
+
+
+def test_only_other_patients_may_overtake_in_a_flow():
+    def check(arrived):
+        sent = ["A1", "B2", "A3"]
+        end = End("peer", arrived.split(), is_peer=True, keeps_order_within=lambda name: name[0])
+        return check_flow([Account(sent, 3, Counter(sent), [])], [end], True, resends=None)
+
+    assert check("B2 A1 A3 A1") == 1
+    for arrived, complaint in [("A3 A1 A3 B2", "out of order"), ("A1 A3", "lacks 1")]:
+        with pytest.raises(Broken, match=complaint):
+            check(arrived)

@@ -14,6 +14,8 @@ from harness.messages import ack, control_id_of, split, vxu
 from harness.mllp import MllpRegistry, frame
 from harness.waiting import wait_until
 
+from .flow_checker import check_outcomes
+
 MESSAGES = 50_000
 PATIENTS = 200
 WORKERS = 3
@@ -26,8 +28,12 @@ def patient_of(control_id):
     return control_id.partition("-")[0]
 
 
-def code_for(control_id):
-    return "AE" if control_id.endswith("77") else "AA"
+def is_refused(message):
+    return control_id_of(message).endswith("77")
+
+
+def reply_to(message):
+    return ack(control_id_of(message), "AE" if is_refused(message) else "AA")
 
 
 def check_arrivals(sent, arrived):
@@ -45,20 +51,6 @@ def check_arrivals(sent, arrived):
         latest[patient] = max(latest.get(patient, 0), place[control_id])
         late += place[control_id] < latest[patient]
     return len(arrived) - len(first), late
-
-
-def check_outcomes(origin, files):
-    """As if the origin had sent directly: each outcome once, and in file order."""
-    for name, messages in files.items():
-        ids = list(map(control_id_of, messages))
-        assert split(origin.read(f"sent/{name}")) == messages
-        assert split(origin.read(f"response/{name}")) == [ack(each, code_for(each)) for each in ids]
-    messages = list(itertools.chain(*files.values()))
-    assert len(origin.history) == len(messages)
-    # After "try later", a request's rejections go on in another file.
-    shown = [split(origin.rejected(name)[0]) for name in origin.names("request")]
-    assert sorted(itertools.chain(*shown)) == sorted(
-        message for message in messages if code_for(control_id_of(message)) == "AE")
 
 
 class Cluster:
@@ -127,8 +119,7 @@ def cluster(full_size_only, smm, root, authority):
     if not rabbitmq.IS_INSTALLED:
         pytest.skip("needs rabbitmq-server and python3-pika")
     registry = MllpRegistry(authority)
-    registry.answer = lambda request: [
-        REGISTRY_SECONDS, frame(ack(request.control_id, code_for(request.control_id)))]
+    registry.answer = lambda request: [REGISTRY_SECONDS, frame(reply_to(request.message))]
     with rabbitmq.Broker(nodes=3) as broker:
         yield Cluster(smm, broker, root, registry, random.Random(MESSAGES))
     registry.close()
@@ -168,7 +159,8 @@ def test_a_cluster_under_fire(cluster, count):
     count("messages", MESSAGES)
     count("duplicates at the destination", repeats)
     count("duplicates that came after a later message of their patient", late)
-    check_outcomes(origin, files)
+    assert {name: split(origin.read(f"sent/{name}")) for name in files} == files
+    check_outcomes(origin, messages, is_refused, reply_to)
 
 
 @pytest.mark.parametrize("arrived, verdict", [

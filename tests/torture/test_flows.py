@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness.dovecot import Dovecot
+from harness.bringers import Persistent
 from harness.waiting import stays_true, wait_until
 
 from .checker import Broken
@@ -16,7 +16,6 @@ from .conftest import FULL
 from .disk_mounts import Ext4
 from .faults import Fault, at_each_call
 from .flow_run import FlowRun
-from .flow_senders import Persistent
 from .flows import FLOWS, LINKS
 from .test_failing_disks import PAST_THE_FIRST_RETRY
 from .test_power_cuts import MOUNT_OPTIONS
@@ -38,12 +37,6 @@ def is_worth_trying(fault, name):
     if name != IN_DETAIL and re.match(TRAY_WRITE, fault.call):
         return fault.number % 7 == 1
     return not FOR_SHOW.search(fault.call)
-
-
-@pytest.fixture(scope="module")
-def dovecot(authority):
-    with contextlib.closing(Dovecot(authority)) as server:
-        yield server
 
 
 @pytest.fixture

@@ -1,18 +1,27 @@
-"""Those who bring messages to a flow. Each has give(messages), account() and close()."""
+"""Those who bring messages to a source. Each has give(messages), account() and close()."""
 
 import contextlib
 import http.client
 import threading
 from collections import Counter
+from dataclasses import dataclass
 from email.message import EmailMessage
 from xml.sax.saxutils import escape
 
-from harness.messages import control_id_of
-from harness.mllp import frame
-from harness.senders import Sender, verdicts
-from harness.waiting import DEADLINE, POLL
+from .messages import control_id_of
+from .mllp import frame
+from .senders import Sender, verdicts
+from .waiting import DEADLINE, POLL
 
-from .flow_checker import Account
+
+@dataclass
+class Account:
+    """One sender's side of the story."""
+
+    messages: list
+    acknowledged: int  # how many of the first
+    tries: Counter  # by message
+    refusals: list  # answers that were neither an acknowledgement nor "not now"
 
 
 class Persistent:
