@@ -232,7 +232,9 @@ static void watch_pending(Connection *connection)
 
 static void apply_changes(Connection *connection)
 {
-    if (connection->settings_ready && !connection->queue.shift && !must_recall(connection))
+    bool adopts =
+        connection->settings_ready && !connection->queue.shift && !must_recall(connection);
+    if (adopts)
         adopt_settings(connection);
     if (connection->cancel_at && g_get_monotonic_time() >= connection->cancel_at) {
         lanes_cancel(connection->queue.lanes);
@@ -241,6 +243,9 @@ static void apply_changes(Connection *connection)
     settings_watch_remind(&connection->settings, connection->log);
     if (duty_review(&connection->duty, connection->settings.current, connection->log))
         setback_retry_now(&connection->destination);
+    /* No try will soon show whether the new settings have mended it. */
+    if (adopts && connection->duty.off)
+        setback_clear(&connection->destination);
     attach(connection);
 }
 

@@ -61,6 +61,12 @@ char *control_pause(const char *folder, const char *by, GError **error)
         return NULL;
     if (wish_stands(&place, WISH_PAUSE))
         return g_strdup("It is paused already.");
+    g_autoptr(Settings) settings = settings_load(folder);
+    if (settings_make_an_inbox(settings)) {
+        fail(error, "this is an inbox, which sends nothing; pause the folder that sends here, or "
+                    "set Blocked Times to have a source's senders wait");
+        return NULL;
+    }
     if (!wish_make(&place, WISH_PAUSE, error))
         return NULL;
     log_deed(&place, by, "asked to pause");
