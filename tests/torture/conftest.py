@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections import Counter
 
 import pytest
@@ -74,7 +75,7 @@ def clinic(new_clinic, root):
 def pytest_terminal_summary(terminalreporter):
     counts = {}
     for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
-        test = report.nodeid.partition("::")[2].partition("[")[0].removeprefix("test_")
+        test = re.search(r"::test_(\w+)", report.nodeid)[1]
         for what, number in report.user_properties:
             counts.setdefault(test.replace("_", " "), Counter())[what] += number
     if counts:
