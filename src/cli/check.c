@@ -7,7 +7,6 @@
 #include "cli/run_web.h"
 #include "config/settings.h"
 #include "daemon/process.h"
-#include "report/walk.h"
 #include "util/locked.h"
 
 #include <stdio.h>
@@ -104,21 +103,24 @@ static bool report_search(const Inventory *inventory)
     g_autoptr(GString) report = g_string_new(NULL);
     for (unsigned i = 0; i < inventory->troubles->len; i++)
         check_say(report, "%s", (const char *)inventory->troubles->pdata[i]);
+    bool is_empty = inventory->connections->len == 0;
     /* Only a warning, since renaming its config is a way to retire a connection. */
-    for (unsigned i = 0; i < inventory->near_misses->len; i++)
+    for (unsigned i = is_empty; i < inventory->near_misses->len; i++)
         check_say(report, "%s: if this is meant as a config, rename it to exactly %s (warning)",
                   (const char *)inventory->near_misses->pdata[i], SETTINGS_NAME);
-    if (inventory->connections->len == 0)
-        check_say(report, "no connection found: 'smm init FOLDER' makes one");
+    if (is_empty && (inventory->troubles->len == 0 || inventory->near_misses->len > 0)) {
+        g_autofree char *why = roots_explain_emptiness(inventory);
+        check_say(report, "%s", why);
+    }
     print(report->str);
-    return inventory->troubles->len == 0 && inventory->connections->len > 0;
+    return inventory->troubles->len == 0 && !is_empty;
 }
 
 static int check_roots(char **argv, const char *ini_path, bool connect)
 {
     g_auto(GStrv) roots = NULL;
     g_autoptr(Ini) ini = NULL;
-    int status = roots_gather_with_ini(argv, ini_path, &roots, &ini);
+    int status = roots_gather(argv, ini_path, &roots, &ini);
     if (status != EX_OK)
         return status;
 
@@ -141,10 +143,8 @@ static int check_alerts(const char *ini_path)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Ini) ini = ini_load(ini_path, &error);
-    if (!ini) {
-        log_to_stderr("%s", error->message);
-        return EX_CONFIG;
-    }
+    if (!ini)
+        return command_fail(EX_CONFIG, error);
     g_autoptr(GString) report = g_string_new(NULL);
     bool sent = alerts_test(&ini->alerts, report);
     print(report->str);

@@ -128,6 +128,7 @@ bool check_settings(const char *path, const Settings *settings, bool connect, GS
 {
     report_findings(report, path, settings);
     g_autoptr(GPtrArray) obstacles = check_folder(path);
+    check_for_strays(path, obstacles);
     for (unsigned i = 0; i < obstacles->len; i++)
         check_say(report, "%s", (const char *)obstacles->pdata[i]);
     if (settings->faults->len > 0)
@@ -135,7 +136,7 @@ bool check_settings(const char *path, const Settings *settings, bool connect, GS
 
     g_autoptr(GPtrArray) changes = position_peek_at_warnings(&settings->receiving.sql, path);
     for (unsigned i = 0; i < changes->len; i++)
-        check_say(report, "%s: warning: %s", path, (const char *)changes->pdata[i]);
+        check_say(report, "%s: %s (warning)", path, (const char *)changes->pdata[i]);
 
     bool well = settings->unknown_keys->len == 0 && obstacles->len == 0;
     if (connect)

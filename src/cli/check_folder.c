@@ -1,7 +1,8 @@
 #include "cli/check_folder.h"
 
+#include "report/strays.h"
+#include "spool/folder.h"
 #include "spool/lock.h"
-#include "spool/names.h"
 #include "util/fs.h"
 #include "util/log.h"
 #include "util/stamp.h"
@@ -39,16 +40,6 @@ static void check_entry(GPtrArray *faults, const char *folder, const char *name,
         g_ptr_array_add(faults, fault);
 }
 
-static bool has_stranded_files(int folder)
-{
-    AUTO_CLOSE int unused = fs_exists(folder, "request") ? fs_open_folder(folder, "requests") : -1;
-    g_autoptr(DIR) listing = unused < 0 ? NULL : fs_list(unused);
-    for (const struct dirent *entry; listing && (entry = fs_next_entry(listing));)
-        if (!name_is_ignored(entry->d_name))
-            return true;
-    return false;
-}
-
 GPtrArray *check_folder(const char *path)
 {
     GPtrArray *faults = g_ptr_array_new_with_free_func(g_free);
@@ -60,9 +51,23 @@ GPtrArray *check_folder(const char *path)
         check_entry(faults, path, LOCK_NAME, S_IFREG);
         check_entry(faults, path, LOG_NAME, S_IFREG);
     }
-    if (has_stranded_files(folder))
-        g_ptr_array_add(faults, g_strdup_printf("%s/requests: the files here are never sent, since "
-                                                "request/ exists too; keep only one of the two",
-                                                path));
     return faults;
+}
+
+typedef struct {
+    const char *path;
+    GPtrArray *sentences;
+} Strays;
+
+static void note_stray(void *context, const char *name, const char *reason)
+{
+    const Strays *strays = context;
+    g_ptr_array_add(strays->sentences, g_strdup_printf("%s/%s: %s", strays->path, name, reason));
+}
+
+void check_for_strays(const char *path, GPtrArray *sentences)
+{
+    AUTO_CLOSE int folder = fs_open_folder(AT_FDCWD, path);
+    if (folder >= 0)
+        strays_visit(folder, note_stray, &(Strays){path, sentences});
 }

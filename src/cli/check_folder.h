@@ -5,3 +5,6 @@
 
 /* Sentences that start with a path. Only looks: what smm would create may be missing. */
 GPtrArray *check_folder(const char *path);
+
+/* Adds such a sentence for whatever was put beside request/ instead of in it. */
+void check_for_strays(const char *path, GPtrArray *sentences);

@@ -33,5 +33,10 @@ bool command_parse(int *argc, char ***argv, const GOptionEntry *options, const c
 /* Complains, points to the command's --help, and returns EX_USAGE. */
 int command_misused(const char *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Complains in the error's words, and returns `status`. */
+int command_fail(int status, const GError *error);
+
+void command_complain_of_each(const GPtrArray *sentences);
+
 /* To standard output. A failure sets errno, and draws a complaint unless the reader has left. */
 bool command_print(const GString *text);

@@ -109,13 +109,6 @@ static bool perform(const char *folder, GError **error)
            finish(&demo, error);
 }
 
-static int give_up(const GError *error)
-{
-    (void)fflush(stdout);
-    log_to_stderr("%s", error->message);
-    return EXIT_FAILURE;
-}
-
 int command_demo(int argc, char **argv)
 {
     g_autofree char *keep = NULL;
@@ -135,9 +128,9 @@ int command_demo(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = demo_folder_make(keep, &error);
     if (!folder)
-        return give_up(error);
+        return command_fail(EXIT_FAILURE, error);
     if (!(web ? demo_web_perform : perform)(folder, &error)) {
-        give_up(error);
+        command_fail(EXIT_FAILURE, error);
         log_to_stderr("the demo's files, with any smm.log.txt, are left in %s", folder);
         return EXIT_FAILURE;
     }
@@ -145,5 +138,5 @@ int command_demo(int argc, char **argv)
         return EXIT_SUCCESS;
     if (!web)
         puts("To look through the files yourself, run: smm demo --keep DIR");
-    return demo_folder_remove(folder, &error) ? EXIT_SUCCESS : give_up(error);
+    return demo_folder_remove(folder, &error) ? EXIT_SUCCESS : command_fail(EXIT_FAILURE, error);
 }

@@ -2,7 +2,6 @@
 
 #include "cli/commands.h"
 #include "cli/roots.h"
-#include "report/walk.h"
 
 #include <sysexits.h>
 
@@ -12,7 +11,7 @@ int scope_resolve(Scope *scope, char **argv)
     if (!period_parse(&scope->period, scope->since, scope->until, &error))
         return command_misused(argv[0], "%s", error->message);
     g_auto(GStrv) roots = NULL;
-    int status = roots_gather(argv, scope->ini_path, &roots);
+    int status = roots_gather(argv, scope->ini_path, &roots, NULL);
     if (status != EX_OK)
         return status;
 
@@ -20,7 +19,8 @@ int scope_resolve(Scope *scope, char **argv)
     for (unsigned i = 0; i < inventory->troubles->len; i++)
         scope_complain(scope, inventory->troubles->pdata[i]);
     if (inventory->connections->len == 0) {
-        log_to_stderr("no connection found: name a folder with an smm.config.txt, or one above it");
+        g_autofree char *why = roots_explain_emptiness(inventory);
+        log_to_stderr("%s", why);
         return EX_CONFIG;
     }
     g_ptr_array_add(inventory->connections, NULL);

@@ -189,8 +189,7 @@ static bool is_sound(const Site *site)
     /* Without their line numbers, since the file is about to go. */
     for (unsigned i = 0; i < settings->faults->len; i++)
         log_to_stderr("%s", strchr(settings->faults->pdata[i], ' ') + 1);
-    for (unsigned i = 0; i < obstacles->len; i++)
-        log_to_stderr("%s", (const char *)obstacles->pdata[i]);
+    command_complain_of_each(obstacles);
     if (settings->faults->len > 0 || obstacles->len > 0)
         return false;
     for (unsigned i = 0; i < settings->warnings->len; i++)
@@ -210,12 +209,6 @@ static void say_what_next(const Site *site, const char *requests)
            path, word, word, requests, word);
 }
 
-static int cannot_make(const GError *error)
-{
-    log_to_stderr("%s", error->message);
-    return EX_CANTCREAT;
-}
-
 int command_init(int argc, char **argv)
 {
     g_auto(Order) order = {0};
@@ -230,13 +223,13 @@ int command_init(int argc, char **argv)
         return command_misused(argv[0], "%s", error->message);
     g_autoptr(Site) site = site_new(argv[1], &error);
     if (!site)
-        return cannot_make(error);
+        return command_fail(EX_CANTCREAT, error);
     if (!complete(form, &order, site, &error))
         return command_misused(argv[0], "%s", error->message);
 
     const char *requests = site_make_folders(site, &error);
     if (!requests || !add_files(site, form, &order, &error))
-        return cannot_make(error);
+        return command_fail(EX_CANTCREAT, error);
     if (!is_sound(site)) {
         log_to_stderr("nothing was made");
         return EX_CONFIG;

@@ -3,6 +3,7 @@
 #include "config/plain_text.h"
 #include "config/settings.h"
 #include "report/walk.h"
+#include "spool/folder.h"
 #include "util/fs.h"
 
 #include <errno.h>
@@ -124,8 +125,8 @@ const char *site_make_folders(Site *site, GError **error)
         if (!make_folder(site, step, USUAL_GROUP, error))
             return NULL;
     }
-    bool plural = has_entry(site->path, "requests") && !has_entry(site->path, "request");
-    const char *name = plural ? "requests" : "request";
+    AUTO_CLOSE int folder = fs_open_folder(AT_FDCWD, site->path);
+    const char *name = folder_name_of(folder, PLACE_REQUEST);
     g_autofree char *path = g_build_filename(site->path, name, NULL);
     return make_folder(site, path, group_of(site), error) ? name : NULL;
 }

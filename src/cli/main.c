@@ -96,6 +96,19 @@ int command_misused(const char *command, const char *format, ...)
     return EX_USAGE;
 }
 
+int command_fail(int status, const GError *error)
+{
+    (void)fflush(stdout);
+    log_to_stderr("%s", error->message);
+    return status;
+}
+
+void command_complain_of_each(const GPtrArray *sentences)
+{
+    for (unsigned i = 0; i < sentences->len; i++)
+        log_to_stderr("%s", (const char *)sentences->pdata[i]);
+}
+
 /* GLib leaves "--" in place when an operand after it starts with a dash. */
 static void drop_separator(int *argc, char **argv)
 {

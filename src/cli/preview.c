@@ -187,12 +187,6 @@ static bool print_file(Preview *preview, const char *path, GError **error)
     return false;
 }
 
-static void say_all(const GPtrArray *sentences)
-{
-    for (unsigned i = 0; i < sentences->len; i++)
-        log_to_stderr("%s", (const char *)sentences->pdata[i]);
-}
-
 int command_preview(int argc, char **argv)
 {
     gboolean as_diff = false;
@@ -211,18 +205,16 @@ int command_preview(int argc, char **argv)
         return EX_CONFIG;
     }
     g_autoptr(Settings) settings = settings_load(folder);
-    say_all(settings->faults);
-    say_all(settings->warnings);
+    command_complain_of_each(settings->faults);
+    command_complain_of_each(settings->warnings);
     if (settings->faults->len)
         return EX_CONFIG;
 
     g_autofree char *file_name = g_path_get_basename(argv[2]);
     Preview preview = {settings, file_name, as_diff, isatty(STDOUT_FILENO), 0, EXIT_SUCCESS};
     g_autoptr(GError) error = NULL;
-    if (!print_file(&preview, argv[2], &error)) {
-        log_to_stderr("%s", error->message);
-        return EX_NOINPUT;
-    }
+    if (!print_file(&preview, argv[2], &error))
+        return command_fail(EX_NOINPUT, error);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return preview.status;
     if (errno != EPIPE)

@@ -33,25 +33,25 @@ void diff_segments(Span before, Span after, ShowChange show)
     surplus_add_all(surplus, after, -1);
 
     Span old;
-    Span new;
+    Span fresh;
     hl7_next_segment(&before, &old);
-    hl7_next_segment(&after, &new);
-    while (old.length || new.length) {
-        bool same = span_equal(old, new);
+    hl7_next_segment(&after, &fresh);
+    while (old.length || fresh.length) {
+        bool same = span_equal(old, fresh);
         bool old_goes = old.length && surplus_add(surplus, old, 0) > 0;
-        bool new_comes = new.length &&surplus_add(surplus, new, 0) < 0;
-        bool replaced = old_goes && new_comes && have_one_name(old, new);
-        if (!same && old.length && (replaced || !new_comes)) {
+        bool fresh_comes = fresh.length && surplus_add(surplus, fresh, 0) < 0;
+        bool replaced = old_goes && fresh_comes && have_one_name(old, fresh);
+        if (!same && old.length && (replaced || !fresh_comes)) {
             show("-", old);
             surplus_add(surplus, old, -1);
         }
-        if (!same && new_comes) {
-            show("+", new);
-            surplus_add(surplus, new, 1);
+        if (!same && fresh_comes) {
+            show("+", fresh);
+            surplus_add(surplus, fresh, 1);
         }
-        if (same || replaced || !new_comes)
+        if (same || replaced || !fresh_comes)
             hl7_next_segment(&before, &old);
-        if (same || new_comes)
-            hl7_next_segment(&after, &new);
+        if (same || fresh_comes)
+            hl7_next_segment(&after, &fresh);
     }
 }

@@ -1,4 +1,5 @@
 #include "alert/alerts.h"
+#include "cli/check_folder.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/roots.h"
@@ -50,6 +51,17 @@ static Summary serve_with_alerts(const char *const *roots, const Ini *ini, Serve
     return summary;
 }
 
+/* Silence would be taken to mean that these were sent. */
+static Ending complain_of_strays(const char *const *roots)
+{
+    g_autoptr(Inventory) inventory = walk_roots(roots);
+    g_autoptr(GPtrArray) strays = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < inventory->connections->len; i++)
+        check_for_strays(inventory->connections->pdata[i], strays);
+    command_complain_of_each(strays);
+    return strays->len > 0 ? ENDING_LEFTOVERS : ENDING_WELL;
+}
+
 static int serve(char **roots, const Ini *ini, ServeMode mode)
 {
     WebServer *web = NULL;
@@ -71,9 +83,14 @@ static int serve(char **roots, const Ini *ini, ServeMode mode)
                                         mode == SERVE_ONCE ? progress_say : print_sentence_if_room);
     progress_stop(bar);
     if (chatty && summary.ending == ENDING_LOCKED_OUT)
-        log_to_stderr("another smm is already serving these folders");
+        log_to_stderr(ALREADY_SERVED);
+    /* A pause is no news to cron, but a person takes silence for success. */
+    if (mode == SERVE_ONCE && summary.ending == ENDING_TRY_LATER && isatty(STDERR_FILENO))
+        log_to_stderr("messages still wait; 'smm status' shows them");
     if (!web_stop(web) || summary.stuck)
         _exit(exit_statuses[summary.ending]);
+    if (mode == SERVE_ONCE && summary.ending == ENDING_WELL && !summary.interrupted)
+        summary.ending = complain_of_strays((const char *const *)roots);
     return exit_statuses[summary.ending];
 }
 
@@ -92,7 +109,7 @@ int command_run(int argc, char **argv)
 
     g_auto(GStrv) roots = NULL;
     g_autoptr(Ini) ini = NULL;
-    int status = roots_gather_with_ini(argv, ini_path, &roots, &ini);
+    int status = roots_gather(argv, ini_path, &roots, &ini);
     if (status != EX_OK)
         return status;
     return serve(roots, ini, once ? SERVE_ONCE : SERVE_FOR_EVER);

@@ -65,6 +65,6 @@ int run_web_start(const WebSettings *settings, const char *const *roots, WebServ
     if (!is_second)
         log_to_stderr("%s", error->message);
     else if (isatty(STDERR_FILENO))
-        log_to_stderr("another smm is already serving these folders");
+        log_to_stderr(ALREADY_SERVED);
     return is_second ? EX_UNAVAILABLE : EX_CONFIG;
 }

@@ -3,6 +3,8 @@
 
 #include "web/server.h"
 
+#define ALREADY_SERVED "another smm is already serving these folders"
+
 /* Sets `*server`, unless the settings ask for none. Returns 0, or else the exit status. */
 int run_web_start(const WebSettings *settings, const char *const *roots, WebServer **server);
 

@@ -43,8 +43,15 @@ static void fit_to_screen(GString *text)
             g_string_append_printf(text, "%s\n", lines[i]);
 }
 
+static void explain_emptiness(GString *text, const char *const *roots)
+{
+    g_autoptr(Inventory) inventory = walk_roots(roots);
+    g_autofree char *why = roots_explain_emptiness(inventory);
+    g_string_append_printf(text, "%s\n", why);
+}
+
 /* Returns the exit status, or -1 if the answer cannot be written. */
-static int show(Board *board, bool json, bool watch)
+static int show(Board *board, const char *const *roots, bool json, bool watch)
 {
     g_autoptr(GPtrArray) all = board_read(board, 0);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -55,7 +62,7 @@ static int show(Board *board, bool json, bool watch)
     else if (all->len > 0)
         status_table_append(text, all, screen && !(no_colour && *no_colour));
     else
-        g_string_append(text, "no connection found: 'smm init FOLDER' makes one\n");
+        explain_emptiness(text, roots);
 
     if (watch && screen && !json) {
         fit_to_screen(text);
@@ -84,12 +91,12 @@ int command_status(int argc, char **argv)
     if (!command_parse(&argc, &argv, options, details))
         return EX_USAGE;
     g_auto(GStrv) roots = NULL;
-    int status = roots_gather(argv, ini_path, &roots);
+    int status = roots_gather(argv, ini_path, &roots, NULL);
     if (status != EX_OK)
         return status;
 
     Board *board = board_new((const char *const *)roots);
-    while ((status = show(board, json, watch)) >= 0 && watch)
+    while ((status = show(board, (const char *const *)roots, json, watch)) >= 0 && watch)
         g_usleep(WATCH_INTERVAL);
     board_free(board);
     return status < 0 ? EX_IOERR : status;

@@ -307,11 +307,13 @@ static void add_summary(const Table *table, const GPtrArray *all)
         g_string_append_printf(text, "%u broken, ", healths[HEALTH_BROKEN]);
     if (healths[HEALTH_NEEDS_A_LOOK] > 0)
         g_string_append_printf(text, "%u to look at, ", healths[HEALTH_NEEDS_A_LOOK]);
-    g_string_append_printf(text, "%u well. ", healths[HEALTH_WELL]);
-    if (alive == 0 || alive == all->len)
-        g_string_append(text, alive ? "A daemon is running." : "No daemon is running.");
-    else
-        g_string_append_printf(text, "A daemon serves %u of the %u.", alive, all->len);
+    g_string_append_printf(text, "%u well.", healths[HEALTH_WELL]);
+    if (alive == all->len)
+        g_string_append(text, " A daemon is running.");
+    else if (alive > 0)
+        g_string_append_printf(text, " A daemon serves %u of the %u.", alive, all->len);
+    else if (least_free != UINT64_MAX) /* or no folder could be opened, and nothing is known */
+        g_string_append(text, " No daemon is running.");
     if (least_free != UINT64_MAX) {
         g_autofree char *size = g_format_size(least_free);
         g_string_append_printf(text, " Free disk: %s.", size);

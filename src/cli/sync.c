@@ -61,8 +61,8 @@ static bool give_order(const char *folder, const SqlOptions *options, const char
     if (!can_share)
         return fail(error, "run this as the user who serves the folder, or as root");
     g_autoptr(GPtrArray) warnings = position_peek_at_warnings(options, folder);
-    for (unsigned i = 0; !g_str_equal(order, ORDER_FULL) && i < warnings->len; i++)
-        log_to_stderr("%s", (const char *)warnings->pdata[i]);
+    if (!g_str_equal(order, ORDER_FULL))
+        command_complain_of_each(warnings);
     g_autoptr(Tray) tray = tray_hold(folder);
     return order_give(tray, order, error);
 }

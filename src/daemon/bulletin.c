@@ -1,6 +1,6 @@
 #include "daemon/bulletin.h"
 
-#include "config/settings.h"
+#include "daemon/search.h"
 #include "util/log.h"
 
 #include <inttypes.h>
@@ -44,16 +44,9 @@ void bulletin_complain(Bulletin *bulletin, Ending ending, const char *format, ..
 
 void bulletin_complain_of_no_connection(Bulletin *bulletin)
 {
-    const char *finding =
-        bulletin->mode == SERVE_ONCE ? "no connection found" : "no connection yet";
-    if (bulletin->near_miss)
-        bulletin_complain(bulletin, ENDING_SETUP_PROBLEM,
-                          "%s: if %s is meant as a config, rename it to exactly " SETTINGS_NAME,
-                          finding, bulletin->near_miss);
-    else
-        bulletin_complain(
-            bulletin, ENDING_SETUP_PROBLEM,
-            "%s: put a file named " SETTINGS_NAME " in a root or in a folder under it", finding);
+    g_autofree char *advice = search_advice(bulletin->near_miss);
+    bulletin_complain(bulletin, ENDING_SETUP_PROBLEM, "no connection %s: %s",
+                      bulletin->mode == SERVE_ONCE ? "found" : "yet", advice);
 }
 
 static GString *describe_standing(const Account *account)

@@ -1,11 +1,14 @@
 #include "daemon/search.h"
 
 #include "config/settings.h"
+#include "util/error.h"
 #include "util/fs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+
+#define WHAT_A_ROOT_IS "name a folder that has an " SETTINGS_NAME ", or one above it"
 
 static bool is_subfolder(DIR *listing, const struct dirent *entry)
 {
@@ -81,6 +84,23 @@ Sighting sighting_failure(int error)
 {
     bool absent = error == ENOENT || error == ENOTDIR || error == ELOOP;
     return (Sighting){.found = absent ? FOUND_NOTHING : FOUND_ERROR, .error = error};
+}
+
+char *sighting_explain(const Sighting *sighting, bool is_root)
+{
+    g_autoptr(GError) error = NULL;
+    errno = sighting->error;
+    fail_errno(&error, is_root ? "cannot open this root" : "cannot look for connections here");
+    return g_strconcat(error->message, sighting->found == FOUND_NOTHING ? "; " WHAT_A_ROOT_IS : "",
+                       NULL);
+}
+
+char *search_advice(const char *near_miss)
+{
+    if (!near_miss)
+        return g_strdup(WHAT_A_ROOT_IS "; 'smm init FOLDER' makes one");
+    return g_strdup_printf("if %s is meant as a config, rename it to exactly " SETTINGS_NAME,
+                           near_miss);
 }
 
 void sighting_clear(Sighting *sighting)

@@ -26,4 +26,10 @@ Sighting search_folder(const char *path, Watch *watch, Stamp *listed);
 /* The result for a look that failed with this errno. */
 Sighting sighting_failure(int error);
 
+/* For a person: why the look at a root, or at a folder under one, failed. */
+char *sighting_explain(const Sighting *sighting, bool is_root);
+
+/* What to do when no connection was found. `near_miss` may be NULL. */
+char *search_advice(const char *near_miss);
+
 void sighting_clear(Sighting *sighting);

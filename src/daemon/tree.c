@@ -272,14 +272,13 @@ static void report_sighting_error(Node *node)
     node->error = sighting->error;
     if (!is_news)
         return;
+    g_autofree char *why = sighting_explain(sighting, node->visit.is_root);
     if (node->visit.is_root)
-        bulletin_complain(bulletin, ENDING_SETUP_PROBLEM, "%s: cannot open this root: %s%s",
-                          node->visit.path, g_strerror(sighting->error),
+        bulletin_complain(bulletin, ENDING_SETUP_PROBLEM, "%s: %s%s", node->visit.path, why,
                           serves_once(node->tree) ? "" : "; waiting for it");
     else if (sighting->found == FOUND_ERROR)
         bulletin_complain(bulletin, node->depth == 1 ? ENDING_SETUP_PROBLEM : ENDING_LEFTOVERS,
-                          "%s: cannot look for connections here: %s", node->visit.path,
-                          g_strerror(sighting->error));
+                          "%s: %s", node->visit.path, why);
 }
 
 /* No event tells of a missing root's coming, nor, while our claim holds it open, of an empty one's

@@ -1,6 +1,7 @@
 #include "listen/https_listener.h"
 
 #include "listen/allowance.h"
+#include "listen/port.h"
 #include "util/clock.h"
 
 #include <event2/buffer.h>
@@ -304,7 +305,7 @@ static bool bind_socket(HttpsListener *listener, struct event_base *loop, const 
     struct evconnlistener *socket =
         evconnlistener_new_bind(loop, NULL, NULL, flags, SOMAXCONN, &address.any, length);
     if (!socket)
-        return fail_errno(error, "cannot listen on %s", text);
+        return port_fail_to_bind(error, text);
 
     /* Connections inherit TCP_NODELAY; without it a reply's body waits on its head's TCP ACK. */
     int fd = evconnlistener_get_fd(socket);

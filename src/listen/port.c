@@ -1,6 +1,7 @@
 #include "listen/loop.h"
 #include "listen/port_parts.h"
 
+#include <errno.h>
 #include <netinet/tcp.h>
 
 enum {
@@ -26,6 +27,16 @@ static void on_rested(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what
     evconnlistener_enable(((Port *)port)->socket);
 }
 
+bool port_fail_to_bind(GError **error, const char *address)
+{
+    if (errno != EACCES)
+        return fail_errno(error, "cannot listen on %s", address);
+    g_autofree char *sentence = g_strdup_printf(
+        "cannot listen on %s: a port below 1024 needs CAP_NET_BIND_SERVICE; choose a higher one",
+        address);
+    return fail_with_code(error, EACCES, sentence);
+}
+
 static struct evconnlistener *bind_socket(Address address, const char *text, GError **error)
 {
     SocketAddress name;
@@ -34,7 +45,7 @@ static struct evconnlistener *bind_socket(Address address, const char *text, GEr
     struct evconnlistener *socket =
         evconnlistener_new_bind(loop_base(), NULL, NULL, flags, SOMAXCONN, &name.any, (int)length);
     if (!socket) {
-        fail_errno(error, "cannot listen on %s", text);
+        port_fail_to_bind(error, text);
         return NULL;
     }
     /* libevent has turned keep-alive on. */

@@ -1,6 +1,7 @@
 #include "report/facts_census.h"
 
 #include "queue/control.h"
+#include "report/strays.h"
 #include "spool/backup.h"
 #include "spool/held.h"
 #include "spool/readiness.h"
@@ -297,6 +298,17 @@ static bool look_at_requests(Round *round, GError **error)
     return length == 0 || fail_errno(error, "cannot list %s/", folder->names[PLACE_REQUEST]);
 }
 
+/* Held files are named from request/. */
+static void hold_stray(void *context, const char *name, const char *reason)
+{
+    Round *round = context;
+    Stamp stamp;
+    if (!stamp_at(round->spool.folder.fd, name, &stamp))
+        return;
+    HeldFact fact = {g_strconcat("../", name, NULL), g_strdup(reason), stamp.changed / 1000};
+    g_array_append_val(round->census->held, fact);
+}
+
 static bool open_if_there(Folder *folder, Place place, GError **error)
 {
     g_autoptr(GError) trouble = NULL;
@@ -336,6 +348,7 @@ Census *census_take(Folder *folder, const Facts *facts, const Census *earlier)
         census->good_until =
             now + MIN((now - start - round.time_counting) * TIME_SHARE, LONGEST_REST);
     }
+    strays_visit(folder->fd, hold_stray, &round);
     g_array_sort(census->held, compare_names);
     g_ptr_array_sort(census->rejected_files, compare_names);
 

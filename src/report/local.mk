@@ -7,6 +7,6 @@ libsmm_a_SOURCES += %D%/board.c %D%/board.h %D%/facts.c %D%/facts.h %D%/facts_ce
 	%D%/facts_census.h %D%/facts_json.c %D%/walk.c %D%/walk.h
 libsmm_a_SOURCES += %D%/crossing.c %D%/crossing.h %D%/glance.c %D%/glance.h %D%/journey.c \
 	%D%/journey.h
-libsmm_a_SOURCES += %D%/panel.c %D%/panel.h
+libsmm_a_SOURCES += %D%/panel.c %D%/panel.h %D%/strays.c %D%/strays.h
 tests_unit_tests_SOURCES += tests/unit/test_readings.c
 tests_unit_tests_SOURCES += tests/unit/test_history.c tests/unit/test_needle.c

@@ -20,9 +20,11 @@ static void note_subfolders(Walk *walk, const GPtrArray *paths)
     }
 }
 
-static void note_trouble(Walk *walk, const char *path, const char *what, const char *why)
+/* Takes the sentence. */
+static void note_trouble(Walk *walk, const char *path, char *sentence)
 {
-    g_ptr_array_add(walk->inventory->troubles, g_strdup_printf("%s: %s: %s", path, what, why));
+    g_ptr_array_add(walk->inventory->troubles, g_strconcat(path, ": ", sentence, NULL));
+    g_free(sentence);
     g_ptr_array_add(walk->inventory->troubled, g_strdup(path));
 }
 
@@ -30,7 +32,7 @@ static void enter_root(Walk *walk, const char *root)
 {
     Sighting sighting = root_resolve(root);
     if (sighting.error)
-        note_trouble(walk, root, "cannot open this root", g_strerror(sighting.error));
+        note_trouble(walk, root, sighting_explain(&sighting, true));
     note_subfolders(walk, sighting.subfolders);
     sighting_clear(&sighting);
 }
@@ -44,12 +46,13 @@ static void enter_folder(Walk *walk, const char *path, unsigned depth)
     if (sighting.found == FOUND_CONNECTION)
         g_ptr_array_add(walk->inventory->connections, g_strdup(path));
     else if (sighting.found == FOUND_ERROR)
-        note_trouble(walk, path, "cannot look for connections here", g_strerror(sighting.error));
+        note_trouble(walk, path, sighting_explain(&sighting, false));
     else if (depth <= TREE_DEPTH_LIMIT)
         note_subfolders(walk, sighting.subfolders);
     else if (sighting.subfolders && sighting.subfolders->len > 0)
-        note_trouble(walk, path, "not searched further",
-                     "it is too far below its root; name it as a root");
+        note_trouble(
+            walk, path,
+            g_strdup("not searched further: it is too far below its root; name it as a root"));
     sighting_clear(&sighting);
 }
 

@@ -59,8 +59,9 @@ static bool hold_for_errno(Scanner *scanner, Spool *spool, const char *name, GEr
     if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
         return fail_errno(error, "cannot open %s", name);
     if (errno != ENOENT) {
-        g_autofree char *reason = g_strdup_printf("it cannot be read: %s", g_strerror(errno));
-        held_add(&scanner->held, spool, name, reason, NULL);
+        g_autoptr(GError) why = NULL;
+        fail_errno(&why, "it cannot be read");
+        held_add(&scanner->held, spool, name, why->message, NULL);
     }
     return true;
 }

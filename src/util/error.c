@@ -16,6 +16,13 @@ bool fail(GError **error, const char *format, ...)
     return false;
 }
 
+static const char *advice_for(int code)
+{
+    if (code == EACCES)
+        return "; check the owner and mode, and which user runs smm";
+    return code == EROFS ? "; check the mount, and under systemd the unit's ReadWritePaths" : "";
+}
+
 bool fail_errno(GError **error, const char *format, ...)
 {
     int code = errno;
@@ -23,7 +30,7 @@ bool fail_errno(GError **error, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *action = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_set_error(error, domain(), code, "%s: %s", action, g_strerror(code));
+    g_set_error(error, domain(), code, "%s: %s%s", action, g_strerror(code), advice_for(code));
     errno = code;
     return false;
 }
