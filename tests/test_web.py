@@ -155,6 +155,8 @@ def test_tls_a_saved_token_a_second_daemon_and_poor_health(smm, root, folder, au
     wait_until(lambda: site.ask("/healthz", token=None).text == "not ok\n")
     second = smm.run("run", "--config", site.ini)
     assert (second.status, second.stderr) == (ALREADY_SERVED, "")
+    assert "web page's certificate expires" in smm.run("check", "--config", site.ini).stdout
+    assert "web page's certificate expires" in site.daemon.stop().stderr
 
 
 def test_tests_that_hang_hold_up_neither_the_page_nor_a_stop(smm, root, folder):

@@ -2,11 +2,9 @@
 
 #include "config/inputs.h"
 #include "config/values.h"
+#include "report/log_tail.h"
 #include "transport/mail_head.h"
 #include "transport/mail_line.h"
-#include "util/fs.h"
-
-#include <fcntl.h>
 
 enum {
     MOST_LOGS = 5,
@@ -59,20 +57,13 @@ static curl_mimepart *add_text(curl_mime *mime, Span text)
 
 static void attach_log(curl_mime *mime, const char *path)
 {
-    AUTO_CLOSE int folder = fs_open_folder(AT_FDCWD, path);
-    AUTO_CLOSE int fd = fs_open(folder, LOG_NAME, O_RDONLY);
-    Stamp stamp;
-    if (fd < 0 || !stamp_fd(fd, &stamp))
+    g_autofree char *tail = log_tail(path, LOG_TAIL);
+    if (!*tail)
         return;
-    uint64_t start = stamp.size - MIN(stamp.size, LOG_TAIL);
-    g_autofree char *tail = g_malloc0(LOG_TAIL + 1);
-    if (fs_read_at(fd, tail, LOG_TAIL, start) <= 0)
-        return;
-    const char *cut = start > 0 ? strchr(tail, '\n') : NULL;
     g_autofree char *base = g_path_get_basename(path);
     g_autofree char *name = g_strconcat(base, "-" LOG_NAME, NULL);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS ".-", '_');
-    curl_mime_filename(add_text(mime, span_of(cut ? cut + 1 : tail)), name);
+    curl_mime_filename(add_text(mime, span_of(tail)), name);
 }
 
 static curl_mime *body_of(CURL *curl, Dispatch dispatch)

@@ -2,7 +2,7 @@
  * and those with a threshold only well clear of it. */
 #include "alert/conditions.h"
 
-#include "report/gist.h"
+#include "transport/gist.h"
 #include "util/clock.h"
 
 #include <inttypes.h>

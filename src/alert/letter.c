@@ -1,7 +1,7 @@
 #include "alert/letter.h"
 
+#include "report/json.h"
 #include "util/clock.h"
-#include "util/text.h"
 
 enum {
     MOST_NAMED = 10,          /* under one headline */
@@ -34,31 +34,29 @@ void letter_free(Letter *letter)
     g_free(letter);
 }
 
-static void append_member(GString *json, const char *before, const char *name, const char *value)
-{
-    g_string_append_printf(json, "%s\"%s\": ", before, name);
-    text_append_json(json, span_of(value));
-}
-
 static Letter *letter_finish(Letter *letter, const char *events)
 {
-    append_member(letter->json, "{", "host", g_get_host_name());
-    append_member(letter->json, ", ", "time", clock_text(g_get_real_time()).text);
-    append_member(letter->json, ", ", "subject", letter->subject->str);
-    append_member(letter->json, ", ", "text", letter->text->str);
-    g_string_append_printf(letter->json, ", \"test\": %s, \"alerts\": [%s]}\n",
-                           letter->is_test ? "true" : "false", events);
+    GString *json = letter->json;
+    json_put_open(json, NULL, '{');
+    json_put_text(json, "host", g_get_host_name());
+    json_put_text(json, "time", clock_text(g_get_real_time()).text);
+    json_put_text(json, "subject", letter->subject->str);
+    json_put_text(json, "text", letter->text->str);
+    json_put_flag(json, "test", letter->is_test);
+    json_put_open(json, "alerts", '[');
+    g_string_append_printf(json, "%s]}\n", events);
     return letter;
 }
 
 static void add_event(GString *events, const Dossier *dossier, Condition condition, bool over)
 {
-    append_member(events, events->len ? ", {" : "{", "condition", condition_name(condition));
-    append_member(events, ", ", "state", over ? "recovered" : "began");
-    append_member(events, ", ", "path", dossier->path);
-    append_member(events, ", ", "label", dossier->label);
-    append_member(events, ", ", "detail", over ? "" : dossier->episodes[condition].detail);
-    g_string_append_c(events, '}');
+    json_put_open(events, NULL, '{');
+    json_put_text(events, "condition", condition_name(condition));
+    json_put_text(events, "state", over ? "recovered" : "began");
+    json_put_text(events, "path", dossier->path);
+    json_put_text(events, "label", dossier->label);
+    json_put_text(events, "detail", over ? "" : dossier->episodes[condition].detail);
+    json_put_close(events, '}');
 }
 
 static void append_line(GString *text, const char *indent, const char *line)

@@ -38,6 +38,9 @@ bool run_web_check(const WebSettings *settings, GString *report)
     bool well = has_port(settings->listen) ? web_check(settings, &error) : fail(&error, NO_PORT);
     if (!well)
         check_say(report, "web page: %s", error->message);
+    g_autofree char *warning = well ? web_warning(settings) : NULL;
+    if (warning)
+        check_say(report, "web page: %s (warning)", warning);
     Stamp token;
     if (well && stamp_path(settings->token_file, &token) && token.mode & S_IROTH)
         check_say(report,
@@ -57,8 +60,12 @@ int run_web_start(const WebSettings *settings, const char *const *roots, WebServ
     }
     g_autoptr(GError) error = NULL;
     *server = web_start(settings, roots, check_connection, &error);
-    if (*server)
+    if (*server) {
+        g_autofree char *warning = web_warning(settings);
+        if (warning)
+            log_to_stderr("%s", warning);
         return EX_OK;
+    }
 
     /* cron may start a daemon every minute, and mails whatever the second one prints. */
     bool is_second = error->code == EADDRINUSE && are_all_served(roots);

@@ -1,11 +1,8 @@
 #include "report/causes.h"
 
-#include "format/hl7.h"
 #include "format/outcome.h"
-#include "report/gist.h"
 #include "report/hit.h"
-#include "transport/answer.h"
-#include "transport/field_names.h"
+#include "transport/gist.h"
 
 /* Bounds the memory, should a registry never say the same thing twice. */
 #define MOST_CAUSES 10000
@@ -52,44 +49,6 @@ static void count(Census *census, Hit *hit, const char *words)
     group->last_message = message;
 }
 
-/* Takes "PID-7: " or "PID: " off the front of a remark, and returns it without the colon. */
-static Span take_location(const char **remark)
-{
-    Span location = {*remark, 0};
-    if (!hl7_starts_with_name(span_of(*remark)))
-        return location;
-    const char *end = *remark + HL7_NAME_LENGTH;
-    if (*end == '-')
-        end += 1 + strspn(end + 1, "0123456789");
-    if (g_str_has_prefix(end, ": ")) {
-        location.length = (size_t)(end - *remark);
-        *remark = end + strlen(": ");
-    }
-    return location;
-}
-
-static const char *name_of(Span location)
-{
-    size_t skipped = MIN(location.length, HL7_NAME_LENGTH + 1);
-    return field_name((Span){location.data, HL7_NAME_LENGTH},
-                      field_number((Span){location.data + skipped, location.length - skipped}));
-}
-
-static void count_remark(Census *census, Hit *hit, const char *remark, GHashTable *personal)
-{
-    g_autoptr(GString) words = g_string_new(NULL);
-    Span location = take_location(&remark);
-    if (location.length > 0) {
-        string_append_span(words, location);
-        const char *name = name_of(location);
-        if (name && !strcasestr(remark, name))
-            g_string_append_printf(words, " (%s)", name);
-        g_string_append(words, ": ");
-    }
-    gist_append(words, span_of(remark), personal);
-    count(census, hit, words->str);
-}
-
 static GHashTable *personal_words_of(Census *census, const Hit *hit)
 {
     bool is_original = false;
@@ -113,9 +72,9 @@ static void count_own_reason(Census *census, Hit *hit)
 static void count_remarks(Census *census, Hit *hit)
 {
     g_autoptr(GHashTable) personal = personal_words_of(census, hit);
-    g_auto(GStrv) remarks = g_strsplit(hit->reason, BETWEEN_REMARKS, -1);
+    g_auto(GStrv) remarks = gists_of_remarks(hit->reason, personal);
     for (char **remark = remarks; *remark; remark++)
-        count_remark(census, hit, *remark, personal);
+        count(census, hit, *remark);
 }
 
 static bool count_line(void *context, const HistoryLine *line)

@@ -1,6 +1,7 @@
 #include "report/facts_census.h"
 
 #include "queue/control.h"
+#include "report/chronicle.h"
 #include "report/strays.h"
 #include "spool/backup.h"
 #include "spool/held.h"
@@ -309,15 +310,6 @@ static void hold_stray(void *context, const char *name, const char *reason)
     g_array_append_val(round->census->held, fact);
 }
 
-static bool open_if_there(Folder *folder, Place place, GError **error)
-{
-    g_autoptr(GError) trouble = NULL;
-    if (folder_open_place(folder, place, &trouble) || trouble->code == ENOENT)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&trouble));
-    return false;
-}
-
 /* Both a HeldFact and an element of `rejected_files` start with a name. */
 static int compare_names(const void *a, const void *b)
 {
@@ -338,7 +330,8 @@ Census *census_take(Folder *folder, const Facts *facts, const Census *earlier)
     int64_t start = g_get_monotonic_time();
     Census *census = census_new();
     GError **error = &census->error;
-    if (!open_if_there(folder, PLACE_STATE, error) || !open_if_there(folder, PLACE_REQUEST, error))
+    if (!chronicle_open_place(folder, PLACE_STATE, error) ||
+        !chronicle_open_place(folder, PLACE_REQUEST, error))
         return census;
 
     Round round = {census, earlier, {.folder = *folder}, .served = facts->served, .facts = facts};

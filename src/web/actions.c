@@ -1,9 +1,9 @@
 /* The page's buttons. */
 #include "queue/control.h"
+#include "report/json.h"
 #include "spool/folder.h"
 #include "util/log.h"
 #include "web/api.h"
-#include "web/json.h"
 
 enum {
     HTTP_CONFLICT = 409,

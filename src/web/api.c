@@ -1,8 +1,8 @@
 #include "web/api.h"
 
 #include "listen/validity.h"
+#include "report/json.h"
 #include "util/clock.h"
-#include "web/json.h"
 
 char *desk_warning(const Desk *desk)
 {

@@ -1,8 +1,8 @@
 #include "web/charts.h"
 
+#include "report/json.h"
 #include "report/throughput.h"
 #include "util/locked.h"
-#include "web/json.h"
 
 enum {
     RING_SIZE = 720,

@@ -3,7 +3,6 @@ libsmm_a_SOURCES += \
 	%D%/charts.c %D%/charts.h \
 	%D%/errands.c %D%/errands.h \
 	%D%/guard.c %D%/guard.h \
-	%D%/json.c %D%/json.h \
 	%D%/page.h \
 	%D%/server.c %D%/server.h \
 	%D%/token.c %D%/token.h

@@ -1,16 +1,12 @@
 /* What the page and monitors look at. Nothing here writes. */
-#include "report/blame.h"
 #include "report/causes.h"
 #include "report/journey.h"
+#include "report/json.h"
+#include "report/log_tail.h"
 #include "report/metrics.h"
 #include "report/throughput.h"
-#include "util/fs.h"
-#include "util/log.h"
+#include "transport/blame.h"
 #include "web/api.h"
-#include "web/json.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 #define FRESHNESS (2 * SECOND)
 
@@ -121,17 +117,6 @@ static void put_panel(GString *out, const Panel *panel)
     json_put_close(out, '}');
 }
 
-static void put_log(GString *out, const char *folder)
-{
-    g_autofree char *path = g_build_filename(folder, LOG_NAME, NULL);
-    g_autofree char *tail = g_malloc0(LOG_TAIL_SIZE + 1);
-    AUTO_CLOSE int fd = fs_open(AT_FDCWD, path, O_RDONLY);
-    off_t start = fd < 0 ? 0 : lseek(fd, 0, SEEK_END) - LOG_TAIL_SIZE;
-    if (fd >= 0)
-        fs_read_at(fd, tail, LOG_TAIL_SIZE, (uint64_t)MAX(start, 0));
-    json_put_text(out, "log", start > 0 ? strchr(tail, '\n') : tail);
-}
-
 static void show_connection(Call *call)
 {
     const char *given = call_parameter(call, "minutes");
@@ -150,7 +135,8 @@ static void show_connection(Call *call)
     for (unsigned i = 0; facts->panels && i < facts->panels->len; i++)
         put_panel(call->out, &g_array_index(facts->panels, Panel, i));
     json_put_close(call->out, ']');
-    put_log(call->out, facts->path);
+    g_autofree char *log = log_tail(facts->path, LOG_TAIL_SIZE);
+    json_put_text(call->out, "log", log);
     charts_put_backlog(call->desk->charts, facts, call->out);
     charts_put_throughput(call->desk->charts, facts->path, minutes * MINUTE, call->out);
 }

@@ -1,9 +1,9 @@
 /* The queries of the history that only the web page makes. */
 #include "unit.h"
 
-#include "report/blame.h"
 #include "report/throughput.h"
 #include "report/trace.h"
+#include "transport/blame.h"
 
 #include <stdio.h>
 

@@ -9,6 +9,8 @@
 void json_put_open(GString *out, const char *key, char bracket);
 void json_put_close(GString *out, char bracket);
 
+void json_put_null(GString *out, const char *key);
+
 /* NULL gives the empty string. */
 void json_put_text(GString *out, const char *key, const char *text);
 void json_put_count(GString *out, const char *key, uint64_t count);

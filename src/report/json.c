@@ -1,14 +1,14 @@
-#include "web/json.h"
+#include "report/json.h"
 
 #include "util/clock.h"
 
 static void begin_value(GString *out, const char *key)
 {
     if (out->len > 0 && !strchr("{[", out->str[out->len - 1]))
-        g_string_append_c(out, ',');
+        g_string_append(out, ", ");
     if (key) {
         text_append_json(out, span_of(key));
-        g_string_append_c(out, ':');
+        g_string_append(out, ": ");
     }
 }
 
@@ -21,6 +21,12 @@ void json_put_open(GString *out, const char *key, char bracket)
 void json_put_close(GString *out, char bracket)
 {
     g_string_append_c(out, bracket);
+}
+
+void json_put_null(GString *out, const char *key)
+{
+    begin_value(out, key);
+    g_string_append(out, "null");
 }
 
 void json_put_text(GString *out, const char *key, const char *text)

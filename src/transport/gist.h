@@ -15,6 +15,10 @@ GHashTable *gist_personal_words(const char *message);
  * they are capitalized and in the name. */
 void gist_append(GString *out, Span remark, GHashTable *personal);
 
+/* The same for each remark in a reason that answer_judge() gave, with the field that it is about.
+ */
+GStrv gists_of_remarks(const char *reason, GHashTable *personal);
+
 /* For smm's own words, which hold no content of a message but in a quotation. Leaves out plain
  * numbers, and treats the quotation as a registry's words. */
 void gist_append_own(GString *out, const char *sentence, GHashTable *personal);

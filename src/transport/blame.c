@@ -1,4 +1,4 @@
-#include "report/blame.h"
+#include "transport/blame.h"
 
 #include "transport/answer.h"
 #include "transport/field_names.h"

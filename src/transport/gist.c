@@ -1,6 +1,7 @@
-#include "report/gist.h"
+#include "transport/gist.h"
 
-#include "format/hl7.h"
+#include "transport/answer.h"
+#include "transport/field_names.h"
 
 static const char vocabulary[] =
     " a accepted ack action address adjustment administered administering administration after"
@@ -38,7 +39,7 @@ typedef struct {
     bool has_small_word; /* so capitals mean something */
     bool starts_sentence;
     gunichar closing_quote; /* 0 outside quotes */
-} Reading;
+} Perusal;
 
 static void *index_vocabulary(void *unused G_GNUC_UNUSED)
 {
@@ -129,21 +130,21 @@ static bool is_reference(const char *folded)
            (*rest == '-' || *rest == '.' || g_str_equal(start, "hl7"));
 }
 
-static bool is_value(const Reading *reading, Span word)
+static bool is_value(const Perusal *perusal, Span word)
 {
     g_autofree char *folded = fold(word);
     bool has_capital = !g_unichar_islower(g_utf8_get_char(word.data));
-    bool stands_out = !reading->starts_sentence && has_capital;
-    if (word.length == 1 && (stands_out || reading->closing_quote))
+    bool stands_out = !perusal->starts_sentence && has_capital;
+    if (word.length == 1 && (stands_out || perusal->closing_quote))
         return true;
     /* A child may be called Will Long. */
-    if (word.length > 1 && has_capital && g_hash_table_lookup(reading->personal, folded))
+    if (word.length > 1 && has_capital && g_hash_table_lookup(perusal->personal, folded))
         return true;
     if (is_common(folded) || is_reference(folded))
         return false;
-    return reading->closing_quote || strpbrk(folded, "0123456789@") ||
-           g_hash_table_contains(reading->personal, folded) ||
-           (stands_out && reading->has_small_word);
+    return perusal->closing_quote || strpbrk(folded, "0123456789@") ||
+           g_hash_table_contains(perusal->personal, folded) ||
+           (stands_out && perusal->has_small_word);
 }
 
 static gunichar closing_of(gunichar opening)
@@ -156,15 +157,15 @@ static gunichar closing_of(gunichar opening)
     return 0;
 }
 
-static void read_gap(Reading *reading, Span gap)
+static void read_gap(Perusal *perusal, Span gap)
 {
     for (const char *at = gap.data; at < gap.data + gap.length; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);
-        if (!reading->closing_quote)
-            reading->closing_quote = closing_of(character);
-        else if (character == reading->closing_quote)
-            reading->closing_quote = 0;
-        reading->starts_sentence |= character == '.';
+        if (!perusal->closing_quote)
+            perusal->closing_quote = closing_of(character);
+        else if (character == perusal->closing_quote)
+            perusal->closing_quote = 0;
+        perusal->starts_sentence |= character == '.';
     }
 }
 
@@ -178,23 +179,71 @@ static bool has_small_word(Span text)
 
 void gist_append(GString *out, Span remark, GHashTable *personal)
 {
-    Reading reading = {personal, has_small_word(remark), true, 0};
+    Perusal perusal = {personal, has_small_word(remark), true, 0};
     for (bool follows_value = false; remark.length > 0;) {
         Span gap = take(&remark, false);
-        gunichar quote_before = reading.closing_quote;
-        read_gap(&reading, gap);
+        gunichar quote_before = perusal.closing_quote;
+        read_gap(&perusal, gap);
         Span word = take(&remark, true);
         /* A title or an initial ends no sentence. */
-        reading.starts_sentence &= !follows_value;
-        bool value = word.length > 0 && is_value(&reading, word);
+        perusal.starts_sentence &= !follows_value;
+        bool value = word.length > 0 && is_value(&perusal, word);
         /* Values in a row make one gap, so that the number of a child's names does not matter. */
-        if (!(value && follows_value && quote_before == reading.closing_quote)) {
+        if (!(value && follows_value && quote_before == perusal.closing_quote)) {
             string_append_span(out, gap);
             string_append_span(out, value ? span_of(GIST_GAP) : word);
         }
         follows_value = value;
-        reading.starts_sentence = false;
+        perusal.starts_sentence = false;
     }
+}
+
+/* Takes "PID-7: " or "PID: " off the front of a remark, and returns it without the colon. */
+static Span take_location(const char **remark)
+{
+    Span location = {*remark, 0};
+    if (!hl7_starts_with_name(span_of(*remark)))
+        return location;
+    const char *end = *remark + HL7_NAME_LENGTH;
+    if (*end == '-')
+        end += 1 + strspn(end + 1, "0123456789");
+    if (g_str_has_prefix(end, ": ")) {
+        location.length = (size_t)(end - *remark);
+        *remark = end + strlen(": ");
+    }
+    return location;
+}
+
+static const char *name_of(Span location)
+{
+    size_t skipped = MIN(location.length, HL7_NAME_LENGTH + 1);
+    return field_name((Span){location.data, HL7_NAME_LENGTH},
+                      field_number((Span){location.data + skipped, location.length - skipped}));
+}
+
+static char *gist_of_remark(const char *remark, GHashTable *personal)
+{
+    GString *words = g_string_new(NULL);
+    Span location = take_location(&remark);
+    if (location.length > 0) {
+        string_append_span(words, location);
+        const char *name = name_of(location);
+        if (name && !strcasestr(remark, name))
+            g_string_append_printf(words, " (%s)", name);
+        g_string_append(words, ": ");
+    }
+    gist_append(words, span_of(remark), personal);
+    return g_string_free(words, false);
+}
+
+GStrv gists_of_remarks(const char *reason, GHashTable *personal)
+{
+    GStrv remarks = g_strsplit(reason, BETWEEN_REMARKS, -1);
+    for (char **remark = remarks; *remark; remark++) {
+        g_autofree char *whole = *remark;
+        *remark = gist_of_remark(whole, personal);
+    }
+    return remarks;
 }
 
 static void append_without_numbers(GString *out, Span remark)
