@@ -1,6 +1,6 @@
 #include "format/cutting.h"
 
-#include "format/collector.h"
+#include "format/gathering.h"
 
 typedef struct {
     Reader reader;
@@ -30,15 +30,15 @@ void cutting_close(Reader *reader)
 bool cutting_next(Reader *reader, Message **message, GError **error)
 {
     CuttingReader *self = (CuttingReader *)reader;
-    Collector collector = {g_string_new(NULL), self->max_message_size, 0};
+    Gathering gathering = {g_string_new(NULL), self->max_message_size, 0};
     Position start = cursor_position(self->at);
-    bool found = self->cut(&self->input, &self->at, collector_sink(&collector));
+    bool found = self->cut(&self->input, &self->at, gathering_sink(&gathering));
     *message = NULL;
     if (!found || self->input.failure) {
-        string_free(collector.text);
+        string_free(gathering.text);
         return input_check(&self->input, error);
     }
-    *message = collector_finish(&collector, reader->format);
+    *message = gathering_finish(&gathering, reader->format);
     (*message)->start = start;
     (*message)->end = cursor_position(self->at);
     return true;

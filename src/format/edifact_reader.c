@@ -1,7 +1,7 @@
 /* Gives the messages of an EDIFACT file one by one, each in an interchange of its own. Segments
  * that belong to no message, and an empty envelope, come as messages with a fault. */
-#include "format/collector.h"
 #include "format/edifact_format.h"
+#include "format/gathering.h"
 
 /* From its lowest bit, a Position holds the mark (2 bits); whether the place is in a sound
  * interchange, under just the headers that open it (1); how many bytes back the interchange starts
@@ -284,11 +284,11 @@ static void judge(EdifactReader *self, Piece piece, Message *message)
 bool edifact_next(Reader *reader, Message **message, GError **error)
 {
     EdifactReader *self = (EdifactReader *)reader;
-    Collector collector = {g_string_new(NULL), self->max_message_size, 0};
+    Gathering gathering = {g_string_new(NULL), self->max_message_size, 0};
     Piece piece;
     Position start;
-    bool is_found = take_next(self, &piece, &start, collector_sink(&collector));
-    g_autoptr(Message) found = collector_finish(&collector, &edifact_format);
+    bool is_found = take_next(self, &piece, &start, gathering_sink(&gathering));
+    g_autoptr(Message) found = gathering_finish(&gathering, &edifact_format);
     if (is_found) {
         found->start = start;
         judge(self, piece, found);

@@ -1,5 +1,5 @@
 /* Gives the messages of an HL7 file one by one. */
-#include "format/collector.h"
+#include "format/gathering.h"
 #include "format/hl7.h"
 #include "format/hl7_format.h"
 #include "format/hl7_lines.h"
@@ -96,11 +96,11 @@ static char *find_structure_fault(Span text, Line first)
 
 static Message *read_message(Hl7Reader *self, Line first)
 {
-    Collector collector = {g_string_sized_new(USUAL_MESSAGE_SIZE), self->options.max_message_size,
+    Gathering gathering = {g_string_sized_new(USUAL_MESSAGE_SIZE), self->options.max_message_size,
                            0};
-    Cursor end = hl7_copy_message(&self->input, first, collector_sink(&collector));
+    Cursor end = hl7_copy_message(&self->input, first, gathering_sink(&gathering));
 
-    Message *message = collector_finish(&collector, &hl7_format);
+    Message *message = gathering_finish(&gathering, &hl7_format);
     /* A start of 0 tells hl7_write_rejected() that no message stands above these segments. */
     message->start = first.kind != LINE_MSH && !self->at.offset ? 0 : cursor_position(first.text);
     message->end = cursor_position(end);

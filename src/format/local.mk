@@ -1,6 +1,5 @@
 libsmm_a_SOURCES += \
 	%D%/charset.c %D%/charset.h \
-	%D%/collector.c %D%/collector.h \
 	%D%/cutting.c %D%/cutting.h \
 	%D%/edifact.c %D%/edifact.h \
 	%D%/edifact_charset.c \
@@ -10,6 +9,7 @@ libsmm_a_SOURCES += \
 	%D%/edifact_xml.c \
 	%D%/file_format.c %D%/file_format.h \
 	%D%/format.h %D%/formats.c \
+	%D%/gathering.c %D%/gathering.h \
 	%D%/hl7.c %D%/hl7.h \
 	%D%/hl7_charset.c \
 	%D%/hl7_fields.c \

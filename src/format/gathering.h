@@ -7,9 +7,9 @@ typedef struct {
     GString *text;
     size_t limit;
     uint64_t size;
-} Collector;
+} Gathering;
 
-Sink collector_sink(Collector *collector);
+Sink gathering_sink(Gathering *gathering);
 
 /* A message that takes over the text. Past the limit it is `oversize`, and has that fault. */
-Message *collector_finish(Collector *collector, const Format *format);
+Message *gathering_finish(Gathering *gathering, const Format *format);
