@@ -420,7 +420,7 @@ def test_tls_and_logins(smm, site, broker, authority, tmp_path):
     ({"URL": f"amqp://u:{PASSWORD}@x@127.0.0.1"}, "address number 1"),
     ({"URL": f"amqp://127.0.0.1, amqp://u:1/{PASSWORD}@127.0.0.1"}, "address number 2"),
     ({"URL": "https://127.0.0.1"}, "amqps://"),
-    ({"Type": "SOAP", "Queue": None, "Reply": "none"}, "is for a broker"),
+    ({"Type": "SOAP", "Queue": None, "Reply": "none"}, "Reply: none has no effect"),
     ({"Reply": "destination"}, "without a source"),
     ({"Source": "AMQP", "Max Waiting": 5}, "remove Max Waiting"),
     ({"Source": "AMQP"}, "Source URL must name"),

@@ -204,6 +204,11 @@ FAULTY = {
     "faulty-proxy-file": Case(
         block("Proxy File: p"), ":7: the Proxy is not", files={"p": f"not a {SECRET} proxy"}
     ),
+    "key-of-another-type": Case(
+        block("SOAP Version: 1.1", "Mail To: a@example.org", "Partitions: 2"),
+        ':7: SOAP Version has no effect without "Type: SOAP Document"|:8: Mail To has no effect'
+        '|:9: Partitions has no effect without "Type: AMQP" or "Source: AMQP"',
+    ),
     "equal-ids": Case(member("ab") + member("AB"), ":14: an earlier block has the same"),
     "incomplete-member": Case(member("A") + member("B", "Label:"), ":8: this block has no Label"),
     "faulty-member": Case(member("A") + member("B", url=""), ":8: .*URL"),
@@ -290,6 +295,12 @@ def test_a_fault_is_named_and_nothing_is_sent(run):
         print(name)
         run.check_findings(name, "set-up problem", case.finding)
         check_kept(run, name, "smm-has-setup-problem")
+
+
+def test_a_source_that_lends_cannot_fill_an_inbox(smm, folder):
+    folder.config.write_text("Label: a\nSource: AMQP\nSource URL: amqp://[::1]\nSource Queue: q\n")
+    checked = smm.run("check", folder)
+    assert checked.status == SETUP_PROBLEM and "needs a Type" in " ".join(checked.stdout.split())
 
 
 def test_outside_the_window_files_are_only_backed_up(run):

@@ -91,8 +91,21 @@ def test_a_faulty_route_stops_the_folder(smm, root, route, fault):
 
 def test_routes_and_the_type_go_together(smm, root):
     assert "needs a line" in preview(smm, connection(root / "a", "Type: ROUTE"), "").stderr
-    assert "need \"Type: ROUTE" in preview(smm, sender(root / "b", "Routes:", "+ * -> drop"),
-                                           "").stderr
+    stray = sender(root / "b", "Routes:", "+ * -> drop")
+    assert 'Routes has no effect without "Type: ROUTE"' in preview(smm, stray, "").stderr
+
+
+def test_a_loop_is_found_through_names_in_quotes(smm, root):
+    hub(root / "b", '* -> "../a"')
+    assert "loop: a -> b -> a" in preview(smm, hub(root / "a", '* -> "../b"'), vxu("M1")).stderr
+
+
+def test_a_target_has_the_format_that_its_type_implies(smm, root):
+    connection(root / "table", "Type: SQL")
+    rows = hub(root / "rows", "* -> ../table", keys=["Format: JSONL"])
+    assert headings(preview(smm, rows, '{"id": 1}\n')) == ["--- Message 1 to ../table"]
+    refused = preview(smm, hub(root / "hl7", "* -> ../table"), vxu("M1"))
+    assert "has the Format JSONL, and cannot take HL7" in refused.stderr
 
 
 def test_a_config_that_others_can_change_may_not_route(smm, root):

@@ -310,7 +310,7 @@ def test_a_relative_path_starts_at_the_folder_and_creates_nothing(smm, new_datab
     ({"Table": None}, 0o640, "needs the tables"),
     ({"Format": "XML"}, 0o640, "cannot carry XML"),
     ({"Sending Site": "aurora"}, 0o640, "without Site Column"),
-    ({"Type": "RAW", "URL": "https://127.0.0.1/"}, 0o640, "only for Type: SQL"),
+    ({"Type": "RAW", "URL": "https://127.0.0.1/"}, 0o640, 'no effect without "Type: SQL"'),
     ({}, 0o666, "others can change"),
 ])
 def test_check_names_what_makes_no_sense(smm, new_database, new_target, settings, mode, words):

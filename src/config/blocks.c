@@ -4,7 +4,6 @@
 #include "config/findings.h"
 #include "config/plain_text.h"
 #include "config/words.h"
-#include "format/hl7_path.h"
 #include "transform/rules.h"
 
 #define HEADER "Connection"
@@ -58,6 +57,45 @@ const Entry *block_get(const Block *block, const char *name)
             return entry;
     }
     return NULL;
+}
+
+const Entry *block_first_item(const Block *block, const char *name)
+{
+    for (unsigned i = 0; i < block->items->len; i++) {
+        const Entry *item = &g_array_index(block->items, Entry, i);
+        if (g_str_equal(item->key->name, name))
+            return item;
+    }
+    return NULL;
+}
+
+unsigned block_line_of(const Block *block, const char *name)
+{
+    const Entry *entry = name ? block_get(block, name) : NULL;
+    return entry ? entry->line : block->line;
+}
+
+/* For a key whose parser needs no sketch. */
+static bool peek(const Block *block, const char *name, void *field)
+{
+    const Entry *entry = block_get(block, name);
+    if (entry)
+        entry->key->parse(NULL, entry->value, field, NULL);
+    return entry != NULL;
+}
+
+const Format *block_format(const Block *block)
+{
+    const Format *format = NULL;
+    const Source *source = NULL;
+    const Transport *transport = NULL;
+    if (peek(block, "Format", (void *)&format))
+        return format;
+    if (peek(block, "Source", (void *)&source) && source && source->format)
+        return source->format;
+    if (peek(block, "Type", (void *)&transport) && transport && transport->format)
+        return transport->format;
+    return formats[0];
 }
 
 bool block_mentions(const Block *block, const char *name)
@@ -169,21 +207,6 @@ static void read_unknown(Parser *parser, Span name, bool has_separator)
     parser->after_unknown_key = true;
 }
 
-/* An assignment to a field counts even if its value is faulty; prose such as "fix later" does not.
- */
-static bool looks_like_rule(Span line)
-{
-    Path path;
-    const char *equals = memchr(line.data, '=', line.length);
-    Span target = {line.data, equals ? (size_t)(equals - line.data) : 0};
-    if (path_parse(span_trim(target), &path, NULL) && path.field)
-        return true;
-    Rules *trial = rules_new();
-    bool compiles = rules_add(trial, line, NULL);
-    rules_free(trial);
-    return compiles;
-}
-
 /* Among the rules this is a fault, since messages would go out without the change. */
 static void read_unmarked_rule(Parser *parser)
 {
@@ -230,7 +253,7 @@ static void read_line(Parser *parser, Span line)
     } else if (!key && is_unmarked_route(parser, line)) {
         findings_add(parser->faults, parser->line,
                      "this looks like a route; start the line with +, or with # to leave it out");
-    } else if (!key && looks_like_rule(line)) {
+    } else if (!key && rules_recognize(line)) {
         read_unmarked_rule(parser);
         return;
     } else if (!key || (!has_separator && !(key->flags & KEY_NAMED))) {

@@ -24,6 +24,16 @@ GPtrArray *blocks_parse(const char *text, Settings *settings);
  * empty. */
 const Entry *block_get(const Block *block, const char *name);
 
+/* The first item of the list of that name, or NULL. */
+const Entry *block_first_item(const Block *block, const char *name);
+
+/* The line of that key; the block's own if it has no such key, or `name` is NULL. */
+unsigned block_line_of(const Block *block, const char *name);
+
+/* The Format that a first block names, or else that of its Source, its Type, or the default. NULL
+ * if it names none that there is. */
+const Format *block_format(const Block *block);
+
 /* Whether the block has a line for that very key, even an empty one. */
 bool block_mentions(const Block *block, const char *name);
 

@@ -112,10 +112,7 @@ static bool is_switch_on(const Entry *entry)
  * NULL if this is such a place. */
 static const char *why_switch_is_idle(const Sketch *sketch, bool is_first, const char *store)
 {
-    static const char *const types[] = {
-        "POST",    "RAW",           "IL WS",   "Envision SOAP", "Envision SOAP11", "CA SOAP",
-        "ND SOAP", "OR ALERT SOAP", "OR SOAP", "SC SOAP",       "WI SOAP",         NULL};
-    if (!g_strv_contains(types, sketch->destination->transport->name))
+    if (!sketch->destination->transport->may_skip_chain_check)
         return "with this Type";
     if (!is_first)
         return "after the first block";
@@ -142,13 +139,13 @@ static void read_switch(Sketch *sketch, bool is_first, const char *store)
                             "the certificate of its authority in CA File, and remove this line");
 }
 
-void certificates_read(const GPtrArray *sketchs)
+void certificates_read(const GPtrArray *sketches)
 {
-    const Sketch *first = sketchs->pdata[0];
+    const Sketch *first = sketches->pdata[0];
     const char *store = find_store(first);
     g_autoptr(GPtrArray) store_users = g_ptr_array_new();
-    for (unsigned i = 0; i < sketchs->len; i++) {
-        Sketch *sketch = sketchs->pdata[i];
+    for (unsigned i = 0; i < sketches->len; i++) {
+        Sketch *sketch = sketches->pdata[i];
         const Entry *certificate = block_get(sketch->block, "Client Certificate");
         const Entry *key = block_get(sketch->block, "Client Key");
         if (certificate)

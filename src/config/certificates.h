@@ -3,5 +3,5 @@
 
 #include "config/blocks.h"
 
-/* `sketchs` are those of the blocks that get messages, in order, already read. */
-void certificates_read(const GPtrArray *sketchs);
+/* `sketches` are those of the blocks that get messages, in order, already read. */
+void certificates_read(const GPtrArray *sketches);

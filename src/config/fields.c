@@ -10,6 +10,7 @@
 #include "util/clock.h"
 
 #define UNUSED G_GNUC_UNUSED
+#define MOST_LANES 64
 #define LARGEST_BATCH 5000
 #define LARGEST_BATCH_BYTES (4 << 20)
 
@@ -36,8 +37,6 @@ static bool check_sendable(Span value, GError **error)
     return true;
 }
 
-#define MOST_LANES 64
-
 bool field_label(UNUSED Sketch *sketch, Span value, void *field, UNUSED GError **error)
 {
     return store(field, span_dup(value));
@@ -46,6 +45,11 @@ bool field_label(UNUSED Sketch *sketch, Span value, void *field, UNUSED GError *
 bool field_text(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
     return check_sendable(value, error) && store(field, span_dup(value));
+}
+
+bool field_read_later(UNUSED Sketch *sketch, Span value, UNUSED void *field, GError **error)
+{
+    return check_sendable(value, error);
 }
 
 bool field_lower_case(UNUSED Sketch *sketch, Span value, void *field, GError **error)
@@ -125,6 +129,13 @@ bool field_database(Sketch *sketch, Span value, void *field, GError **error)
         return fail(error, "is not allowed in a config that others can change; give it and its "
                            "folder to root or smm's user, and let nobody else write to them");
     return field_text(sketch, value, field, error) && db_check(*(char **)field, error);
+}
+
+bool field_is_string(FieldParser *parse)
+{
+    return parse == field_label || parse == field_text || parse == field_password ||
+           parse == field_lower_case || parse == field_charset || parse == field_database ||
+           parse == field_path;
 }
 
 bool field_yes_no(UNUSED Sketch *sketch, Span value, void *field, GError **error)

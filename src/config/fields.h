@@ -36,8 +36,12 @@ FieldParser field_trace;          /* TraceLevel */
 FieldParser field_transport;      /* const Transport * */
 FieldParser field_format;         /* const Format *; NULL on failure */
 
-/* This checks a value and stores nothing. */
+/* These check a value and store nothing. */
 FieldParser field_transfer_type;
+FieldParser field_read_later; /* for a key that is read from its block, along with others */
+
+/* Whether the field of that parser is a char *. */
+bool field_is_string(FieldParser *parse);
 
 /* The one line in the file that the value of a "NAME File" key names. */
 Secret *field_read_secret(Sketch *sketch, Span value, GError **error);

@@ -2,8 +2,6 @@
 
 #include "config/listening.h"
 #include "config/receiving.h"
-#include "config/source_tables.h"
-#include "config/treating.h"
 #include "config/words.h"
 
 #include <pthread.h>
@@ -65,8 +63,8 @@ static const Key rows[] = {
 
     {"Queue", field_text, DESTINATION(broker.queue)},
     {"Partitions", field_partitions, DESTINATION(broker.partitions), "16"},
-    {"Source Queue", field_text, SOURCE(queue)},
-    {"Source Partitions", field_partitions, SOURCE(partitions)},
+    {"Source Queue", field_text, FOLDER(receiving.queue)},
+    {"Source Partitions", field_partitions, FOLDER(receiving.partitions)},
     {"Database", field_database, KEY_SECRET | DESTINATION(database)},
     {"Table", field_text, DESTINATION(tables.tables)},
     {"Key", field_text, DESTINATION(tables.key)},
@@ -88,10 +86,10 @@ static const Key rows[] = {
     {"Keep", field_keep, FOLDER(keep), "for ever"},
     {"Trace", field_trace, FOLDER(trace), "off"},
 
-    {"Ordering Key", field_treating, FOLDER(treatment)},
-    {"Schema", field_treating, FOLDER(treatment)},
-    {"Stylesheet", field_treating, FOLDER(treatment)},
-    {"Routes", field_treating, KEY_LIST | FOLDER(treatment)},
+    {"Ordering Key", field_read_later, KEY_OF_FOLDER},
+    {"Schema", field_read_later, KEY_OF_FOLDER},
+    {"Stylesheet", field_read_later, KEY_OF_FOLDER},
+    {"Routes", field_read_later, KEY_LIST | KEY_OF_FOLDER},
 
     {"Source", field_source, FOLDER(receiving.source)},
     {"Listen", field_text, SOURCE(access.address)},
@@ -108,12 +106,12 @@ static const Key rows[] = {
     {"Duplicate Window", field_duration, FOLDER(duplicate_window)},
 
     {"Source Database", field_database, KEY_SECRET | FOLDER(receiving.sql.database)},
-    {"Source Table", field_of_source_table, FOLDER(receiving.sql)},
-    {"Source Tables", field_of_source_table, KEY_LIST | FOLDER(receiving.sql)},
-    {"Columns", field_of_source_table, FOLDER(receiving.sql)},
-    {"Filter", field_of_source_table, FOLDER(receiving.sql)},
-    {"Changed Column", field_of_source_table, FOLDER(receiving.sql)},
-    {"Audit Table", field_of_source_table, FOLDER(receiving.sql)},
+    {"Source Table", field_read_later, KEY_OF_FOLDER},
+    {"Source Tables", field_read_later, KEY_LIST | KEY_OF_FOLDER},
+    {"Columns", field_read_later, KEY_OF_FOLDER},
+    {"Filter", field_read_later, KEY_OF_FOLDER},
+    {"Changed Column", field_read_later, KEY_OF_FOLDER},
+    {"Audit Table", field_read_later, KEY_OF_FOLDER},
     {"Overlap", field_duration, FOLDER(receiving.sql.overlap), "3h"},
     {"Read Delay", field_duration, FOLDER(receiving.sql.read_delay)},
     {"Only Changed Columns", field_yes_no, FOLDER(receiving.sql.only_changed_columns), "no"},
@@ -131,7 +129,6 @@ static const Key rows[] = {
     {"Cause Issues", .flags = KEY_LIST},
     {"Scenario Transform for", .flags = KEY_LIST | KEY_NAMED},
     {"Test Case Transform for", .flags = KEY_LIST | KEY_NAMED},
-
 };
 
 /* The rows, with the "NAME File" form after each secret one. */
@@ -174,6 +171,31 @@ const Key *key_find(Span name)
     return NULL;
 }
 
+/* NULL unless the key has a string in such an owner. */
+static char **string_of(const Key *key, KeyFlags flag, void *owner)
+{
+    return key->flags & flag && field_is_string(key->parse) ? G_STRUCT_MEMBER_P(owner, key->offset)
+                                                            : NULL;
+}
+
+void keys_init_strings(KeyFlags flag, void *owner)
+{
+    for (const Key *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+        char **string = string_of(row, flag, owner);
+        if (string)
+            *string = g_strdup("");
+    }
+}
+
+void keys_clear_strings(KeyFlags flag, void *owner)
+{
+    for (const Key *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
+        char **string = string_of(row, flag, owner);
+        if (string)
+            g_clear_pointer(string, secret_free);
+    }
+}
+
 static char *owner_of(const Key *key, Sketch *sketch)
 {
     if (key->flags & KEY_OF_FOLDER)
@@ -189,7 +211,7 @@ bool key_apply(const Key *key, Sketch *sketch, Span value, GError **error)
         if (!content)
             return false;
         value = span_of(content);
-        key = key->file_for;
     }
+    key = key_plain(key);
     return !key->parse || key->parse(sketch, value, owner_of(key, sketch) + key->offset, error);
 }

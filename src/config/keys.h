@@ -52,4 +52,15 @@ const char *key_name_at(size_t index);
 /* In any case and spacing; NULL if there is none. */
 const Key *key_find(Span name);
 
+/* The key itself, or for a "NAME File" form, the key whose value is in the file. */
+static inline const Key *key_plain(const Key *key)
+{
+    return key->file_for ? key->file_for : key;
+}
+
+/* For the Destination or Settings that `flag` says `owner` is: makes the string of each key empty;
+ * wipes and frees them all, since even a URL or a proxy can hold a password. */
+void keys_init_strings(KeyFlags flag, void *owner);
+void keys_clear_strings(KeyFlags flag, void *owner);
+
 bool key_apply(const Key *key, Sketch *sketch, Span value, GError **error);

@@ -14,14 +14,15 @@ libsmm_a_SOURCES += \
 	%D%/members.c %D%/members.h \
 	%D%/neighbours.c %D%/neighbours.h \
 	%D%/outline.c %D%/outline.h \
+	%D%/own_keys.c %D%/own_keys.h \
+	%D%/peers.c %D%/peers.h \
 	%D%/plain_text.c %D%/plain_text.h \
 	%D%/receiving.c %D%/receiving.h \
 	%D%/routing.c %D%/routing.h \
-	%D%/timetable.c %D%/timetable.h \
 	%D%/settings.c %D%/settings.h \
 	%D%/sketch.c %D%/sketch.h \
-	%D%/peers.c %D%/peers.h \
 	%D%/source_tables.c %D%/source_tables.h \
+	%D%/timetable.c %D%/timetable.h \
 	%D%/treating.c %D%/treating.h \
 	%D%/trust.c %D%/trust.h \
 	%D%/values.c %D%/values.h \

@@ -2,6 +2,7 @@
 
 #include "config/fields.h"
 #include "config/inputs.h"
+#include "config/values.h"
 #include "transform/routes.h"
 
 #include <stdlib.h>
@@ -15,6 +16,16 @@ struct Neighbours {
 bool entry_is_route(const Entry *entry)
 {
     return g_str_equal(entry->key->name, "Routes");
+}
+
+GPtrArray *route_folders(const Entry *route, Span *condition, GError **error)
+{
+    GPtrArray *folders = route_split(route->value, condition, error);
+    for (unsigned i = 0; folders && i < folders->len; i++) {
+        g_autofree char *typed = folders->pdata[i];
+        folders->pdata[i] = value_path(plain_text_trim(span_of(typed)));
+    }
+    return folders;
 }
 
 static void neighbour_free(void *pointer)
@@ -55,15 +66,13 @@ void neighbours_free(Neighbours *neighbours)
 
 static void read_block(Neighbour *neighbour, const Block *block, bool may_route)
 {
-    const Entry *format = block_get(block, "Format");
-    if (format)
-        field_format(NULL, format->value, (void *)&neighbour->format, NULL);
+    neighbour->format = block_format(block);
     const Entry *charset = block_get(block, "Charset");
     if (charset)
         field_charset(NULL, charset->value, (void *)&neighbour->charset, NULL);
     for (unsigned i = 0; may_route && i < block->items->len; i++) {
         const Entry *item = &g_array_index(block->items, Entry, i);
-        GPtrArray *folders = entry_is_route(item) ? route_split(item->value, NULL, NULL) : NULL;
+        GPtrArray *folders = entry_is_route(item) ? route_folders(item, NULL, NULL) : NULL;
         if (folders)
             g_ptr_array_extend_and_steal(neighbour->onward, folders);
     }

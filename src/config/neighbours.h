@@ -28,3 +28,6 @@ Neighbour *neighbours_find(Neighbours *neighbours, const char *name, GError **er
 char *neighbours_loop(Neighbours *neighbours, Neighbour *target);
 
 bool entry_is_route(const Entry *entry);
+
+/* As route_split(), with each folder's name as the file system has it. */
+GPtrArray *route_folders(const Entry *route, Span *condition, GError **error);

@@ -1,9 +1,9 @@
 #include "config/receiving.h"
 
-#include "config/blocks.h"
 #include "config/findings.h"
 #include "config/listening.h"
 #include "config/outline.h"
+#include "config/sketch.h"
 #include "config/source_tables.h"
 #include "config/values.h"
 
@@ -61,21 +61,11 @@ bool field_max_waiting(UNUSED Sketch *sketch, Span value, void *field, GError **
     return true;
 }
 
-void receiving_init(Settings *settings)
-{
-    listening_init(&settings->receiving.access);
-    listening_init(&settings->calls);
-    settings->receiving.url = g_strdup("");
-    settings->receiving.queue = g_strdup("");
-}
-
 void receiving_clear(Settings *settings)
 {
     listening_clear(&settings->receiving.access);
     listening_clear(&settings->calls);
-    source_tables_clear(&settings->receiving.sql);
-    secret_free(settings->receiving.url);
-    secret_free(settings->receiving.queue);
+    g_clear_pointer(&settings->receiving.sql.tables, g_ptr_array_unref);
 }
 
 static bool is_of_access(const Key *key)
@@ -88,14 +78,14 @@ static void refuse_keys_without_source(const Sketch *first)
     const GArray *entries = first->block->entries;
     for (unsigned i = 0; i < entries->len; i++) {
         const Entry *entry = &g_array_index(entries, Entry, i);
-        const Key *key = entry->key->file_for ? entry->key->file_for : entry->key;
+        const Key *key = key_plain(entry->key);
         bool needs_source = key->flags & KEY_NEEDS_SOURCE ||
                             (key->parse == field_reply && !word_is(entry->value, "none"));
         if (needs_source && entry->value.length > 0 &&
             !(first->destination->called_at && is_of_access(key)))
             findings_add(first->settings->faults, entry->line,
-                         "%s has no effect without a source; add a line such as \"Source: MLLP\"",
-                         entry->key->name);
+                         "%s has no effect without a source; add a line such as \"Source: %s\"",
+                         entry->key->name, source_name_at(0));
     }
 }
 
@@ -146,7 +136,7 @@ static bool check_poller(const Sketch *first, const char **key, GError **error)
         return fail(error, "Source: %s takes messages just as they can be sent; remove %s",
                     source->name, *key);
     *key = "Source";
-    if (source->lends && settings_make_an_inbox(first->settings))
+    if (source->lends && destination_is_inbox(first->destination))
         return fail(error, "Source: %s answers with each message's outcome, so it needs a Type",
                     source->name);
     return block_get(first->block, "Schedule") ||
@@ -176,11 +166,8 @@ static void give_port_to_transport(const Sketch *first)
         return;
     const char *key = NULL;
     g_autoptr(GError) error = NULL;
-    if (settings->faults->len == 0 && !check_calls(first, &key, &error)) {
-        const Entry *entry = block_get(first->block, key);
-        findings_add(settings->faults, entry ? entry->line : first->block->line, "%s",
-                     error->message);
-    }
+    if (settings->faults->len == 0 && !check_calls(first, &key, &error))
+        findings_add(settings->faults, block_line_of(first->block, key), "%s", error->message);
     Access unset = settings->calls;
     settings->calls = *access;
     *access = unset;
@@ -194,8 +181,6 @@ void receiving_apply_defaults(const Sketch *first)
     const Source *source = settings->receiving.source;
     if (!source)
         return;
-    if (source->format && !block_get(first->block, "Format"))
-        settings->format = source->format;
     if (!settings->max_waiting)
         settings->max_waiting = source->max_waiting;
     settings->treatment.default_key = source->ordering_key;
@@ -211,8 +196,7 @@ static void refuse_idle_window(const Sketch *first)
         !block_get(first->block, "Type"))
         findings_add(settings->faults, window->line,
                      "Duplicate Window has no effect in this inbox; put it in the folder that "
-                     "sends here, or use "
-                     "\"Type: ROUTE\", with a route to an inbox");
+                     "sends here, or use \"Type: ROUTE\", with a route to an inbox");
 }
 
 void receiving_check(const Sketch *first)

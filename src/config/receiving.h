@@ -9,7 +9,6 @@ FieldParser field_reply;       /* bool: whether it is "none" */
 FieldParser field_timetable;   /* Timetable */
 FieldParser field_max_waiting; /* uint64_t */
 
-void receiving_init(Settings *settings);
 void receiving_clear(Settings *settings);
 
 /* Those that its source has, once the first block is read. */

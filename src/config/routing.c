@@ -2,8 +2,8 @@
 
 #include "config/findings.h"
 #include "config/neighbours.h"
-#include "config/values.h"
-#include "format/hl7_format.h"
+#include "config/own_keys.h"
+#include "config/plain_text.h"
 #include "transform/routes.h"
 
 typedef struct {
@@ -33,11 +33,11 @@ static bool check_fit(const Routing *routing, const Neighbour *target, GError **
                     "has the Format %s, and cannot take %s; change its Format, or add a Stylesheet "
                     "here",
                     target->format->name, routing->leaving->name);
-    const char *ours = settings->format == &hl7_format ? settings->charset : "UTF-8";
+    const char *ours = settings->format->uses_charset ? settings->charset : "UTF-8";
     const char *theirs = target->charset ? target->charset : "UTF-8";
-    return target->format != &hl7_format || same_charset(ours, theirs) ||
-           fail(error, "has the Charset %s, and would misread HL7 in %s; give both the same",
-                theirs, ours);
+    return !target->format->uses_charset || same_charset(ours, theirs) ||
+           fail(error, "has the Charset %s, and would misread %s in %s; give both the same", theirs,
+                target->format->name, ours);
 }
 
 static bool check_way(const Routing *routing, Neighbour *target, GError **error)
@@ -52,10 +52,9 @@ static bool lies_inside(const char *path, const char *folder)
     return g_str_has_prefix(path, folder) && path[strlen(folder)] == '/';
 }
 
-static const Target *find_target(const Routing *routing, unsigned line, const char *typed)
+static const Target *find_target(const Routing *routing, unsigned line, const char *name)
 {
     Settings *settings = routing->first->settings;
-    g_autofree char *name = value_path(plain_text_trim(span_of(typed)));
     g_autofree char *shown = text_printable(name);
     g_autoptr(GError) error = NULL;
     Neighbour *target = neighbours_find(routing->neighbours, name, &error);
@@ -77,7 +76,7 @@ static const Target *find_target(const Routing *routing, unsigned line, const ch
 static bool read_line(const Routing *routing, const Entry *item, GError **error)
 {
     Span condition;
-    g_autoptr(GPtrArray) folders = route_split(item->value, &condition, error);
+    g_autoptr(GPtrArray) folders = route_folders(item, &condition, error);
     if (!folders)
         return false;
     g_autoptr(GPtrArray) targets = g_ptr_array_new();
@@ -93,6 +92,7 @@ static bool read_line(const Routing *routing, const Entry *item, GError **error)
 static void read_lines(const Sketch *first)
 {
     Settings *settings = first->settings;
+    g_assert(settings->format);
     g_autoptr(Neighbours) neighbours = neighbours_new(first->trust.folder, settings->inputs);
     Routing routing = {first, neighbours,
                        block_get(first->block, "Stylesheet") ? NULL : settings->format};
@@ -100,7 +100,7 @@ static void read_lines(const Sketch *first)
     for (unsigned i = 0; i < first->block->items->len; i++) {
         const Entry *item = &g_array_index(first->block->items, Entry, i);
         g_autoptr(GError) error = NULL;
-        /* field_treating() has spoken of what is not UTF-8. */
+        /* field_read_later() has spoken of what is not UTF-8. */
         if (entry_is_route(item) &&
             g_utf8_validate_len(item->value.data, item->value.length, NULL) &&
             !read_line(&routing, item, &error))
@@ -108,40 +108,34 @@ static void read_lines(const Sketch *first)
     }
 }
 
-static const Entry *first_route(const Block *block)
-{
-    for (unsigned i = 0; i < block->items->len; i++)
-        if (entry_is_route(&g_array_index(block->items, Entry, i)))
-            return &g_array_index(block->items, Entry, i);
-    return NULL;
-}
-
-static void check_type(const Sketch *sketch, const Entry *route)
+/* own_keys_check() has spoken of routes in a block whose Type takes none. */
+static void check_block(const Sketch *sketch, bool is_first, bool has_routes)
 {
     GPtrArray *faults = sketch->settings->faults;
-    const Entry *type = block_get(sketch->block, "Type");
-    bool routes = type && word_is(type->value, "ROUTE");
-    if (routes && !route)
-        findings_add(faults, type->line,
-                     "Type: ROUTE needs a line \"Routes:\", and under it lines such as "
-                     "\"+ * -> ../archive\"");
-    else if (route && !routes)
-        findings_add(faults, type ? type->line : route->line, "Routes need \"Type: ROUTE\"");
+    const Transport *transport = sketch->destination->transport;
+    const Entry *stray = is_first ? NULL : block_first_item(sketch->block, "Routes");
+    bool takes_routes = transport && own_keys_have(transport->keys, "Routes");
+    unsigned type_line = block_line_of(sketch->block, "Type");
+    if (stray)
+        findings_add(faults, stray->line,
+                     "Routes are for the whole folder; move them to the first block");
+    if (takes_routes && !has_routes)
+        findings_add(faults, type_line,
+                     "Type: %s needs a line \"Routes:\", and under it lines such as "
+                     "\"+ * -> ../archive\"",
+                     transport->name);
+    else if (!takes_routes && has_routes && !is_first)
+        findings_add(faults, type_line,
+                     "Routes are for the whole folder, so each block needs the Type of the first");
 }
 
 void routing_read(const GPtrArray *sketches)
 {
     const Sketch *first = sketches->pdata[0];
     GPtrArray *faults = first->settings->faults;
-    const Entry *route = first_route(first->block);
-    for (unsigned i = 0; i < sketches->len; i++) {
-        const Sketch *sketch = sketches->pdata[i];
-        const Entry *stray = i > 0 ? first_route(sketch->block) : NULL;
-        if (stray)
-            findings_add(faults, stray->line,
-                         "Routes are for the whole folder; move them to the first block");
-        check_type(sketch, route);
-    }
+    const Entry *route = block_first_item(first->block, "Routes");
+    for (unsigned i = 0; i < sketches->len; i++)
+        check_block(sketches->pdata[i], i == 0, route != NULL);
     if (route && first->trust.confined)
         findings_add(faults, route->line,
                      "others can change this config, so it may not write to other folders; give "

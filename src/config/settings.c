@@ -3,6 +3,7 @@
 #include "config/certificates.h"
 #include "config/findings.h"
 #include "config/inputs.h"
+#include "config/listening.h"
 #include "config/members.h"
 #include "config/peers.h"
 #include "config/receiving.h"
@@ -10,7 +11,6 @@
 #include "config/treating.h"
 #include "config/values.h"
 #include "transport/identity.h"
-#include "transport/inbox.h"
 #include "util/clock.h"
 
 static void check_hours(Settings *settings, const Block *first)
@@ -51,10 +51,10 @@ static void check_trace(Settings *settings, const Block *first)
                      "remove the line and the trace files");
 }
 
-/* `sketchs` has the first block's already. */
-static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
+/* `sketches` has the first block's already. */
+static void read_blocks(GPtrArray *sketches, const GPtrArray *blocks)
 {
-    Sketch *first = sketchs->pdata[0];
+    Sketch *first = sketches->pdata[0];
     Settings *settings = first->settings;
     g_autoptr(GPtrArray) members = members_choose(settings, blocks);
     for (unsigned i = 0; i < blocks->len; i++) {
@@ -65,41 +65,36 @@ static void read_blocks(GPtrArray *sketchs, const GPtrArray *blocks)
             continue;
         }
         if (i > 0)
-            g_ptr_array_add(sketchs, sketch_new(settings, first->trust));
-        sketch_read(sketchs->pdata[sketchs->len - 1], blocks, i);
+            g_ptr_array_add(sketches, sketch_new(settings, first->trust));
+        sketch_read(sketches->pdata[sketches->len - 1], blocks, i);
     }
-    if (block_get(first->block, "Source") && !block_get(first->block, "Type"))
-        first->destination->transport = &inbox_transport;
-    const Transport *transport = first->destination->transport;
-    if (transport && transport->format && !block_get(first->block, "Format"))
-        settings->format = transport->format;
+    settings->format = block_format(first->block);
     receiving_apply_defaults(first);
     check_hours(settings, blocks->pdata[0]);
     check_blocked_times(settings, blocks->pdata[0]);
     check_trace(settings, blocks->pdata[0]);
-    for (unsigned i = 0; i < sketchs->len; i++) {
-        Destination *destination = ((Sketch *)sketchs->pdata[i])->destination;
+    for (unsigned i = 0; i < sketches->len; i++) {
+        Destination *destination = ((Sketch *)sketches->pdata[i])->destination;
         destination->format = settings->format;
         destination->charset = settings->charset;
-        destination->has_stylesheet = block_get(((Sketch *)sketchs->pdata[i])->block, "Stylesheet");
-        g_free(destination->folder);
-        destination->folder = g_strdup(first->trust.folder);
+        destination->has_stylesheet =
+            block_get(((Sketch *)sketches->pdata[i])->block, "Stylesheet");
     }
-    certificates_read(sketchs);
-    treating_read(sketchs);
+    certificates_read(sketches);
+    treating_read(sketches);
     receiving_check(first);
     /* After a fault, a transport would only complain of the gap that it left. */
     if (settings->faults->len == 0)
-        for (unsigned i = 0; i < sketchs->len; i++)
-            sketch_check_transport(sketchs->pdata[i]);
+        for (unsigned i = 0; i < sketches->len; i++)
+            sketch_check_transport(sketches->pdata[i]);
 }
 
-static void read_text(GPtrArray *sketchs, Settings *settings, const char *text)
+static void read_text(GPtrArray *sketches, Settings *settings, const char *text)
 {
     settings->format = formats[0];
     g_autoptr(GPtrArray) blocks = blocks_parse(text, settings);
     if (blocks->len > 0)
-        read_blocks(sketchs, blocks);
+        read_blocks(sketches, blocks);
     else
         findings_add(settings->faults, WHOLE_FILE,
                      "the file describes no connection; it needs lines such as \"Label: ...\", "
@@ -126,24 +121,25 @@ Settings *settings_load(const char *folder)
         .identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_free),
         .inputs = inputs_new(),
     };
-    g_autoptr(GPtrArray) sketchs = g_ptr_array_new_with_free_func((GDestroyNotify)sketch_free);
+    g_autoptr(GPtrArray) sketches = g_ptr_array_new_with_free_func((GDestroyNotify)sketch_free);
     Sketch *first = sketch_new(settings, (Trust){.folder = folder});
-    g_ptr_array_add(sketchs, first);
-    receiving_init(settings);
+    g_ptr_array_add(sketches, first);
+    keys_init_strings(KEY_OF_FOLDER, settings);
+    listening_init(&settings->calls);
     sketch_apply_defaults(first, KEY_OF_FOLDER);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Secret) text = read_file(first, &error);
     if (text)
-        read_text(sketchs, settings, text);
+        read_text(sketches, settings, text);
     else
         findings_add(settings->faults, WHOLE_FILE, "the file %s", error->message);
 
     const Destination *sender = first->destination;
     settings->label = *sender->label ? g_strdup(sender->label) : g_path_get_basename(folder);
     settings->shown_url = value_shown_url(sender->url);
-    for (unsigned i = 0; i < sketchs->len; i++) {
-        Sketch *sketch = sketchs->pdata[i];
+    for (unsigned i = 0; i < sketches->len; i++) {
+        Sketch *sketch = sketches->pdata[i];
         if (sketch->destination->transport)
             g_ptr_array_add(settings->destinations, g_steal_pointer(&sketch->destination));
     }
@@ -161,7 +157,7 @@ void settings_free(Settings *settings)
     g_ptr_array_unref(settings->unknown_keys);
     g_free(settings->label);
     g_free(settings->shown_url);
-    g_free(settings->charset);
+    keys_clear_strings(KEY_OF_FOLDER, settings);
     g_array_unref(settings->retry_schedule);
     g_clear_pointer(&settings->hours.blocked, g_array_unref);
     receiving_clear(settings);
@@ -174,9 +170,8 @@ void settings_free(Settings *settings)
 
 bool settings_make_an_inbox(const Settings *settings)
 {
-    const GPtrArray *destinations = settings->destinations;
-    return destinations->len > 0 &&
-           ((const Destination *)destinations->pdata[0])->transport == &inbox_transport;
+    return settings->destinations->len > 0 &&
+           destination_is_inbox(settings->destinations->pdata[0]);
 }
 
 const Access *settings_port(const Settings *settings)

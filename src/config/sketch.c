@@ -2,43 +2,12 @@
 
 #include "config/fields.h"
 #include "config/findings.h"
+#include "config/own_keys.h"
 #include "config/values.h"
 #include "transform/rules.h"
-#include "transport/sql.h"
+#include "transport/inbox.h"
 
 #define USUAL_BATCH_BYTES ((size_t)1 << 20)
-#define AT(member) offsetof(Destination, member)
-
-static const size_t strings[] = {
-    AT(name),
-    AT(label),
-    AT(folder),
-    AT(url),
-    AT(user_id),
-    AT(password),
-    AT(facility_id),
-    AT(other_id),
-    AT(destination_id),
-    AT(ca_file),
-    AT(proxy),
-    AT(post.user_id_name),
-    AT(post.password_name),
-    AT(post.facility_id_name),
-    AT(post.other_id_name),
-    AT(post.message_name),
-    AT(soap.action),
-    AT(mail.from),
-    AT(mail.to),
-    AT(mail.subject),
-    AT(mail.file_name),
-    AT(broker.queue),
-    AT(database),
-    AT(tables.tables),
-    AT(tables.key),
-    AT(tables.site_column),
-    AT(tables.site),
-    AT(tables.peer),
-};
 
 void sketch_apply_defaults(Sketch *sketch, KeyFlags owner)
 {
@@ -51,17 +20,16 @@ Sketch *sketch_new(Settings *settings, Trust trust)
 {
     Sketch *sketch = g_new(Sketch, 1);
     *sketch = (Sketch){.settings = settings, .destination = g_new0(Destination, 1), .trust = trust};
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        G_STRUCT_MEMBER(char *, sketch->destination, strings[i]) = g_strdup("");
+    sketch->destination->folder = g_strdup(trust.folder);
+    keys_init_strings(KEY_OF_DESTINATION, sketch->destination);
     sketch_apply_defaults(sketch, KEY_OF_DESTINATION);
     return sketch;
 }
 
-/* Wipes every string, since a URL or a proxy can hold a password too. */
 void destination_free(Destination *destination)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        secret_free(G_STRUCT_MEMBER(char *, destination, strings[i]));
+    keys_clear_strings(KEY_OF_DESTINATION, destination);
+    g_free(destination->folder);
     g_clear_pointer(&destination->rules, rules_free);
     g_free(destination);
 }
@@ -153,6 +121,14 @@ void sketch_read(Sketch *sketch, const GPtrArray *blocks, unsigned index)
     for (unsigned i = 0; i < block->items->len; i++)
         apply(sketch, &g_array_index(block->items, Entry, i));
     carry_password(sketch, password_giver(blocks, index));
+    if (index == 0 && block_get(block, "Source") && !block_get(block, "Type"))
+        sketch->destination->transport = &inbox_transport;
+    own_keys_check(sketch);
+}
+
+bool destination_is_inbox(const Destination *destination)
+{
+    return destination->transport == &inbox_transport;
 }
 
 void sketch_check_unused(Sketch *sketch, const Block *block)
@@ -199,44 +175,13 @@ static bool check_batches(const Sketch *sketch, const char **key, GError **error
     return true;
 }
 
-static bool check_broker_keys(const Destination *to, const char **key, GError **error)
-{
-    if (to->transport->is_broker || !(*to->broker.queue || to->broker.wants_no_reply))
-        return true;
-    *key = *to->broker.queue ? "Queue" : "Reply";
-    return fail(error,
-                "%s is for a broker, and Type %s has none; remove the line, or set Type: AMQP",
-                *to->broker.queue ? "Queue" : "Reply: none", to->transport->name);
-}
-
-static bool check_database_keys(const Sketch *sketch, const char **key, GError **error)
-{
-    static const char *const names[] = {"Database", "Table", "Site Column", "Sending Site"};
-    *key = "Peer";
-    if (*sketch->destination->tables.peer && sketch->destination->transport != &sql_transport &&
-        !sketch->settings->receiving.sql.tables)
-        return fail(error, "Peer is only for Type: SQL and Source: SQL; remove it");
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        *key = names[i];
-        bool is_for_source =
-            sketch->settings->receiving.sql.tables && g_str_equal(*key, "Sending Site");
-        if (sketch->destination->transport != &sql_transport && !is_for_source &&
-            block_get(sketch->block, *key))
-            return fail(error, "%s is only for Type: SQL; remove it, or change Type", *key);
-    }
-    return true;
-}
-
 void sketch_check_transport(const Sketch *sketch)
 {
     const char *key = NULL;
     g_autoptr(GError) error = NULL;
-    const Block *block = sketch->block;
     const Destination *to = sketch->destination;
-    if (check_database_keys(sketch, &key, &error) && check_format(sketch, &key, &error) &&
-        check_batches(sketch, &key, &error) && check_broker_keys(to, &key, &error) &&
-        to->transport->check(to, &key, &error))
-        return;
-    const Entry *entry = key ? block_get(block, key) : NULL;
-    findings_add(sketch->settings->faults, entry ? entry->line : block->line, "%s", error->message);
+    if (!check_format(sketch, &key, &error) || !check_batches(sketch, &key, &error) ||
+        !to->transport->check(to, &key, &error))
+        findings_add(sketch->settings->faults, block_line_of(sketch->block, key), "%s",
+                     error->message);
 }

@@ -10,6 +10,7 @@ void sketch_free(Sketch *sketch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sketch, sketch_free)
 
 void destination_free(Destination *destination);
+bool destination_is_inbox(const Destination *destination);
 
 /* For the keys that have this flag. */
 void sketch_apply_defaults(Sketch *sketch, KeyFlags owner);

@@ -2,8 +2,8 @@
 
 #include "config/blocks.h"
 #include "config/findings.h"
+#include "config/own_keys.h"
 #include "config/values.h"
-#include "source/sql/sql_source.h"
 
 #define LIST "Source Tables"
 #define AT(member) offsetof(SourceTable, member)
@@ -97,12 +97,6 @@ static bool check_filter(Span filter, GError **error)
     return (!quote && depth == 0) || fail(error, "has a quote or bracket without its partner");
 }
 
-bool field_of_source_table(Sketch *sketch, Span value, G_GNUC_UNUSED void *field, GError **error)
-{
-    g_autofree char *text = NULL;
-    return field_text(sketch, value, &text, error);
-}
-
 static void complain(const Listing *listing, unsigned line, const char *sentence)
 {
     findings_add(listing->first->settings->faults, line, "%s", sentence);
@@ -189,30 +183,12 @@ static void read_item(Listing *listing, const Entry *item)
     }
 }
 
-static void refuse_keys(const Sketch *first, const GArray *entries)
-{
-    static const char *const others[] = {"Source Database", "Overlap", "Read Delay",
-                                         "Only Changed Columns", NULL};
-    for (unsigned i = 0; i < entries->len; i++) {
-        const Entry *entry = &g_array_index(entries, Entry, i);
-        const Key *key = entry->key->file_for ? entry->key->file_for : entry->key;
-        if ((key->parse == field_of_source_table || g_strv_contains(others, key->name)) &&
-            entry->value.length > 0)
-            findings_add(first->settings->faults, entry->line,
-                         "%s has no effect without \"Source: SQL\"; add that, or remove this line",
-                         entry->key->name);
-    }
-}
-
 void source_tables_read(const Sketch *first)
 {
     SourceOptions *options = &first->settings->receiving;
     const Block *block = first->block;
-    if (options->source != &sql_source) {
-        refuse_keys(first, block->entries);
-        refuse_keys(first, block->items);
+    if (!options->source || !own_keys_have(options->source->keys, LIST))
         return;
-    }
     options->sql.tables = g_ptr_array_new_with_free_func(source_table_free);
     Listing listing = {.first = first, .tables = options->sql.tables};
     const Entry *plain = block_get(block, "Source Table");
@@ -222,10 +198,4 @@ void source_tables_read(const Sketch *first)
         if (g_str_equal(g_array_index(block->items, Entry, i).key->name, LIST))
             read_item(&listing, &g_array_index(block->items, Entry, i));
     end_table(&listing);
-}
-
-void source_tables_clear(SqlOptions *options)
-{
-    secret_free(options->database);
-    g_clear_pointer(&options->tables, g_ptr_array_unref);
 }

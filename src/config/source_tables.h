@@ -1,11 +1,8 @@
-/* The keys of `Source: SQL`: those of one table, or a list of tables that start from them. */
+/* Reads `Source Table` with the keys that describe it, and `Source Tables`, whose tables start from
+ * those keys. */
 #pragma once
 
-#include "config/fields.h"
+#include "config/keys.h"
 
-/* Checks that the value can be read, and leaves the rest to source_tables_read(). */
-FieldParser field_of_source_table;
-
-/* After the first block has been read. Adds to its settings' faults. */
+/* After the first block has been read. Does nothing for a source that does not take these keys. */
 void source_tables_read(const Sketch *first);
-void source_tables_clear(SqlOptions *options);

@@ -1,29 +1,20 @@
 #include "config/treating.h"
 
-#include "config/blocks.h"
 #include "config/findings.h"
 #include "config/folder_shelf.h"
 #include "config/routing.h"
+#include "config/sketch.h"
 #include "config/values.h"
-#include "format/hl7_format.h"
 #include "transform/routes.h"
 #include "transform/schemas.h"
 #include "transform/stylesheet.h"
-#include "transport/inbox.h"
 
-bool field_treating(Sketch *sketch, Span value, G_GNUC_UNUSED void *field, GError **error)
-{
-    g_autofree char *text = NULL;
-    return field_text(sketch, value, &text, error);
-}
-
-static void refuse_hl7_keys(const Sketch *sketch)
+static void refuse_rules(const Sketch *sketch)
 {
     const Block *block = sketch->block;
     const Entry *entry = block_get(block, "RXA Filter Facility Id");
-    for (unsigned i = 0; !entry && i < block->items->len; i++)
-        if (g_array_index(block->items, Entry, i).key->parse == field_rule)
-            entry = &g_array_index(block->items, Entry, i);
+    if (!entry)
+        entry = block_first_item(block, "Custom Transformations");
     if (entry)
         findings_add(sketch->settings->faults, entry->line,
                      "%s is for HL7 only, and the Format is %s; use a Stylesheet or Routes",
@@ -43,7 +34,7 @@ static bool open_shelf(const Sketch *first, GError **error)
     if (!settings->format->to_xml)
         return fail(error, "works on XML, and the format %s has no XML form",
                     settings->format->name);
-    if (first->destination->transport == &inbox_transport)
+    if (destination_is_inbox(first->destination))
         return fail(error, "has no effect without a Type, since files stay in request/ as they "
                            "came; use \"Type: ROUTE\", with a route to an inbox");
     if (!settings->treatment.shelf)
@@ -95,9 +86,9 @@ void treating_read(const GPtrArray *sketches)
     const Sketch *first = sketches->pdata[0];
     if (!first->settings->format)
         return;
-    if (first->settings->format != &hl7_format)
+    if (!first->settings->format->takes_rules)
         for (unsigned i = 0; i < sketches->len; i++)
-            refuse_hl7_keys(sketches->pdata[i]);
+            refuse_rules(sketches->pdata[i]);
     read_key(first, "Ordering Key", read_key_path);
     read_key(first, "Schema", read_schemas);
     read_key(first, "Stylesheet", read_stylesheet);

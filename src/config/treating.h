@@ -1,10 +1,7 @@
 /* The keys that check, translate and route messages, taken together. */
 #pragma once
 
-#include "config/fields.h"
-
-/* For keys that treating_read() reads, once the format is known. */
-FieldParser field_treating;
+#include "config/keys.h"
 
 /* Fills in the treatment, and lists what is wrong with it. `sketches` are those in use. */
 void treating_read(const GPtrArray *sketches);

@@ -99,6 +99,8 @@ struct Format {
     const char *media_type; /* without parameters */
     bool shares_files;      /* the texts of messages, end to end, read back as those messages */
     bool has_comments;      /* if not, the reasons for a rejected file go in one beside it */
+    bool uses_charset;      /* a message that declares none is read as the `Charset` key says */
+    bool takes_rules;       /* Custom Transformations and the RXA filter can work on it */
 
     /* For the last three results, `why` says in words for staff why the file is held. */
     Survey (*survey)(int fd, const ReadOptions *options, GError **why);

@@ -286,6 +286,7 @@ const Source amqp_source = {
     .gives_lasting_ids = true,
     .default_time = "every 100ms",
     .lends = true,
+    .keys = AMQP_SOURCE_KEYS,
     .check = check,
     .poll = poll_queue,
     .contact = contact,

@@ -4,4 +4,6 @@
 
 #include "source/source.h"
 
+#define AMQP_SOURCE_KEYS OWN_KEYS("Source Queue", "Partitions", "Source Partitions")
+
 extern const Source amqp_source;

@@ -15,4 +15,9 @@ static void poll_nothing(G_GNUC_UNUSED Door *door, G_GNUC_UNUSED Outcome *failur
 }
 
 const Source amqp_source = {
-    .name = "AMQP", .default_time = "every 1m", .check = check, .poll = poll_nothing};
+    .name = "AMQP",
+    .default_time = "every 1m",
+    .keys = AMQP_SOURCE_KEYS,
+    .check = check,
+    .poll = poll_nothing,
+};

@@ -194,6 +194,12 @@ static bool check(const SourceOptions *options, const char **key, GError **error
     return switchboard_check(&options->access, key, error);
 }
 
+static char *place(const SourceOptions *options)
+{
+    return link_place(*options->url ? options->url : options->access.address,
+                      options->access.user_id);
+}
+
 static Contact contact(const SourceOptions *options)
 {
     return link_contact(dialling_of(options));
@@ -204,6 +210,7 @@ const Source link_source = {
     .gives_lasting_ids = true,
     .default_time = "every 1s",
     .check = check,
+    .place = place,
     .open = open_listener,
     .resume = attend_all,
     .close = close_listener,

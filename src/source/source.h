@@ -36,6 +36,7 @@ typedef struct {
 struct Source {
     const char *name;         /* the value of `Source` */
     const char *default_time; /* as `Schedule` would give it; NULL if it cannot poll */
+    const char *const *keys;  /* see OWN_KEYS; may be NULL */
 
     /* Defaults, each of which may be NULL or 0: for `Format`, `Ordering Key` and `Max Waiting`. */
     const Format *format;
@@ -73,6 +74,7 @@ struct Source {
     /* For one that polls: goes as far as it can without taking a message. */
     Contact (*contact)(const SourceOptions *options);
 
+    char *(*place)(const SourceOptions *options);                  /* as Transport.place */
     char *(*resend)(const SourceOptions *options, GError **error); /* as Transport.resend */
 };
 

@@ -178,3 +178,16 @@ bool rules_add(Rules *rules, Span rule, GError **error)
     g_array_append_val(rules->list, compiled);
     return true;
 }
+
+bool rules_recognize(Span line)
+{
+    Path path;
+    const char *equals = memchr(line.data, '=', line.length);
+    Span target = {line.data, equals ? (size_t)(equals - line.data) : 0};
+    if (path_parse(span_trim(target), &path, NULL) && path.field)
+        return true;
+    Rules *trial = rules_new();
+    bool compiles = rules_add(trial, line, NULL);
+    rules_free(trial);
+    return compiles;
+}

@@ -7,4 +7,6 @@
     "this smm was built without rabbitmq-c, which " what " needs; install librabbitmq-dev, and "   \
     "build it again"
 
+#define AMQP_TRANSPORT_KEYS OWN_KEYS("Queue", "Partitions", "Reply: none")
+
 extern const Transport amqp_transport;

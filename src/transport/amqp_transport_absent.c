@@ -8,4 +8,4 @@ static bool check(G_GNUC_UNUSED const Destination *destination, const char **key
 }
 
 const Transport amqp_transport = {
-    .name = "AMQP", .batch_size = 2, .is_broker = true, .check = check};
+    .name = "AMQP", .batch_size = 2, .keys = AMQP_TRANSPORT_KEYS, .check = check};

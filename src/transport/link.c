@@ -28,6 +28,12 @@ static bool check(const Destination *destination, const char **key, GError **err
     return link_check_dialling(&dialling, "URL", key, error);
 }
 
+static char *place(const Destination *to)
+{
+    return to->called_at ? link_place(to->called_at->address, to->called_at->user_id)
+                         : link_place(to->url, to->user_id);
+}
+
 static Session *open_session(const SessionOptions *options)
 {
     LinkSession *link = g_new(LinkSession, 1);
@@ -130,6 +136,7 @@ const Transport link_transport = {
     .batch_size = 1000,
     .can_be_called = true,
     .check = check,
+    .place = place,
     .open = open_session,
     .deliver = deliver,
     .close = close_session,

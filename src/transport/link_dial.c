@@ -148,3 +148,9 @@ Contact link_contact(Dialling dialling)
     outcome_clear(&failure);
     return contact;
 }
+
+/* With no user id, any of several sites may be at the other end. */
+char *link_place(const char *address, const char *user_id)
+{
+    return *user_id ? g_strjoin("\n", "link", address, user_id, NULL) : NULL;
+}

@@ -20,3 +20,6 @@ Channel *link_dial(const Dialling *dialling, const atomic_bool *cancelled, Outco
 
 /* Finds out whether the other end would let this one in, without disturbing a link that is up. */
 Contact link_contact(Dialling dialling);
+
+/* As Transport.place, for a URL or the address of a listener. */
+char *link_place(const char *address, const char *user_id);

@@ -172,6 +172,7 @@ static Session *raw_open(const SessionOptions *options)
 const Transport post_transport = {
     .name = "POST",
     .batch_size = 1,
+    .may_skip_chain_check = true,
     .check = post_check,
     .open = post_open,
     .deliver = courier_deliver,
@@ -182,6 +183,7 @@ const Transport post_transport = {
 const Transport raw_transport = {
     .name = "RAW",
     .batch_size = 1,
+    .may_skip_chain_check = true,
     .check = http_check,
     .open = raw_open,
     .deliver = courier_deliver,

@@ -147,6 +147,7 @@ const Transport route_transport = {
     .name = "ROUTE",
     .batch_size = 1000,
     .gives_no_reply = true,
+    .keys = OWN_KEYS("Routes"),
     .check = check,
     .open = open_session,
     .deliver = deliver,

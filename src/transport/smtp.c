@@ -243,6 +243,7 @@ const Transport mail_transport = {
     .name = "MAIL",
     .batch_size = 1,
     .gives_no_reply = true,
+    .keys = OWN_KEYS("Mail From", "Mail To", "Mail Subject", "Mail File Name", "Mail In Body"),
     .check = smtp_check,
     .open = smtp_open,
     .deliver = smtp_deliver,

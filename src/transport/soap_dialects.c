@@ -99,10 +99,11 @@ static const SoapTest gateway_test = {
     .encoding = ENCODING_CDATA, .reply_element = "return"
 
 /* A row is SOAP 1.2, with CR as a reference and a plain reply, unless it says otherwise. */
-#define ROW(type, ...) {.name = type, .dialect = &(const SoapDialect){__VA_ARGS__}, \
-                        .batch_size = 1, .carries = transport_carries_hl7, \
-                        .check = soap_check, .open = soap_open, \
-                        .deliver = courier_deliver, .close = courier_close, .contact = soap_contact}
+#define MEMBERS(type, ...) .name = type, .dialect = &(const SoapDialect){__VA_ARGS__}, \
+    .batch_size = 1, .carries = transport_carries_hl7, .check = soap_check, .open = soap_open, \
+    .deliver = courier_deliver, .close = courier_close, .contact = soap_contact
+#define ROW(...) {MEMBERS(__VA_ARGS__)}
+#define LAX(...) {MEMBERS(__VA_ARGS__), .may_skip_chain_check = true}
 
 const Transport soap_transports[] = {
     ROW("SOAP", .submit = CDC_SUBMIT, .reply_element = "return", .decoding = DECODING_FORM,
@@ -116,10 +117,10 @@ const Transport soap_transports[] = {
     ROW("IZ Gateway",
         .submit = {NULL, HUB_HEADER ADDRESSED(HUB_ACTION("SubmitSingleMessage")), IIS_BODY},
         .reply_element = "Hl7Message", .test = &gateway_test),
-    ROW("Envision SOAP", .submit = {NULL, NULL, ENVISION_BODY},
+    LAX("Envision SOAP", .submit = {NULL, NULL, ENVISION_BODY},
         .encoding = ENCODING_XML_RAW_CR, .reply_element = "ExecuteHL7MessageResult",
         .test = TEST(NULL, NULL, IN(TEMPURI, "connectivityTest", ECHO_BACK))),
-    ROW("Envision SOAP11", .version = SOAP_11,
+    LAX("Envision SOAP11", .version = SOAP_11,
         .submit = {TEMPURI "ExecuteHL7Message", NULL, ENVISION_BODY},
         .encoding = ENCODING_XML_RAW_CR, .reply_element = "ExecuteHL7MessageResult"),
     ROW("AL SOAP",
@@ -133,7 +134,7 @@ const Transport soap_transports[] = {
                          TAG("Message", "{M}")
                          TAG("Credentials", TAG("Username", "{U}") TAG("Password", "{P}"))))},
         .reply_element = "Message"),
-    ROW("CA SOAP", .version = SOAP_11, .submit = CDC_SUBMIT, .encoding = ENCODING_CDATA,
+    LAX("CA SOAP", .version = SOAP_11, .submit = CDC_SUBMIT, .encoding = ENCODING_CDATA,
         .reply_element = "return", .test = CDC_TEST),
     ROW("CO SOAP", .submit = CDC_SUBMIT, .encoding = ENCODING_XML_LF, .reply_element = "return",
         .test = CDC_TEST),
@@ -143,7 +144,7 @@ const Transport soap_transports[] = {
     ROW("IL SOAP", .version = SOAP_12_AS_TEXT_XML, .submit = {NULL, NULL, CDC_BODY},
         .encoding = ENCODING_XML_RAW_CR, .reply_element = "return",
         .test = TEST(NULL, NULL, CDC_ECHO)),
-    ROW("IL WS",
+    LAX("IL WS",
         .submit = {IL_ACTION, TO("https://icarehl7.dph.illinois.gov") ACTION(IL_ACTION),
                    IN(IL, "HL7Request", LOGIN TAG("HL7Message", "{M}"))},
         .encoding = ENCODING_XML_RAW_CR, .reply_element = "HL7RequestResult"),
@@ -175,7 +176,7 @@ const Transport soap_transports[] = {
                       TAG("FACILITYID", "{F}") TAG("MESSAGEDATA", "{M}")),
                    IN(MO, MO_OPERATION, "")},
         .encoding = ENCODING_XML_RAW_CR, .reply_element = MO_OPERATION "Result"),
-    ROW("ND SOAP", .version = SOAP_11,
+    LAX("ND SOAP", .version = SOAP_11,
         .submit = {ND "submitSingleMessage", NULL,
                    IN(ND, "submitSingleMessage", LOGIN CDC_MESSAGE)},
         .encoding = ENCODING_CDATA, .reply_element = "", /* not known */
@@ -184,15 +185,15 @@ const Transport soap_transports[] = {
         .query_body = NJ_BODY("get", "Get"),
         .encoding = ENCODING_XML_RAW_CR, .reply_element = "ResponseHL7Message"),
     ROW("NM SOAP", .submit = CDC_SUBMIT, .reply_element = "return", .test = CDC_TEST),
-    ROW("OR ALERT SOAP", OREGON),
-    ROW("OR SOAP", OREGON),
-    ROW("SC SOAP", .version = SOAP_11,
+    LAX("OR ALERT SOAP", OREGON),
+    LAX("OR SOAP", OREGON),
+    LAX("SC SOAP", .version = SOAP_11,
         .submit = {SC "IMessageService/SubmitSingleMessage", NULL,
                    IN(SC, "SubmitSingleMessage", LOGIN CDC_MESSAGE)},
         .encoding = ENCODING_XML_RAW_CR, .reply_element = "SubmitSingleMessageResult",
         .test = TEST(SC "IMessageService/ConnectivityTest", NULL,
                      IN(SC, "ConnectivityTest", ECHO_BACK))),
-    ROW("WI SOAP", .submit = CDC_SUBMIT, .encoding = ENCODING_XML_RAW_CR,
+    LAX("WI SOAP", .submit = CDC_SUBMIT, .encoding = ENCODING_XML_RAW_CR,
         .reply_element = "return", .test = CDC_TEST),
 };
 /* clang-format on */

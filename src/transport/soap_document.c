@@ -91,6 +91,7 @@ const Transport soap_document_transport = {
     .name = "SOAP Document",
     .batch_size = 1,
     .carries = carries,
+    .keys = OWN_KEYS("SOAP Action", "SOAP Version"),
     .check = check,
     .open = open_session,
     .deliver = courier_deliver,

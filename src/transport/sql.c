@@ -30,6 +30,11 @@ static bool check(const Destination *destination, const char **key, GError **err
     return catalog_check(&destination->tables, key, error);
 }
 
+static char *place(const Destination *to)
+{
+    return db_place(to->database, to->folder);
+}
+
 static Session *open_session(const SessionOptions *options)
 {
     const Destination *to = options->destination;
@@ -113,7 +118,9 @@ const Transport sql_transport = {
     .gives_no_reply = true,
     .carries = carries,
     .format = &jsonl_format,
+    .keys = OWN_KEYS("Database", "Table", "Key", "Site Column", "Sending Site", "Peer"),
     .check = check,
+    .place = place,
     .open = open_session,
     .deliver = deliver,
     .close = close_session,

@@ -184,14 +184,19 @@ typedef struct {
     void *data;
 } Summons;
 
+/* The config keys that are a row's own. A key that some row lists is a fault in a config that uses
+ * no such row. "Key: value" lists just that value. */
+#define OWN_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 struct Transport {
     const char *name;    /* the value of `Type` */
     const void *dialect; /* the transport's own, for rows that share their functions */
     size_t batch_size;   /* the default for `Batch Size`; if it is 1, no other is allowed */
     size_t batch_bytes;  /* and the default for its size; 0 for the usual one */
     bool gives_no_reply;
-    bool is_broker;     /* it takes BrokerOptions */
-    bool can_be_called; /* with `Listen` in place of `URL` */
+    bool can_be_called;        /* with `Listen` in place of `URL` */
+    bool may_skip_chain_check; /* as the Java SMM allowed; never for a new one */
+    const char *const *keys;   /* see OWN_KEYS; may be NULL */
 
     bool (*carries)(const Format *format); /* NULL if it carries any */
     const Format *format;                  /* the default for `Format`, or NULL */
@@ -199,6 +204,11 @@ struct Transport {
     /* Says what is wrong with the settings, without using the network. `*key` names the config
      * key at fault. */
     bool (*check)(const Destination *destination, const char **key, GError **error);
+
+    /* Words that are the same for two ends only if they lead to one place, by which rows are kept
+     * from going back where they came from. A digest of them is stored, so they may never change.
+     * Gives NULL, or is NULL, if there is no telling. */
+    char *(*place)(const Destination *destination);
 
     /* Does not connect yet. All that `options` points to outlives the session. */
     Session *(*open)(const SessionOptions *options);

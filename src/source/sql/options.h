@@ -17,7 +17,7 @@ typedef struct {
 } SourceTable;
 
 typedef struct {
-    char *database;    /* a secret; NULL if unset */
+    char *database;    /* a secret */
     GPtrArray *tables; /* of SourceTable, parents first; NULL for another source */
     int64_t overlap;
     int64_t read_delay;

@@ -15,11 +15,16 @@ static bool check(const SourceOptions *options, const char **key, GError **error
     if (options->format != &jsonl_format)
         return fail(error, "rows travel as JSONL; remove Format");
     *key = "Source";
-    if (!options->sql.database)
+    if (!*options->sql.database)
         return fail(error, "Source: SQL needs a line such as \"Source Database: "
                            "Driver=SQLite3;Database=ship.db\"");
     return options->sql.tables->len > 0 ||
            fail(error, "Source: SQL needs a line such as \"Source Table: orders\"");
+}
+
+static char *place(const SourceOptions *options)
+{
+    return db_place(options->sql.database, options->line->folder);
 }
 
 Db *sql_source_connect(const SourceOptions *options, const atomic_bool *cancelled, GError **error)
@@ -193,7 +198,11 @@ const Source sql_source = {
     /* Rows are safe where they are, and one that waits there is sent only once, however often it
      * changes. */
     .max_waiting = 50000,
+    .keys = OWN_KEYS("Source Database", "Source Table", "Source Tables", "Key", "Columns", "Filter",
+                     "Changed Column", "Audit Table", "Overlap", "Read Delay",
+                     "Only Changed Columns", "Sending Site", "Peer"),
     .check = check,
+    .place = place,
     .poll = poll_tables,
     .take_stock = take_stock,
     .contact = contact,
