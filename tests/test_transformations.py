@@ -346,6 +346,14 @@ def test_whatever_comes_from_the_password_is_masked(smm, root, registry):
     assert "s3cr" not in folder.log + str(folder.history)
 
 
+def test_the_password_is_masked_when_it_is_typed_into_a_rule(smm, root, registry):
+    fleet = Fleet(root, registry)
+    folder = fleet.add("typed", [f"PID-3={PASSWORD}", "PID-4=[PID-3]"], text("PID|").encode())
+    assert smm.once(root).status == ALL_ACCEPTED
+    fleet.check({"typed": text(f"{MSH} / PID|||{PASSWORD}|s3cret|")})
+    assert folder.read("sent/a.hl7") == text(f"{MSH} / PID|||***|***|").encode()
+
+
 def test_a_huge_message_takes_many_rules_in_little_memory(smm, root, registry):
     group = f"ORC|\r{rxa('00')}\rOBX|1|{'x' * 200}\r"
     changed = f"ORC|\r{rxa('00')}\rOBX|P|{'x' * 200}|{'y' * 60}|\r{SOURCE.format(1)}\r"

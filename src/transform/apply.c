@@ -112,11 +112,19 @@ static GString *with_marks_masked(Span text)
     return shown;
 }
 
+static bool use_password(const Rules *rules, const char *password)
+{
+    for (unsigned i = 0; *password && i < rules->list->len; i++)
+        if (value_uses_password(&g_array_index(rules->list, Rule, i).value, password))
+            return true;
+    return false;
+}
+
 /* The password is never given to this run, so no rule can bring it out. */
 GString *rules_apply_masked(const Occasion *occasion)
 {
     const Rules *rules = occasion->destination->rules;
-    if (!rules->use_password || !*occasion->destination->password)
+    if (!use_password(rules, occasion->destination->password))
         return NULL;
     g_auto(Run) run;
     run_open(&run, occasion);

@@ -37,8 +37,7 @@ static Span resolve(Run *run, const Piece *piece, Wording wording)
     case PIECE_USER_ID:
         return editor_adopt(editor, span_of(destination->user_id), wording);
     case PIECE_PASSWORD:
-        return run->masks_password ? span_of(PASSWORD_MARK)
-                                   : editor_adopt(editor, span_of(destination->password), wording);
+        return editor_adopt(editor, span_of(destination->password), wording);
     case PIECE_FACILITY_ID:
         return editor_adopt(editor, span_of(destination->facility_id), wording);
     case PIECE_OTHER_ID:
@@ -64,7 +63,10 @@ static void resolve_pieces(Run *run, const Rule *rule, Wording wording)
         g_array_set_size(run->pieces, pieces->len);
     for (unsigned i = 0; i < pieces->len; i++) {
         const Piece *piece = &g_array_index(pieces, Piece, i);
-        if (!reads_the_target(piece, &rule->path))
+        if (run->masks_password &&
+            value_piece_is_password(&rule->value, piece, run->destination->password))
+            g_array_index(run->pieces, Span, i) = span_of(PASSWORD_MARK);
+        else if (!reads_the_target(piece, &rule->path))
             g_array_index(run->pieces, Span, i) = resolve(run, piece, wording);
     }
 }

@@ -69,5 +69,4 @@ typedef struct {
 
 struct Rules {
     GArray *list; /* of Rule */
-    bool use_password;
 };

@@ -174,7 +174,6 @@ bool rules_add(Rules *rules, Span rule, GError **error)
         clear_rule(&compiled);
         return false;
     }
-    rules->use_password |= value_uses_password(&compiled.value);
     g_array_append_val(rules->list, compiled);
     return true;
 }

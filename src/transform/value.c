@@ -211,10 +211,17 @@ void value_clear(Value *value)
     g_clear_pointer(&value->choices, g_array_unref);
 }
 
-bool value_uses_password(const Value *value)
+bool value_piece_is_password(const Value *value, const Piece *piece, const char *password)
+{
+    return piece->kind == PIECE_PASSWORD ||
+           (value->kind == VALUE_PIECES && piece->kind == PIECE_TEXT &&
+            g_str_equal(piece->text, password));
+}
+
+bool value_uses_password(const Value *value, const char *password)
 {
     for (unsigned i = 0; value->pieces && i < value->pieces->len; i++)
-        if (g_array_index(value->pieces, Piece, i).kind == PIECE_PASSWORD)
+        if (value_piece_is_password(value, &g_array_index(value->pieces, Piece, i), password))
             return true;
     return false;
 }

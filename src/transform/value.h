@@ -49,4 +49,6 @@ typedef struct {
 bool value_parse(Span text, const Path *target, Value *value, GError **error) MUST_CHECK;
 void value_clear(Value *value);
 
-bool value_uses_password(const Value *value);
+/* Whether the piece is the token for the password, or the password itself, typed out. */
+bool value_piece_is_password(const Value *value, const Piece *piece, const char *password);
+bool value_uses_password(const Value *value, const char *password);
