@@ -1,4 +1,5 @@
 #include "transform/condition.h"
+#include "util/take.h"
 
 #define XPATH "xpath"
 
@@ -38,7 +39,7 @@ static Span unquoted(Span text)
 static bool suits_some_format(const char *path)
 {
     for (const Format *const *format = formats; *format; format++)
-        if ((*format)->from_xml && (*format)->check_path(path, NULL))
+        if ((*format)->to_xml && (*format)->check_path(path, NULL))
             return true;
     return false;
 }
@@ -59,8 +60,7 @@ static bool read_comparison(Condition *condition, Span text, GError **error)
         return fail(error, "has a condition that is none of *, \"PATH = value\" and \"" XPATH
                            " EXPRESSION\"");
     condition->path = span_dup(span_trim((Span){text.data, at}));
-    condition->value =
-        span_dup(unquoted(span_trim((Span){text.data + at + 1, text.length - at - 1})));
+    condition->value = span_dup(unquoted(span_trim(span_from(text, at + 1))));
     if (condition->format)
         return check_path(condition->path, condition->format, error);
     return suits_some_format(condition->path) ||
@@ -80,7 +80,7 @@ static bool read_condition(Condition *condition, Span text, GError **error)
     if (condition->format && !condition->format->to_xml)
         return fail(error, "has an XPath, but the format %s has no XML form",
                     condition->format->name);
-    g_autofree char *expression = span_dup((Span){text.data + word, text.length - word});
+    g_autofree char *expression = span_dup(span_from(text, word));
     condition->question = question_new(expression, error);
     return condition->question != NULL;
 }
@@ -130,4 +130,9 @@ bool condition_test(const Condition *condition, Subject *subject, bool *holds, G
                  ? !*condition->value
                  : g_ptr_array_find_with_equal_func(values, condition->value, g_str_equal, NULL);
     return true;
+}
+
+bool condition_reads_message(const Condition *condition)
+{
+    return condition->question || condition->path;
 }

@@ -20,3 +20,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
 
 /* Fails if there is no telling. The error holds no content. */
 bool condition_test(const Condition *condition, Subject *subject, bool *holds, GError **error);
+
+/* False for `*`. */
+bool condition_reads_message(const Condition *condition);

@@ -78,7 +78,8 @@ static char *find_ordering_key(const Treatment *treatment, Message *message)
 
 void plan_labels(const Treatment *treatment, Message *message)
 {
-    if (treatment->key_path || treatment->schemas || treatment->stylesheet || treatment->routes)
+    if (treatment->key_path || treatment->schemas || treatment->stylesheet ||
+        routes_read_messages(treatment->routes))
         message_examine(message);
     else
         message_skim(message);

@@ -15,6 +15,7 @@ typedef struct {
 struct Routes {
     GPtrArray *lines;    /* of Route */
     GHashTable *targets; /* by real path */
+    bool read_messages;
 };
 
 static void route_free(void *pointer)
@@ -35,7 +36,7 @@ static void target_free(void *pointer)
 
 Routes *routes_new(void)
 {
-    Routes *routes = g_new(Routes, 1);
+    Routes *routes = g_new0(Routes, 1);
     routes->lines = g_ptr_array_new_with_free_func(route_free);
     routes->targets = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, target_free);
     return routes;
@@ -97,7 +98,13 @@ bool routes_add(Routes *routes, unsigned line, Span condition, const Format *for
         return false;
     Route route = {line, compiled, g_ptr_array_ref(targets)};
     g_ptr_array_add(routes->lines, g_memdup2(&route, sizeof route));
+    routes->read_messages |= condition_reads_message(compiled);
     return true;
+}
+
+bool routes_read_messages(const Routes *routes)
+{
+    return routes && routes->read_messages;
 }
 
 bool format_takes(const Format *folder, const Format *message)

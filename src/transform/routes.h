@@ -21,6 +21,9 @@ const Target *routes_target(Routes *routes, const char *name, const char *path,
 bool routes_add(Routes *routes, unsigned line, Span condition, const Format *format,
                 GPtrArray *targets, GError **error);
 
+/* Whether any condition looks at a message. `routes` may be NULL. */
+bool routes_read_messages(const Routes *routes);
+
 /* Whether a folder of one format can read a message of another. */
 bool format_takes(const Format *folder, const Format *message);
 
