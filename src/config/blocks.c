@@ -5,6 +5,7 @@
 #include "config/plain_text.h"
 #include "config/words.h"
 #include "transform/rules.h"
+#include "util/take.h"
 
 #define HEADER "Connection"
 #define COMMENT_MARKS "#;/*-'!%<>"
@@ -136,8 +137,7 @@ static void set_entry(Block *block, Entry entry)
 
 static void read_item(Parser *parser, Span line)
 {
-    Entry item = {parser->list, parser->line,
-                  plain_text_trim((Span){line.data + 1, line.length - 1})};
+    Entry item = {parser->list, parser->line, plain_text_trim(span_from(line, 1))};
     if (parser->after_unknown_key)
         findings_add(parser->faults, parser->line,
                      "this + line follows an unknown key; correct the header above it");
@@ -245,7 +245,7 @@ static void read_line(Parser *parser, Span line)
     Span name = plain_text_trim((Span){line.data, at});
     Span value = span_of("");
     if (has_separator)
-        value = plain_text_trim((Span){line.data + at + 1, line.length - at - 1});
+        value = plain_text_trim(span_from(line, at + 1));
 
     const Key *key = key_find(name);
     if (g_ascii_strncasecmp(line.data, HEADER, strlen(HEADER)) == 0) {

@@ -112,12 +112,8 @@ bool field_file_content(Sketch *sketch, Span value, void *field, GError **error)
 
 bool field_charset(UNUSED Sketch *sketch, Span value, void *field, GError **error)
 {
-    const Span sample = span_of("MSH|^&\r");
     g_autofree char *name = span_dup(value);
-    g_autoptr(GString) decoded = g_string_new(NULL);
-    /* After a slash, iconv takes orders to drop or replace what does not fit. */
-    if (strchr(name, '/') || charset_decode(name, sample, SIZE_MAX, decoded) != sample.length ||
-        !span_equal(span_of_string(decoded), sample))
+    if (!charset_extends_ascii(name))
         return fail(error, "must be a charset that extends ASCII, such as UTF-8, ISO-8859-1 or "
                            "Windows-1252; UTF-16 is known by its byte order mark");
     return store(field, g_steal_pointer(&name));

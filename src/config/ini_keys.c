@@ -35,18 +35,6 @@ const char *condition_name(size_t condition)
     return names[condition];
 }
 
-static char **split(const char *list)
-{
-    g_auto(GStrv) parts = g_strsplit(list, ",", -1);
-    g_autoptr(GStrvBuilder) items = g_strv_builder_new();
-    for (char **part = parts; *part; part++) {
-        g_autofree char *item = span_dup(plain_text_trim(span_of(*part)));
-        if (*item)
-            g_strv_builder_add(items, item);
-    }
-    return g_strv_builder_end(items);
-}
-
 static bool read_text(Typed typed, void *field, G_GNUC_UNUSED GError **error)
 {
     *(char **)field = g_strdup(typed.text);
@@ -55,7 +43,7 @@ static bool read_text(Typed typed, void *field, G_GNUC_UNUSED GError **error)
 
 static bool read_texts(Typed typed, void *field, G_GNUC_UNUSED GError **error)
 {
-    *(char ***)field = split(typed.text);
+    *(char ***)field = value_list(span_of(typed.text));
     return true;
 }
 
@@ -67,7 +55,7 @@ static bool read_file(Typed typed, void *field, G_GNUC_UNUSED GError **error)
 
 static bool read_folders(Typed typed, void *field, G_GNUC_UNUSED GError **error)
 {
-    char **names = *(char ***)field = split(typed.text);
+    char **names = *(char ***)field = value_list(span_of(typed.text));
     for (; *names; names++) {
         g_autofree char *path = inputs_full_path(typed.folder, *names);
         g_free(*names);
@@ -88,7 +76,7 @@ static bool read_address(Typed typed, void *field, GError **error)
 
 static bool read_addresses(Typed typed, void *field, GError **error)
 {
-    for (char **address = *(char ***)field = split(typed.text); *address; address++)
+    for (char **address = *(char ***)field = value_list(span_of(typed.text)); *address; address++)
         if (!mail_is_address(*address))
             return fail(error, "must be bare addresses with commas between, such as "
                                "it@example.org, nurse@example.org");
@@ -142,7 +130,7 @@ static bool read_yes_no(Typed typed, void *field, GError **error)
 
 static bool read_conditions(Typed typed, void *field, GError **error)
 {
-    g_auto(GStrv) names = split(typed.text);
+    g_auto(GStrv) names = value_list(span_of(typed.text));
     for (char **name = names; *name; name++) {
         size_t condition;
         if (!value_choice(span_of(*name), condition_name, &condition, error))

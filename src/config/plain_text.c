@@ -1,11 +1,12 @@
 #include "config/plain_text.h"
 
+#include "format/charset.h"
 #include "util/fs.h"
+#include "util/take.h"
 
 #include <stdint.h>
 #include <sys/stat.h>
 
-#define UTF8_MARK "\xEF\xBB\xBF"
 #define CTRL_Z '\x1A'
 #define LATIN1_HARD_SPACE 0xA0
 
@@ -73,7 +74,7 @@ static Secret *unwrap(Span text, GError **error)
     if (!check_plain(text, error))
         return NULL;
     if (span_starts_with(text, UTF8_MARK))
-        text = (Span){text.data + strlen(UTF8_MARK), text.length - strlen(UTF8_MARK)};
+        text = span_from(text, strlen(UTF8_MARK));
     if (text.length > 0 && text.data[text.length - 1] == CTRL_Z)
         text.length--;
     return span_dup(text);
@@ -81,7 +82,7 @@ static Secret *unwrap(Span text, GError **error)
 
 Secret *plain_text_decode(GBytes *bytes, GError **error)
 {
-    Span text = {g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
+    Span text = span_of_gbytes(bytes);
     if (!span_starts_with(text, "\xFF\xFE") && !span_starts_with(text, "\xFE\xFF"))
         return unwrap(text, error);
     size_t length = 0;
@@ -133,7 +134,7 @@ Span plain_text_trim(Span text)
     Span trimmed = {text.data, 0};
     for (size_t at = 0; at < text.length;) {
         bool blank;
-        size_t length = character_length((Span){text.data + at, text.length - at}, &blank);
+        size_t length = character_length(span_from(text, at), &blank);
         if (!blank && trimmed.length == 0)
             trimmed.data = text.data + at;
         at += length;

@@ -2,6 +2,7 @@
 
 #include "config/values.h"
 #include "util/clock.h"
+#include "util/take.h"
 
 #include <time.h>
 
@@ -10,7 +11,7 @@ static bool take_word(Span *text, const char *word)
     size_t length = strlen(word);
     if (text->length < length || g_ascii_strncasecmp(text->data, word, length) != 0)
         return false;
-    *text = plain_text_trim((Span){text->data + length, text->length - length});
+    *text = plain_text_trim(span_from(*text, length));
     return true;
 }
 

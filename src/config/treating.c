@@ -48,16 +48,14 @@ static bool read_schemas(const Sketch *first, Span value, GError **error)
     if (!open_shelf(first, error))
         return false;
     treatment->schemas = schemas_new();
-    g_autofree char *list = span_dup(value);
-    unsigned count = 0;
-    for (char *rest = list, *item; (item = strsep(&rest, ","));) {
-        g_autofree char *name = value_path(plain_text_trim(span_of(item)));
-        if (*name && !schemas_add(treatment->schemas, treatment->shelf, name, error))
+    g_auto(GStrv) items = value_list(value);
+    for (char **item = items; *item; item++) {
+        g_autofree char *name = value_path(span_of(*item));
+        if (!schemas_add(treatment->schemas, treatment->shelf, name, error))
             return false;
-        count += *name != '\0';
     }
     folder_shelf_forget(treatment->shelf);
-    return count > 0 || fail(error, "names no file");
+    return *items || fail(error, "names no file");
 }
 
 static bool read_stylesheet(const Sketch *first, Span value, GError **error)

@@ -1,6 +1,7 @@
 #include "config/values.h"
 
 #include "util/clock.h"
+#include "util/take.h"
 
 #include <openssl/evp.h>
 
@@ -57,7 +58,7 @@ static size_t take_digits(Span *text, int64_t *number)
     *number = 0;
     for (; count < text->length && g_ascii_isdigit(text->data[count]); count++)
         *number = *number >= INT64_MAX / 10 ? INT64_MAX : *number * 10 + (text->data[count] - '0');
-    *text = (Span){text->data + count, text->length - count};
+    *text = span_from(*text, count);
     return count;
 }
 
@@ -67,7 +68,7 @@ static bool take_hundredths(Span *text, int64_t *hundredths)
     *hundredths = 0;
     if (!span_starts_with(*text, "."))
         return true;
-    *text = (Span){text->data + 1, text->length - 1};
+    *text = span_from(*text, 1);
     size_t count = take_digits(text, hundredths);
     if (count == 1)
         *hundredths *= 10;
@@ -103,7 +104,7 @@ static bool take_sixtieths(Span *text, int64_t *number)
 {
     if (!span_starts_with(*text, ":"))
         return false;
-    *text = (Span){text->data + 1, text->length - 1};
+    *text = span_from(*text, 1);
     return take_digits(text, number) > 0 && *number < 60;
 }
 
@@ -134,7 +135,7 @@ bool value_rate(Span text, int64_t *interval, GError **error)
     size_t between = span_starts_with(text, "/")                              ? 1
                      : word_is((Span){text.data, MIN(text.length, 3)}, "per") ? 3
                                                                               : 0;
-    text = span_trim((Span){text.data + between, text.length - between});
+    text = span_trim(span_from(text, between));
     int64_t period = unit_factor(time_units, text);
     if (between == 0 || count == 0 || (period == 0 && !value_duration(text, &period, NULL)) ||
         period < count || period > DAY)
@@ -208,6 +209,18 @@ GArray *value_schedule(Span text, GError **error)
     return g_steal_pointer(&steps);
 }
 
+char **value_list(Span text)
+{
+    g_autofree char *list = span_dup(text);
+    g_autoptr(GStrvBuilder) items = g_strv_builder_new();
+    for (char *rest = list, *part; (part = strsep(&rest, ","));) {
+        g_autofree char *item = span_dup(plain_text_trim(span_of(part)));
+        if (*item)
+            g_strv_builder_add(items, item);
+    }
+    return g_strv_builder_end(items);
+}
+
 bool value_choice(Span text, WordList choices, size_t *index, GError **error)
 {
     if (words_find(choices, text, index))
@@ -262,7 +275,7 @@ Secret *value_password(Span text, GError **error)
     if (!span_starts_with(text, HIDDEN_PREFIX))
         return span_dup(text);
     size_t skipped = strlen(HIDDEN_PREFIX);
-    Secret *password = reveal((Span){text.data + skipped, text.length - skipped});
+    Secret *password = reveal(span_from(text, skipped));
     if (!password)
         fail(error,
              "starts with " HIDDEN_PREFIX " but cannot be decoded; write the plain password");

@@ -40,3 +40,6 @@ char *value_shown_url(const char *url);
 
 /* The host of a URL, or NULL if it has none. */
 char *value_url_host(Span url);
+
+/* The items between commas, trimmed, without empty ones. */
+char **value_list(Span text);

@@ -1,6 +1,7 @@
 #include "config/words.h"
 
 #include "config/plain_text.h"
+#include "util/take.h"
 
 enum {
     LONGEST_WORD = 48, /* above any name, so a word that is cut here matches none */
@@ -16,7 +17,7 @@ static Word fold(Span text)
 {
     Word word = {.length = 0};
     for (size_t at = 0; at < text.length && word.length < LONGEST_WORD;) {
-        size_t blank = plain_text_blank((Span){text.data + at, text.length - at});
+        size_t blank = plain_text_blank(span_from(text, at));
         if (blank == 0)
             word.letters[word.length++] = g_ascii_tolower(text.data[at++]);
         at += blank;

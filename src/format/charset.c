@@ -126,5 +126,21 @@ bool charset_is_plain_name(const char *name)
 {
     const size_t longest = 40;
     size_t length = strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.:");
-    return !name[length] && length <= longest;
+    return length > 0 && !name[length] && length <= longest;
+}
+
+bool charset_extends_ascii(const char *name)
+{
+    const Span sample = span_of("<MSH|^&\r");
+    g_autoptr(GString) decoded = g_string_new(NULL);
+    return charset_is_plain_name(name) &&
+           charset_decode(name, sample, SIZE_MAX, decoded) == sample.length &&
+           span_equal(span_of_string(decoded), sample);
+}
+
+const char *charset_unless_utf8(const char *name)
+{
+    bool is_utf8 =
+        !name || g_ascii_strcasecmp(name, "UTF-8") == 0 || g_ascii_strcasecmp(name, "UTF8") == 0;
+    return is_utf8 ? NULL : g_intern_string(name);
 }

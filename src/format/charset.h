@@ -37,3 +37,10 @@ Span charset_slice_utf8(Span text, size_t offset, size_t most);
 /* Whether it is fit for iconv and for a header. iconv would take //IGNORE for leave to drop bytes,
  * and passes over other odd characters. */
 bool charset_is_plain_name(const char *name);
+
+/* Whether it is a plain name that iconv knows, of a charset that writes markup and delimiters as
+ * ASCII does. */
+bool charset_extends_ascii(const char *name);
+
+/* The name, interned; NULL for UTF-8 and for NULL. */
+const char *charset_unless_utf8(const char *name);

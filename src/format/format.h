@@ -127,10 +127,12 @@ struct Format {
     void (*examine)(Message *message);
     void (*skim)(Message *message); /* for message_skim(); NULL if `examine` makes no tree */
 
-    /* For message_tree(), and back again: a message with its labels. Either may be NULL. */
-    xmlDoc *(*to_xml)(const Message *message, GError **error);
+    xmlDoc *(*to_xml)(const Message *message, GError **error); /* for message_tree(); may be NULL */
+
+    /* Makes a message, with its labels, of a stylesheet's result that has this root in no
+     * namespace. Both may be NULL. */
+    const char *xml_root;
     Message *(*from_xml)(xmlDoc *tree, GError **error);
-    const char *xml_root; /* names the root, in no namespace, of what `from_xml` takes; or NULL */
 
     /* Whether `path` names a field, as MSH-9.1 does in HL7. The error is a predicate. */
     bool (*check_path)(const char *path, GError **error);

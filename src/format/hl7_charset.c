@@ -67,13 +67,6 @@ static Span charset_field(Span text)
     return span_is(name, "\"\"") ? span_of(NULL) : name;
 }
 
-static const char *unless_utf8(const char *charset)
-{
-    bool is_utf8 = !charset || g_ascii_strcasecmp(charset, "UTF-8") == 0 ||
-                   g_ascii_strcasecmp(charset, "UTF8") == 0;
-    return is_utf8 ? NULL : g_intern_string(charset);
-}
-
 static Declaration find_declaration(Span text, Mark mark, const char *default_charset)
 {
     if (mark != MARK_NONE)
@@ -114,7 +107,7 @@ Span hl7_decode(Message *message, Mark mark, const char *default_charset, GStrin
 {
     Span text = span_of_string(message->text);
     message->charset_by_mark = mark != MARK_NONE;
-    message->default_charset = unless_utf8(default_charset);
+    message->default_charset = charset_unless_utf8(default_charset);
     if (!message->oversize && charset_is_ascii(text))
         return text;
 
@@ -144,9 +137,9 @@ const char *hl7_charset_after_change(const Message *message, Span original, Span
     if (!charset_is_ascii(original)) {
         bool is_redeclared = declared && declared != look_up(charset_field(original)) &&
                              !g_str_equal(declared, "ASCII");
-        return is_redeclared ? unless_utf8(declared) : message->charset;
+        return is_redeclared ? charset_unless_utf8(declared) : message->charset;
     }
     if (field.length)
-        return unless_utf8(declared ? declared : "ASCII");
+        return charset_unless_utf8(declared ? declared : "ASCII");
     return message->charset_by_mark ? NULL : message->default_charset;
 }

@@ -1,6 +1,7 @@
 /* The control id, type and ordering key of an HL7 message. */
 #include "format/hl7.h"
 #include "format/hl7_format.h"
+#include "util/take.h"
 
 /* In bytes. HL7 allows a control id 199 characters. */
 enum {
@@ -26,7 +27,7 @@ static void set_label(char **label, Span text)
 static void set_ordering_key(char **label, Span identifiers, Hl7Delimiters delimiters)
 {
     while (identifiers.length && identifiers.data[0] == delimiters.repeat)
-        identifiers = (Span){identifiers.data + 1, identifiers.length - 1};
+        identifiers = span_from(identifiers, 1);
     Span id = at_most(hl7_component(identifiers, delimiters, 1), MAX_KEY_PART);
     Span authority = at_most(hl7_component(identifiers, delimiters, 4), MAX_KEY_PART);
     if (!id.length)

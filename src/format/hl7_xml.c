@@ -75,13 +75,6 @@ static bool write_segments(xmlNode *header, GString *out, GError **error)
     return true;
 }
 
-/* iconv also knows charsets in which HL7 cannot be read, and suffixes that replace characters. */
-static bool is_usable_charset(const char *name)
-{
-    g_autoptr(GString) sample = strchr(name, '/') ? NULL : charset_encode(name, span_of("MSH"));
-    return *name && span_is(span_of_string(sample), "MSH");
-}
-
 Message *hl7_from_xml(xmlDoc *tree, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -90,7 +83,7 @@ Message *hl7_from_xml(xmlDoc *tree, GError **error)
         return NULL;
 
     g_autofree char *fallback = form_value(header->parent, "charset");
-    if (fallback && !is_usable_charset(fallback)) {
+    if (fallback && !charset_extends_ascii(fallback)) {
         fail(error, "the attribute charset of <HL7> names no charset that HL7 can be written in");
         return NULL;
     }

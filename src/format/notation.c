@@ -39,8 +39,7 @@ bool notation_next_part(const Notation *notation, Level level, Span *rest, Span 
     while (length < rest->length && rest->data[length] != notation->separators[level])
         length += rest->data[length] == notation->release ? 2 : 1;
     *part = (Span){rest->data, MIN(length, rest->length)};
-    *rest = length < rest->length ? (Span){rest->data + length + 1, rest->length - length - 1}
-                                  : (Span){NULL, 0};
+    *rest = length < rest->length ? span_from(*rest, length + 1) : (Span){NULL, 0};
     return true;
 }
 
@@ -82,16 +81,11 @@ static bool starts_with_sequence(const Notation *notation, Span raw, Span *seque
     return end < raw.length && raw.data[end] == notation->escape;
 }
 
-static void advance(Span *span, size_t count)
-{
-    *span = (Span){span->data + count, span->length - count};
-}
-
 bool notation_take_text(const Notation *notation, Span *raw, GString *out, Span *sequence)
 {
     while (raw->length) {
         if (starts_with_sequence(notation, *raw, sequence)) {
-            advance(raw, sequence->length + 2);
+            *raw = span_from(*raw, sequence->length + 2);
             int character = character_for(notation, *sequence);
             if (character == NO_DELIMITER)
                 return true;
@@ -99,9 +93,9 @@ bool notation_take_text(const Notation *notation, Span *raw, GString *out, Span 
             continue;
         }
         if (raw->data[0] == notation->release && raw->length > 1)
-            advance(raw, 1);
+            *raw = span_from(*raw, 1);
         g_string_append_c(out, raw->data[0]);
-        advance(raw, 1);
+        *raw = span_from(*raw, 1);
     }
     return false;
 }

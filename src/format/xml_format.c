@@ -18,13 +18,9 @@ static void set_charset(Message *message)
     if (!declared.length)
         return;
     g_autofree char *name = g_ascii_strup(declared.data, (gssize)declared.length);
-    if (g_str_equal(name, "UTF-8") || g_str_equal(name, "UTF8") ||
-        name[strspn(name, G_CSET_A_2_Z G_CSET_DIGITS "._-")] ||
-        (!message->oversize && charset_is_ascii(text)))
-        return;
-    g_autoptr(GString) probe = charset_encode(name, span_of("<"));
-    if (probe && span_is(span_of_string(probe), "<"))
-        message->charset = g_intern_string(name);
+    if (!g_str_equal(name, "UTF-8") && (message->oversize || !charset_is_ascii(text)) &&
+        charset_extends_ascii(name))
+        message->charset = charset_unless_utf8(name);
 }
 
 static Reader *open_xml(int fd, Position from, const ReadOptions *options)
@@ -83,35 +79,6 @@ static int append_output(void *text, const char *bytes, int length)
     return length;
 }
 
-/* A stylesheet can make a tree that is no document. */
-static bool has_one_root(const xmlDoc *tree)
-{
-    unsigned roots = 0;
-    for (const xmlNode *node = tree->children; node; node = node->next) {
-        if (xmlNodeIsText(node) && !xmlIsBlankNode(node))
-            return false;
-        roots += node->type == XML_ELEMENT_NODE;
-    }
-    return roots == 1;
-}
-
-static Message *from_xml(xmlDoc *tree, GError **error)
-{
-    if (!has_one_root(tree)) {
-        fail(error, "an XML document needs exactly one root element, and no text outside it");
-        return NULL;
-    }
-    g_autoptr(Message) message = message_new(&xml_format, g_string_new(NULL));
-    xmlSaveCtxt *saver = xmlSaveToIO(append_output, NULL, message->text, "UTF-8", XML_SAVE_AS_XML);
-    bool saved = saver && xmlSaveDoc(saver, tree) >= 0;
-    if (xmlSaveClose(saver) < 0 || !saved) {
-        fail(error, "the XML document cannot be written in UTF-8");
-        return NULL;
-    }
-    set_type(message, tree);
-    return g_steal_pointer(&message);
-}
-
 bool xml_append_element(GString *out, xmlNode *element)
 {
     xmlSaveCtxt *saver = xmlSaveToIO(append_output, NULL, out, "UTF-8", XML_SAVE_AS_XML);
@@ -135,7 +102,6 @@ const Format xml_format = {
     .examine = examine,
     .skim = skim,
     .to_xml = to_xml,
-    .from_xml = from_xml,
     .check_path = xml_check_path,
     .read_field = xml_read_field,
 };

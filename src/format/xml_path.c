@@ -1,5 +1,6 @@
 /* Paths of local names, such as /Notice/Ship/@id and //Ship/Name. */
 #include "format/xml_format.h"
+#include "util/take.h"
 
 bool xml_check_path(const char *path, GError **error)
 {
@@ -24,8 +25,7 @@ static bool is_at_path(const xmlNode *node, Span path)
         Span step = {slash + 1, (size_t)(path.data + path.length - slash - 1)};
         bool is_attribute = span_starts_with(step, "@");
         if (is_attribute != (node->type == XML_ATTRIBUTE_NODE) ||
-            !span_is((Span){step.data + is_attribute, step.length - is_attribute},
-                     (const char *)node->name))
+            !span_is(span_from(step, is_attribute), (const char *)node->name))
             return false;
         path.length = (size_t)(slash - path.data);
     }

@@ -149,6 +149,7 @@ TEST(faults_name_the_line_and_the_cause)
         {GOOD "Password File: secret\n", ":4: Password File cannot be opened: No such file"},
         {GOOD "CA File: .\n", ":4: CA File names \".\", which is not a regular file"},
         {GOOD "Timeout: 0\n", ":4: Timeout must be from"},
+        {GOOD "Charset: Latin\"1\n", ":4: Charset must be"},
         {GOOD "Charset: UTF-16\n", ":4: Charset must be"},
         {GOOD "Charset: UTF-8//IGNORE\n", ":4: Charset must be"},
         {GOOD "Ack Type: secret\n", ":4: Ack Type must be"},
@@ -397,6 +398,20 @@ static void expect_manual_entry(const char *page, const Key *key)
     const char *example = strstr(entry, "\nExample:\n");
     ck_assert_msg(strstr(entry, fallback), "%s lacks its default", key->name);
     ck_assert_msg(example && strstr(example, key->name), "%s lacks an example", key->name);
+}
+
+static void expect_known(const char *const *keys)
+{
+    for (; keys && *keys; keys++)
+        ck_assert_msg(key_find((Span){*keys, strcspn(*keys, ":")}), "%s is no key", *keys);
+}
+
+TEST(transports_and_sources_list_only_keys_that_exist)
+{
+    for (size_t i = 0; transport_at(i); i++)
+        expect_known(transport_at(i)->keys);
+    for (size_t i = 0; source_at(i); i++)
+        expect_known(source_at(i)->keys);
 }
 
 TEST(every_supported_key_is_in_the_manual_page)

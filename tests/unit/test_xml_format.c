@@ -82,13 +82,6 @@ TEST(the_declared_encoding_is_honoured)
     ck_assert_str_eq(message->charset, "WINDOWS-1252");
     ck_assert_str_eq(message->type, "a");
     check_field(&xml_format, file, "/a", "€/");
-
-    g_autoptr(Message) again = xml_format.from_xml(message->tree, NULL);
-    ck_assert_str_eq(again->text->str,
-                     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<n:a xmlns:n=\"n\">€</n:a>\n");
-    ck_assert_str_eq(again->type, "a");
-    xmlAddSibling(message->tree->children, xmlNewNode(NULL, (const xmlChar *)"b"));
-    ck_assert_ptr_null(xml_format.from_xml(message->tree, NULL));
 }
 
 TEST(faults_give_line_and_cause_but_no_content)
