@@ -79,8 +79,9 @@ finish() {
 }
 
 # replace_port PORT: sets $port to a free one, and puts that in the working copy's configs.
+# It is above any PORT that is still to be replaced, and below those that the kernel gives out.
 replace_port() {
-    port=$(shuf -i 20000-32000 -n 1)
+    port=$(shuf -i 26000-32000 -n 1)
     while { cat /proc/net/tcp* && echo "$ports"; } | grep -q "$(printf ':%04X ' "$port")"; do
         port=$((port + 1))
     done

@@ -4,20 +4,25 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import socket
+import tempfile
 import time
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from harness.certificates import DAY, key_bytes
+from harness.certificates import DAY
 from harness.folder import PASSWORD, Folder
 from harness.listeners import MailServer, Webhook
 from harness.mail_servers import MAIL_PASSWORD, MAIL_USER, Exim
 from harness.messages import FAMILY_NAME, vxu, vxus
 from harness.process import SETUP_PROBLEM, TRY_LATER
 from harness.replies import accept, fault, rejecting, web_page
-from harness.waiting import stays_true, wait_until
+from harness.tls import bundle
+from harness.waiting import DEADLINE, stays_true, wait_until
+
+needs_low_disk = pytest.mark.skipif(shutil.disk_usage(tempfile.gettempdir()).free >= 1024 * 2**30,
+                                    reason="more is free than the largest low_disk")
 
 
 @pytest.fixture
@@ -69,9 +74,7 @@ def test_each_condition_is_told_once_and_so_is_its_recovery(
     file_name = f"{FAMILY_NAME}.hl7"
 
     def certify(time_left):
-        key = ec.generate_private_key(ec.SECP256R1())
-        pem = b"".join(authority.certify(key, time_left=time_left)) + key_bytes(key)
-        (folders["certificate"] / "client.pem").write_bytes(pem)
+        (folders["certificate"] / "client.pem").write_bytes(bundle(authority, time_left))
 
     certify(3 * DAY)
     folders["certificate"].configure({"Client Certificate": "client.pem"})
@@ -119,6 +122,7 @@ def test_an_alert_does_not_quote_the_registry(smm, folder, registry, webhook, co
     assert "Quux" not in str(webhook.letters) and "Quux" in smm.run("status", folder).stdout
 
 
+@needs_low_disk
 def test_many_connections_make_one_message(smm, root, registry, webhook, config):
     for number in range(25):
         Folder(root / str(number), registry)
@@ -154,7 +158,7 @@ def test_a_failed_channel_is_retried_alone(smm, scratch, folder, webhook, config
     webhook.status = 500
     option = config(webhook=webhook.url, command="cat >>heard")
     daemon = smm.daemon(option)
-    wait_until(lambda: webhook.refused > 2)
+    wait_until(lambda: webhook.refused > 2 and (scratch / "heard").exists())
     complaints = daemon.stop().stderr
     assert complaints.count("an alert by webhook failed") == 1 and "t0ken" not in complaints
     webhook.status = 200
@@ -165,9 +169,10 @@ def test_a_failed_channel_is_retried_alone(smm, scratch, folder, webhook, config
 
 @pytest.mark.parametrize("keys", [dict(mail_to="it@example.org", mail_server="{}"),
                                   dict(webhook="http://{}/")], ids=["mail", "webhook"])
+@needs_low_disk
 def test_a_channel_that_hangs_holds_up_neither_sending_nor_stopping(smm, folder, config, keys):
     with socket.create_server(("127.0.0.1", 0)) as mute:
-        mute.settimeout(60)
+        mute.settimeout(DEADLINE)
         address = f"127.0.0.1:{mute.getsockname()[1]}"
         keys = {key: value.format(address) for key, value in keys.items()}
         daemon = smm.daemon(config(low_disk="1024G", timeout="1h", **keys))
@@ -197,6 +202,7 @@ def test_a_channel_that_hangs_holds_up_no_other_and_misses_nothing(
         letter["alerts"] for letter in webhook.letters]
 
 
+@needs_low_disk
 def test_a_run_that_a_signal_stops_leaves_alerts_to_the_next(
     smm, root, folder, registry, webhook, config
 ):

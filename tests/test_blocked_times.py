@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from harness.clock import Clock
+from harness.clock import Clock, zone_at_noon
 from harness.folder import Folder
 from harness.messages import vxu
 from harness.process import Smm
 from harness.registry import Registry
-from harness.waiting import stays_true, wait_until
+from harness.waiting import wait_until
 
 DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
@@ -21,10 +21,8 @@ class Noon:
 
     def __init__(self):
         now = int(time.time())
-        ahead = 12 * 3600 - now % (24 * 3600)
-        sign = "-" if ahead > 0 else "+"
-        self.environment = {"TZ": f"NOON{sign}{time.strftime('%T', time.gmtime(abs(ahead)))}"}
-        self._local = now + ahead
+        self.environment = zone_at_noon(now)
+        self._local = now - now % (24 * 3600)
         self.days = [DAYS[(time.gmtime(self._local).tm_wday + n) % 7] for n in range(7)]
 
     def date(self, days_on):
@@ -105,14 +103,15 @@ def test_enable_time_applies_too(run):
 
 
 def test_sending_stops_in_mid_file_and_resumes(smm, folder, registry):
-    folder.configure({"Blocked Times": "12:00:03-12:00:06"})
+    folder.configure({"Blocked Times": "12:00:04-12:00:08"})
     registry.stall_at("M1")
     folder.drop("a.hl7", vxu("M1"), vxu("M2"))
-    smm.daemon(folder, environment=Noon().environment)
-    folder.wait_for_marker("smm-is-disabled")
+    before_noon = time.monotonic() - 1
+    smm.daemon(folder, environment=zone_at_noon())
+    wait_until(lambda: "within Blocked Times" in folder.log)
     registry.release()
-    assert stays_true(lambda: "M2" not in registry.control_ids, 0.5)
     folder.wait_until_sent("a.hl7")
+    assert registry.requests[1].time > before_noon + 8
     assert registry.control_ids == ["M1", "M2"]
     wait_until(lambda: "the sending window is open" in folder.log)
 

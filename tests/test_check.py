@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from harness.certificates import Authority
-from harness.folder import PASSWORD, Folder
+from harness.folder import PASSWORD, Folder, snapshot
 from harness.process import SETUP_PROBLEM, USAGE_ERROR, Smm
 from harness.registry import Registry
 from harness.replies import fault, web_page
@@ -24,10 +24,6 @@ FAULTY_CONFIGS = {
     "file": ({"CA File": "absent.pem"}, 7, "absent.pem"),
     "url": ({"URL": "iis"}, 3, "URL"),
 }
-
-
-def snapshot(root):
-    return {path: (path.lstat().st_mtime_ns, path.lstat().st_ctime_ns) for path in root.rglob("*")}
 
 
 def lines_about(result, path):

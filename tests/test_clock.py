@@ -2,14 +2,15 @@
 
 import datetime
 import re
+import threading
 import time
 
 import pytest
 
 from harness.clock import Clock
 from harness.messages import vxu
-from harness.replies import web_page
-from harness.waiting import wait_until
+from harness.replies import accept, web_page
+from harness.waiting import DEADLINE, wait_until
 
 # Far longer than a test may take, so that a wait which followed the clock would fail it, yet
 # within the life of the registry's certificate.
@@ -29,12 +30,15 @@ def start_idle(smm, folder, clock):
 
 
 def fail_once(smm, folder, registry, environment):
-    """Returns when the first try has failed, and the retry is 2 s away."""
+    """Returns when the first try has failed. The retry, 2 s later, is answered after the event."""
+    clock_is_set = threading.Event()
     folder.configure({"Retry Schedule": "2s"})
+    registry.answer = lambda request: clock_is_set.wait(DEADLINE) and accept(request)
     registry.answer_first(web_page(503))
     folder.drop("a.hl7", vxu("M1"))
     smm.daemon(folder, environment=environment)
     folder.wait_for_marker("smm-has-problem")
+    return clock_is_set
 
 
 def wait_for_retry(folder, registry):
@@ -46,8 +50,9 @@ def wait_for_retry(folder, registry):
 
 @both_ways
 def test_a_jump_does_not_move_a_retry(smm, folder, registry, clock, jump):
-    fail_once(smm, folder, registry, clock.environment)
+    clock_is_set = fail_once(smm, folder, registry, clock.environment)
     clock.set(jump)
+    clock_is_set.set()
     folder.drop("wakes smm.tmp")
     sent_at = wait_for_retry(folder, registry)
     assert sent_at.timestamp() == pytest.approx(time.time() + jump, abs=600)
@@ -64,19 +69,20 @@ def zone_changing_at(moment, season):
 @pytest.mark.parametrize("season, offset", [("spring", "+01:00"), ("autumn", "-01:00")])
 def test_daylight_saving_does_not_move_a_retry(smm, folder, registry, clock, season, offset):
     zone = zone_changing_at(time.time() + 60, season)
-    fail_once(smm, folder, registry, clock.environment | {"TZ": zone})
+    clock_is_set = fail_once(smm, folder, registry, clock.environment | {"TZ": zone})
     wait_until(lambda: re.search(r"\+00:00 .*503", folder.log))
     clock.set(60)
+    clock_is_set.set()
     assert wait_for_retry(folder, registry).isoformat().endswith(offset)
 
 
-@pytest.mark.parametrize("jump", [JUMP, -JUMP], ids=["forward", "back"])
+@both_ways
 def test_a_jump_does_not_change_settle_time(smm, folder, registry, clock, jump):
     folder.configure({"Settle Time": "2s"})
     start_idle(smm, folder, clock)
     written = time.monotonic()
     folder.write("a.hl7", vxu("M1"))
-    time.sleep(1)
+    wait_until(lambda: folder.markers == ["smm-is-looking"] or registry.requests)
     clock.set(jump)
     folder.write("b.hl7", vxu("M2"))
     folder.wait_until_sent("a.hl7", "b.hl7")

@@ -11,6 +11,7 @@ from harness import replies
 from harness.fleet import Fleet
 from harness.messages import ack, control_id_of, qbp, vxu, vxus
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
+from harness.replies import failing
 from harness.waiting import DEADLINE, stays_true, wait_until
 
 LANES = 8
@@ -84,10 +85,6 @@ def names(count):
 
 def start_once(smm, folder):
     return smm.start("run", "--once", folder)
-
-
-def failing(*control_ids, reply=DOWN):
-    return lambda request: reply if request.control_id in control_ids else replies.accept(request)
 
 
 def filed(folder):

@@ -9,6 +9,7 @@ from lxml import etree
 from harness.fleet import Fleet
 from harness.folder import PASSWORD, Folder
 from harness.mllp import HANG_UP as END_CONNECTION, MllpRegistry
+from harness.ports import free_port
 from harness.replies import HANG_UP, echo, fault, web_page
 from harness.schemas import validate
 
@@ -124,10 +125,9 @@ def test_mllp_only_connects(smm, root, authority, options, settings, words):
     assert (": ok: " in result.stdout) == words.startswith("connected")
 
 
-def test_mllp_with_nobody_listening(smm, root, authority):
-    peer = MllpRegistry(authority)
-    peer.close()
-    assert "the connect step" in smm.run("check", "--connect", peer.folder(root / "clinic")).stdout
+def test_mllp_with_nobody_listening(smm, folder):
+    folder.configure({"Type": "MLLP", "URL": f"mllp://127.0.0.1:{free_port()}"})
+    assert "the connect step" in smm.run("check", "--connect", folder).stdout
 
 
 @pytest.mark.parametrize("name", ["MLLP", "RAW"])

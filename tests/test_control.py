@@ -14,16 +14,11 @@ from harness.waiting import stays_true, wait_until
 DONE, NOT_DONE = 0, 1
 
 
-def failing_at(control_id):
-    return lambda request: (replies.web_page(503) if request.control_id == control_id
-                            else replies.accept(request))
-
-
 @pytest.fixture(params=["daemon", "no daemon"])
 def stuck(request, smm, folder, registry):
     """Stuck at M2 of a.hl7, with b.hl7 behind. Gives a function that sends what can be sent."""
     folder.configure({"Retry Schedule": "1h"})
-    registry.answer = failing_at("M2")
+    registry.answer = replies.failing("M2")
     folder.drop("a.hl7", *vxus(4))
     folder.drop("b.hl7", vxu("B1"))
     if request.param == "no daemon":
@@ -47,7 +42,7 @@ def test_retry(smm, folder, registry, stuck):
 
 
 def test_retry_without_a_daemon_exits_as_a_run_does(smm, folder, registry):
-    registry.answer = failing_at("M1")
+    registry.answer = replies.failing("M1")
     folder.drop("a.hl7", vxu("M1"))
     assert smm.run("retry", folder).status == TRY_LATER
 

@@ -26,10 +26,6 @@ def notice(ship, segment="TDT"):
             f"{segment}+20+++++++4711:::{ship}'UNT+3+1'UNZ+1+R7'").encode("latin-1")
 
 
-def kept_in(inbox):
-    return b"".join(inbox.read(f"request/{name}") for name in inbox.names("request"))
-
-
 @pytest.fixture
 def mailbox(authority):
     server = Dovecot(authority)
@@ -58,7 +54,7 @@ def test_from_a_mailbox_to_partners_in_three_forms(smm, root, service, mailbox):
     mailbox.add(second)
     assert smm.once(root).status == REJECTED_OR_HELD
 
-    assert kept_in(archive).rstrip() == attached + typed
+    assert archive.received.rstrip() == attached + typed
     bodies = {}
     for request in service.requests:
         bodies.setdefault(request.headers["Content-Type"], []).append(request.body)

@@ -10,7 +10,9 @@ import pytest
 from harness.databases import Sqlite, need_driver
 from harness.process import USAGE_ERROR, Process
 from harness.shared import CHECKOUT
-from harness.waiting import wait_until
+
+# One at a time: a script cannot hold the ports that it has picked until its servers listen.
+pytestmark = pytest.mark.xdist_group("examples")
 
 LOCKS = "{urn:example:locks:1}"
 
@@ -111,11 +113,13 @@ def test_nothing_is_left_behind(smm, scratch):
     assert list(scratch.iterdir()) == []
 
 
-def test_nothing_is_left_after_a_signal(smm, scratch):
+def test_nothing_is_left_after_a_signal(smm, scratch, tmp_path):
     need("dovecot")
-    example = start(smm, scratch, "waterways")
-    wait_until(lambda: list(scratch.glob("*/work/partners.log")))
-    assert example.stop().status == 1
+    # The script calls curl once all its servers are up.
+    (tmp_path / "curl").write_text("#!/bin/sh\nkill -TERM $PPID\n")
+    (tmp_path / "curl").chmod(0o755)
+    example = start(smm, scratch, "waterways", PATH=f"{tmp_path}:{os.environ['PATH']}").wait()
+    assert (example.status, example.stderr) == (1, "")
     assert list(scratch.iterdir()) == []
 
 

@@ -2,7 +2,7 @@
 
 import re
 import signal
-import time
+from datetime import datetime
 
 import pytest
 
@@ -102,11 +102,10 @@ def test_the_first_retry_is_after_30_seconds_and_the_log_says_when(smm, folder, 
     folder.configure({"Retry Schedule": None})
     registry.answer = lambda request: web_page(503)
     folder.drop("a.hl7", vxu("M1"))
-    smm.daemon(folder, environment={"TZ": "UTC"})
-    folder.wait_for_marker("smm-has-problem")
-    due = time.time() - time.monotonic() + registry.requests[0].time + 30
-    about_then = {time.strftime("%H:%M:%S", time.gmtime(due + late)) for late in range(-1, 6)}
-    wait_until(lambda: about_then & set(re.findall(r"\d\d:\d\d:\d\d", folder.log)), 20)
+    smm.daemon(folder)
+    times = wait_until(lambda: re.search(r"(\S+) problem: .*next retry at (\S+)\n", folder.log))
+    failed, due = map(datetime.fromisoformat, times.groups())
+    assert 29 <= (due - failed).total_seconds() <= 34
     folder.drop("b.hl7", vxu("M2"))
     assert stays_true(lambda: len(registry.requests) == 1)
 
@@ -126,7 +125,7 @@ def test_an_operator_can_cut_the_wait_short(smm, folder, registry, event):
     registry.answer_first(*[web_page(503)] * 3)
     folder.drop("a.hl7", vxu("M1"))
     daemon = smm.daemon(folder)
-    wait_until(lambda: len(registry.requests) == 2)
+    wait_until(lambda: folder.log.count("next retry at") == 2)
     assert stays_true(lambda: len(registry.requests) == 2, 0.5)
     if event == "restart":
         daemon.stop()

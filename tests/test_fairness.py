@@ -9,7 +9,7 @@ import pytest
 
 from harness.folder import Folder
 from harness.messages import vxu
-from harness.process import ALL_ACCEPTED
+from harness.process import ALL_ACCEPTED, limited
 from harness.replies import accept
 from harness.users import as_nobody, give, needs_root
 from harness.waiting import wait_until
@@ -25,10 +25,6 @@ def crowd(root, registry, count, settings=None):
 def drop_one_each(folders):
     for folder in folders:
         folder.drop("a.hl7", vxu(folder.path.name))
-
-
-def limited(kind, most):
-    return {"preexec_fn": lambda: resource.setrlimit(kind, (most, most))}
 
 
 def got_one_from_each(registry, folders):

@@ -128,8 +128,7 @@ def test_by_the_control_id_that_a_rule_gave(smm, folder):
 
 
 def test_what_still_waits_is_found(smm, folder, registry):
-    registry.answer = lambda request: (
-        replies.accept(request) if request.control_id == "M1" else replies.web_page(503))
+    registry.answer = replies.failing("M2")
     folder.drop("a.hl7", *vxus(3))
     assert smm.once(folder).status == TRY_LATER
     folder.drop("b.hl7", vxu("NEW"))
@@ -148,8 +147,7 @@ def test_what_still_waits_is_found(smm, folder, registry):
 
 
 def test_a_message_is_listed_once_while_its_file_is_being_sent(smm, folder, registry):
-    registry.answer = lambda request: (
-        replies.accept(request) if request.control_id == "M1" else replies.dripping(b"", b"HTTP"))
+    registry.stall_at("M2")
     folder.drop("a.hl7", *vxus(2))
     daemon = smm.daemon(folder)
     wait_until(lambda: folder.history)

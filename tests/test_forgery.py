@@ -153,7 +153,8 @@ def test_what_a_registry_repeats_stays_out_of_the_log(smm, folder, registry, nam
     assert len(registry.requests) == 1
     shown = (folder.log + result.stdout + result.stderr).lower()
     secrets = [FAMILY_NAME.lower(), "wren", "2024", "5550123", "s3cret", "urlsecret", "querysecret"]
-    assert [secret for secret in secrets if secret in shown.replace(str(folder.path), "")] == []
+    shown = shown.replace(str(folder.path), "").replace(f":{registry.port}", "")  # both are random
+    assert [secret for secret in secrets if secret in shown] == []
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,9 @@
 """Files of XML, JSONL and any bytes, from the request folder to the wire."""
 
-import pytest
 from harness.folder import Folder
 from harness.process import REJECTED_OR_HELD
-from harness.registry import AnyService
-from harness.replies import Reply
 
 HEAD = b'<?xml version="1.0" encoding="%s"?>\n'
-
-
-@pytest.fixture
-def service(authority):
-    service = AnyService(authority)
-    service.answer = lambda request: Reply(body=b"ok")
-    service.listen()
-    yield service
-    service.close()
 
 
 def folder_of(root, service, format):

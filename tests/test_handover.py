@@ -2,56 +2,34 @@
 
 import re
 
-import pytest
 from harness import replies
 from harness.folder import Folder
+from harness.hub import new_inbox, new_router
 from harness.messages import split, vxu, vxus
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, TRY_LATER
+from harness.senders import NO_DESTINATION
 from harness.waiting import stays_true, wait_until
 
-NO_DESTINATION = dict.fromkeys(["Type", "URL", "User Id", "Password", "Facility Id", "CA File"])
 
-
-@pytest.fixture
-def new_router(root, registry):
-    def make(name, *lines, **more):
-        routes = "".join(f"\n+ {line}" for line in lines)
-        settings = NO_DESTINATION | {"Type": "ROUTE"} | more | {"Routes": routes}
-        return Folder(root / name, registry, settings)
-
-    return make
-
-
-@pytest.fixture
-def new_inbox(root, registry):
-    return lambda name, **more: Folder(
-        root / name, registry, NO_DESTINATION | {"Source": "none"} | more
-    )
-
-
-def kept_in(inbox):
-    return b"".join(inbox.read(f"request/{name}") for name in inbox.names("request"))
-
-
-def test_one_run_carries_messages_along_a_chain(smm, root, folder, registry, new_router, new_inbox):
-    archive = new_inbox("archive")
-    new_router("a-second", "* -> ../clinic, ../archive")
-    first = new_router("z-first", "* -> ../a-second")
+def test_one_run_carries_messages_along_a_chain(smm, root, folder, registry):
+    archive = new_inbox(root / "archive", registry)
+    new_router(root / "a-second", registry, "* -> ../clinic, ../archive")
+    first = new_router(root / "z-first", registry, "* -> ../a-second")
     messages = vxus(2500)
     first.drop("a.hl7", *messages)
 
     assert smm.once(root).status == ALL_ACCEPTED
     assert registry.messages == messages
-    assert split(kept_in(archive)) == messages
+    assert split(archive.received) == messages
     assert folder.names("request") == first.names("request") == []
 
     assert smm.once(root).status == ALL_ACCEPTED
     assert len(registry.messages) == len(archive.history) == len(messages)
-    assert split(kept_in(archive)) == messages
+    assert split(archive.received) == messages
 
 
-def test_the_history_leads_from_a_route_to_its_targets(smm, root, folder, new_router):
-    hub = new_router("hub", "* -> ../clinic")
+def test_the_history_leads_from_a_route_to_its_targets(smm, root, folder, registry):
+    hub = new_router(root / "hub", registry, "* -> ../clinic")
     hub.drop("a.hl7", vxu("M1"), vxu("M2"))
     assert smm.once(root).status == ALL_ACCEPTED
     assert [line["onward"] for line in hub.history] == [
@@ -59,11 +37,11 @@ def test_the_history_leads_from_a_route_to_its_targets(smm, root, folder, new_ro
     ]
 
 
-def test_a_target_that_is_down_delays_no_other(smm, root, registry, new_registry, new_router):
+def test_a_target_that_is_down_delays_no_other(smm, root, registry, new_registry):
     silent = new_registry(listening=False)
     Folder(root / "up", registry)
     down = Folder(root / "down", silent)
-    new_router("hub", "* -> ../down, ../up").drop("a.hl7", *vxus(20))
+    new_router(root / "hub", registry, "* -> ../down, ../up").drop("a.hl7", *vxus(20))
     assert smm.once(root).status == TRY_LATER
     assert registry.messages == vxus(20)
 
@@ -72,8 +50,8 @@ def test_a_target_that_is_down_delays_no_other(smm, root, registry, new_registry
     assert silent.messages == vxus(20)
 
 
-def test_a_target_that_another_smm_serves_hears_at_once(smm, folder, registry, new_router):
-    hub = new_router("hub", "* -> ../clinic")
+def test_a_target_that_another_smm_serves_hears_at_once(smm, root, folder, registry):
+    hub = new_router(root / "hub", registry, "* -> ../clinic")
     smm.daemon(folder)
     folder.wait_for_marker("smm-is-waiting")
     hub.drop("a.hl7", vxu("M1"))
@@ -81,8 +59,8 @@ def test_a_target_that_another_smm_serves_hears_at_once(smm, folder, registry, n
     wait_until(lambda: registry.control_ids == ["M1"], deadline=10)
 
 
-def test_a_route_that_forgets_what_it_did_repeats_nothing(smm, root, folder, registry, new_router):
-    hub = new_router("hub", "* -> ../clinic")
+def test_a_route_that_forgets_what_it_did_repeats_nothing(smm, root, folder, registry):
+    hub = new_router(root / "hub", registry, "* -> ../clinic")
     assert smm.run("pause", hub).status == 0
     hub.drop("a.hl7", *vxus(5))
     smm.once(hub)
@@ -96,15 +74,15 @@ def test_a_route_that_forgets_what_it_did_repeats_nothing(smm, root, folder, reg
     assert registry.messages == vxus(5)
 
 
-def test_what_is_in_an_inbox_is_sent_once_it_has_a_type(smm, root, registry, new_router):
+def test_what_is_in_an_inbox_is_sent_once_it_has_a_type(smm, root, registry):
     inbox = Folder(root / "inbox", registry)
     sending = dict(inbox.settings)
     inbox.configure(NO_DESTINATION | {"Source": "none"})
-    new_router("hub", "* -> ../inbox").drop("a.hl7", *vxus(3))
+    new_router(root / "hub", registry, "* -> ../inbox").drop("a.hl7", *vxus(3))
     inbox.drop("by-hand.hl7", vxu("H1"))
     daemon = smm.daemon(root)
     wait_until(lambda: len(inbox.history) == 3)
-    stays_true(lambda: len(inbox.names("request")) == 2, 0.3)
+    assert stays_true(lambda: inbox.received == b"".join([*vxus(3), vxu("H1")]), 0.3)
 
     inbox.configure(sending)
     wait_until(lambda: inbox.names("request") == [])
@@ -112,20 +90,20 @@ def test_what_is_in_an_inbox_is_sent_once_it_has_a_type(smm, root, registry, new
     assert registry.messages == [*vxus(3), vxu("H1")]
 
 
-def test_a_file_keeps_its_name_and_its_bytes(smm, root, new_router, new_inbox):
-    inbox = new_inbox("inbox", Format="FILE")
-    hub = new_router("hub", "* -> ../inbox", Format="FILE")
+def test_a_file_keeps_its_name_and_its_bytes(smm, root, registry):
+    inbox = new_inbox(root / "inbox", registry, Format="FILE")
+    hub = new_router(root / "hub", registry, "* -> ../inbox", Format="FILE")
     content = bytes(range(256)) * 100
     hub.drop("scan.pdf", content)
     hub.drop("zero.txt", b"")
     assert smm.once(root).status == ALL_ACCEPTED
     assert inbox.names("request") == ["000000000001-scan.pdf", "000000000002-zero.txt"]
-    assert kept_in(inbox) == content
+    assert inbox.received == content
 
 
-def test_the_reasons_for_a_document_stand_beside_it(smm, root, new_router, new_inbox):
-    new_inbox("inbox", Format="XML")
-    hub = new_router("hub", "xpath /notice -> ../inbox", Format="XML")
+def test_the_reasons_for_a_document_stand_beside_it(smm, root, registry):
+    new_inbox(root / "inbox", registry, Format="XML")
+    hub = new_router(root / "hub", registry, "xpath /notice -> ../inbox", Format="XML")
     for _ in range(2):
         hub.drop("a.xml", b"<letter/>")
         assert smm.once(root).status == REJECTED_OR_HELD
@@ -150,8 +128,8 @@ def test_a_dropped_repeat_gets_the_first_answer(smm, folder, registry):
     assert split(folder.read("response/b.hl7"))[0] == split(folder.read("response/a.hl7"))[2]
 
 
-def test_repeats_in_one_batch_are_routed_once(smm, root, folder, registry, new_router):
-    hub = new_router("hub", "* -> ../clinic", **{"Duplicate Window": "1h"})
+def test_repeats_in_one_batch_are_routed_once(smm, root, folder, registry):
+    hub = new_router(root / "hub", registry, "* -> ../clinic", **{"Duplicate Window": "1h"})
     hub.drop("a.hl7", vxu("M1"), vxu("M2"), vxu("M1"), vxu("M3"), vxu("M3"))
     assert smm.once(root).status == ALL_ACCEPTED
     assert registry.control_ids == ["M1", "M2", "M3"]
@@ -169,10 +147,10 @@ def test_duplicate_window_lets_a_deliberate_resend_through(smm, folder, registry
     assert registry.control_ids == ["M1", "M2", "M2", "M1"]
 
 
-def test_what_is_dropped_or_repeated_is_no_warning(smm, root, folder, new_router):
+def test_what_is_dropped_or_repeated_is_no_warning(smm, root, folder, registry):
     folder.configure({"Duplicate Window": "1h"})
     folder.drop("a.hl7", vxu("M1"), vxu("M1"))
-    new_router("hub", "* -> drop").drop("a.hl7", vxu("M1"))
+    new_router(root / "hub", registry, "* -> drop").drop("a.hl7", vxu("M1"))
     assert smm.once(root).status == ALL_ACCEPTED
     found = smm.run("find", "M1", root).stdout
     assert found.count("kept back at") == 2 and "warning" not in found

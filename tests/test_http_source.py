@@ -19,10 +19,7 @@ LOGIN = {"Source User Id": "ehr", "Source Password": "p&ss word"}
 @pytest.fixture
 def listen(smm, root, registry):
     def start(settings=None, inbox=True):
-        folder = ListeningFolder(root / "in", registry, "HTTP", settings, inbox=inbox)
-        smm.daemon(root)
-        return folder.wait_until_listening()
-
+        return ListeningFolder(root / "in", registry, "HTTP", settings, inbox=inbox).start(smm)
     return start
 
 

@@ -1,19 +1,18 @@
 """find, status, rejects, resend, skip and check, for routes, inboxes, sources and documents."""
 
-import datetime
-import json
 import re
 import shutil
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric import ec
 from harness import replies
-from harness.certificates import key_bytes
+from harness.certificates import DAY
+from harness.clock import zone_at_noon
 from harness.folder import Folder
 from harness.hub import new_inbox, new_router
 from harness.messages import vxu, vxus
 from harness.process import REJECTED_OR_HELD, SETUP_PROBLEM
 from harness.senders import ListeningFolder
+from harness.tls import bundle
 from harness.waiting import wait_until
 from harness.web import Site
 
@@ -32,18 +31,13 @@ def trail(run):
     return [(len(indent) // 5, fate, folder) for indent, fate, folder in steps]
 
 
-def status_of(smm, folder):
-    [connection] = json.loads(smm.run("status", "--json", folder).stdout)["connections"]
-    return connection
-
-
 def test_a_trail_is_found_from_either_end(smm, root, folder, registry):
     registry.answer = replies.rejecting("M2")
     new_inbox(root / "archive", registry)
     new_router(root / "relay", registry, "* -> ../clinic")
     hub = new_router(root / "hub", registry, "* -> ../archive, ../relay")
     hub.drop("a.hl7", *vxus(3))
-    smm.once(root)
+    smm.once(root, environment=zone_at_noon())
 
     steps = [(0, "passed on", "hub"), (1, "accepted", "archive"), (1, "passed on", "relay"),
              (2, "rejected", "clinic")]
@@ -110,13 +104,13 @@ def test_a_copy_that_waits_or_has_left_no_record(smm, root, registry, new_regist
         return far_fate, run
 
     before = far.names(".smm")
-    assert fate()[0] == "waiting" and status_of(smm, far)["waiting"] == 3
+    assert fate()[0] == "waiting" and smm.facts(far)["waiting"] == 3
     assert far.names(".smm") == before
 
     smm.once(far)
     waiting, run = fate()
     assert waiting == "waiting" and run.stdout.count("control id  M2") == 2
-    assert status_of(smm, far)["waiting"] == 3
+    assert smm.facts(far)["waiting"] == 3
 
     shutil.rmtree(far / ".smm")
     assert fate()[0] == "unknown"
@@ -149,7 +143,7 @@ def test_a_document_is_counted_found_skipped_and_resent(smm, root, registry, for
 
     smm.run("pause", hub)
     for _ in ("before it is taken in", "and after"):
-        facts = status_of(smm, hub)
+        facts = smm.facts(hub)
         assert (facts["format"], facts["waiting"], facts["held_files"]) == (form, 2, [])
         assert_anna_is("waiting")
         smm.once(hub)
@@ -159,7 +153,7 @@ def test_a_document_is_counted_found_skipped_and_resent(smm, root, registry, for
     smm.run("resume", hub)
     smm.once(root)
     assert hub.names("request") == ["a.rejected.txt", "a.rejected.txt.reason"]
-    assert status_of(smm, hub)["rejected_files"] == ["a.rejected.txt"]
+    assert smm.facts(hub)["rejected_files"] == ["a.rejected.txt"]
     assert smm.run("resend", hub.request / "a.rejected.txt").status == 0
     assert hub.names("request") == ["a.txt"]
     smm.once(root)
@@ -171,7 +165,7 @@ def test_only_a_file_of_text_is_shown(smm, root, registry):
     hub = new_router(root / "hub", registry, "* -> ../inbox", Format="FILE")
     hub.drop("scan.pdf", b"%PDF" + bytes(range(256)))
     hub.drop("note.txt", b"one\r\ntwo\x1b[2J\n")
-    assert status_of(smm, hub)["waiting"] == 2
+    assert smm.facts(hub)["waiting"] == 2
     for _ in ("waiting", "sent"):
         scan = smm.run("find", "--show", "scan.pdf", root).stdout
         assert "it is not text" in scan and "%PDF" not in scan
@@ -203,8 +197,8 @@ def test_files_in_an_inbox_are_neither_waiting_nor_held(smm, root, registry):
     source = f"listens for MLLP on 127.0.0.1:{inbox.port}"
 
     for _ in ("with a daemon", "and without"):
-        wait_until(lambda: status_of(smm, inbox)["waiting"] == 0)
-        facts = status_of(smm, inbox)
+        wait_until(lambda: smm.facts(inbox)["waiting"] == 0)
+        facts = smm.facts(inbox)
         assert (facts["inbox_files"], facts["held_files"], facts["source"]) == (3, [], source)
         run = smm.run("status", root)
         assert run.status == 0
@@ -234,7 +228,7 @@ def test_a_polled_source_is_shown_without_its_secrets(smm, root, registry):
         pytest.skip("needs a build with GMime")
     for _ in ("a good URL", "a faulty one"):
         assert re.fullmatch(r"polls for MAIL at imaps://.*127.0.0.1:1/INBOX",
-                            status_of(smm, inbox)["source"])
+                            smm.facts(inbox)["source"])
         assert "hunter2" not in smm.run("status", root).stdout
         inbox.configure({"Source URL": "imaps://ann:hunter2@127.0.0.1:1/INBOX"})
 
@@ -254,9 +248,7 @@ def test_check_notices_listeners_that_cannot_share_a_port(smm, root, registry):
 
 def test_a_listener_whose_certificate_ends_soon_raises_an_alert(smm, root, registry, authority):
     listener = ListeningFolder(root / "in", registry, "MLLP", {"Server Certificate": "server.pem"})
-    key = ec.generate_private_key(ec.SECP256R1())
-    chain = authority.certify(key, time_left=datetime.timedelta(days=3))
-    (listener / "server.pem").write_bytes(b"".join(chain) + key_bytes(key))
+    (listener / "server.pem").write_bytes(bundle(authority, 3 * DAY))
     ini, told = root.parent / "smm.ini", root.parent / "told"
     ini.write_text(f"[smm]\nroots = {root}\n[alerts]\ncommand = cat >> {told}\n")
     smm.run("run", "--once", "--config", ini)
@@ -264,4 +256,4 @@ def test_a_listener_whose_certificate_ends_soon_raises_an_alert(smm, root, regis
     words = "the server certificate expires at"
     assert words in told.read_text() and words in listener.log
     assert words in smm.run("check", root).stdout
-    assert status_of(smm, listener)["health"] == "needs-a-look"
+    assert smm.facts(listener)["health"] == "needs-a-look"

@@ -11,12 +11,10 @@ import subprocess
 import termios
 
 import pytest
-from lxml import etree
 
 from harness.folder import PASSWORD
 from harness.messages import ack, vxu
 from harness.process import ALL_ACCEPTED, PROGRAM, SETUP_PROBLEM, USAGE_ERROR
-from harness.replies import CDC, Reply, envelope
 from harness.shared import CHECKOUT
 from harness.waiting import DEADLINE
 
@@ -74,21 +72,7 @@ def ca_file(scratch, authority):
     return scratch / "authority.crt"
 
 
-def answer_connectivity_tests(registry):
-    usual = registry._reply_to
-
-    def reply_to(connection, path, headers, body):
-        echo = etree.fromstring(body).findtext(f".//{{{CDC}}}echoBack")
-        if echo is None:
-            return usual(connection, path, headers, body)
-        element = "connectivityTestResponse"
-        return Reply(body=envelope(f'<{element} xmlns="{CDC}"><return>{echo}</return></{element}>'))
-
-    registry._reply_to = reply_to
-
-
 def test_the_readmes_first_steps(smm, scratch, registry, ca_file):
-    answer_connectivity_tests(registry)
     readme = (CHECKOUT / "README").read_text().replace("~", str(scratch))
     making, checking, sending = (shlex.split(line, comments=True)
                                  for line in re.findall(r"^    smm (.*)", readme, re.MULTILINE)[:3])

@@ -25,10 +25,7 @@ GOOD = packet(NO_MARK, FIRST, item(FILE, 1, vxu("M1")))
 @pytest.fixture
 def new_shore(smm, root, registry):
     def make(settings=None, inbox=False):
-        shore = ListeningFolder(root / "shore", registry, "SMM", settings, inbox=inbox)
-        shore.process = smm.daemon(root)
-        return shore.wait_until_listening()
-
+        return ListeningFolder(root / "shore", registry, "SMM", settings, inbox=inbox).start(smm)
     return make
 
 
@@ -137,7 +134,7 @@ def test_a_faulty_packet_is_refused_whole_with_the_cause(new_shore):
             assert cause.encode() in peer.expect("R").rest
     with call(shore) as peer:
         assert not is_owed(peer, 1)
-    shore.process.stop()
+    shore.daemon.stop()
     assert shore.received == b""
     assert [cause for cause in faults if cause not in shore.log] == []
 

@@ -11,6 +11,7 @@ import pytest
 from harness.dovecot import Dovecot, Mailbox
 from harness.folder import Folder
 from harness.messages import FAMILY_NAME, FILE_HEADER, vxu, vxus
+from harness.ports import free_port
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
 from harness.waiting import stays_true, wait_until
 
@@ -346,16 +347,14 @@ def test_a_disclaimer_does_not_hide_the_document_in_the_text(smm, folder, mailbo
     mailbox.add(mail("Hello\n\n<typed>1</typed>\n", disclaimer))
     mailbox.add(mail("<quoted>1</quoted>\n", disclaimer, b"<attached/>"))
     smm.once(folder)
-    kept = b"".join(folder.read(f"request/{name}") for name in folder.names("request"))
+    kept = folder.received
     assert b"<typed>1</typed>" in kept and b"<attached/>" in kept and b"quoted" not in kept
 
 
 def test_a_failure_of_the_line_names_source_url(smm, folder, mailbox):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        for port in (closed.getsockname()[1], mailbox.server.port):
-            as_inbox(folder, **{"Source URL": f"imaps://127.0.0.1:{port}/INBOX"})
-            assert smm.once(folder).status in (TRY_LATER, SETUP_PROBLEM)
+    for port in (free_port(), mailbox.server.port):
+        as_inbox(folder, **{"Source URL": f"imaps://127.0.0.1:{port}/INBOX"})
+        assert smm.once(folder).status in (TRY_LATER, SETUP_PROBLEM)
     as_inbox(folder, **mailbox.settings, **{"CA File": None})
     assert smm.once(folder).status == SETUP_PROBLEM
     for words in ("check Source URL and the firewall", "check Source URL and its port",

@@ -7,7 +7,7 @@ import pytest
 
 from harness import replies
 from harness.messages import split, vxu, vxus
-from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
+from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER, limited
 from harness.waiting import wait_until
 
 
@@ -101,17 +101,14 @@ def test_a_file_too_big_to_back_up_does_not_stop_earlier_ones(smm, folder, regis
     folder.drop("a.hl7", vxu("A"))
     folder.drop("b.hl7", *vxus(6000))
     folder.drop("c.hl7", vxu("C"))
-    limit = (500_000, 500_000)
-    run = smm.once(folder, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    run = smm.once(folder, **limited(resource.RLIMIT_FSIZE, 500_000))
     assert run.status == TRY_LATER
     assert "cannot back up b.hl7" in run.stderr
     assert registry.control_ids == ["A"]
 
 
 def test_work_does_not_count_what_overtook_a_stuck_message(smm, folder, registry):
-    registry.answer = lambda request: (
-        replies.fault() if request.control_id in ("M1", "M2", "M3") else replies.accept(request)
-    )
+    registry.answer = replies.failing("M1", "M2", "M3", reply=replies.fault())
     folder.drop("a.hl7", *vxus(10))
     wait_until(lambda: smm.once(folder).status == SETUP_PROBLEM)
     unanswered = ["M3"] + [f"M{n}" for n in range(4, 11) if f"M{n}" not in registry.control_ids]

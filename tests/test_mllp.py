@@ -3,8 +3,6 @@
 import contextlib
 import itertools
 import json
-import socketserver
-import threading
 from pathlib import Path
 
 import pytest
@@ -13,23 +11,23 @@ from harness.certificates import Authority
 from harness.messages import FAMILY_NAME, ack, vxu, vxus
 from harness.mllp import END, HANG_UP, START, STOP_READING, MllpRegistry, frame
 from harness.process import Smm
-from harness.waiting import wait_until
-from test_proxy import Tunnel
+from harness.proxy import Proxy
+from harness.waiting import BRIEF, wait_until
 
-SCENES = []
+SCENES = {"crowded": [], "quiet": []}
 ACCEPTED, REJECTED = "accepted", "rejected"
 TRY_LATER, SETUP_PROBLEM = "smm-has-problem", "smm-has-setup-problem"
-BRIEF = {"Timeout": "2s"}
 HUGE = vxu("M1", "NTE|1||" + "x" * 12_000_000)
 
 
-def scene(*cases):
-    """Marks a generator that sets a Stage, yields while smm runs, and then asserts."""
+def scene(*cases, run="crowded"):
+    """Marks a generator that sets a Stage, yields while smm runs, and then asserts. One whose peer
+    must act in time has the "quiet" run, apart from large messages and most handshakes."""
 
     def add(function):
         for case in cases or [()]:
-            name = f"{function.__name__}-{len(SCENES)}"
-            SCENES.append((name, function, case if isinstance(case, tuple) else (case,)))
+            name = f"{function.__name__}-{len(SCENES[run])}"
+            SCENES[run].append((name, function, case if isinstance(case, tuple) else (case,)))
 
     return add
 
@@ -60,13 +58,12 @@ class Stage:
         assert FAMILY_NAME not in self.folder.log
 
 
-@pytest.fixture(scope="module")
-def played(tmp_path_factory, authority):
-    root = tmp_path_factory.mktemp("mllp")
+@pytest.fixture(params=SCENES)
+def played(request, root, authority):
     with contextlib.ExitStack() as cleanup:
         plays = {
             name: function(Stage(root / name, authority, cleanup), *case)
-            for name, function, case in SCENES
+            for name, function, case in SCENES[request.param]
         }
         for play in plays.values():
             next(play)
@@ -165,11 +162,8 @@ def a_missing_client_certificate_is_named(stage, _):
 @scene(False, True)
 def a_proxy_tunnels(stage, tls):
     stage.set(vxus(2), tls=tls)
-    proxy = stage.cleanup.enter_context(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel))
-    proxy.daemon_threads, proxy.asked, proxy.target = True, [], ("127.0.0.1", stage.peer.port)
-    threading.Thread(target=proxy.serve_forever, args=(0.05,)).start()
-    stage.cleanup.callback(proxy.shutdown)
-    stage.folder.configure({"Proxy": f"http://127.0.0.1:{proxy.server_address[1]}"})
+    proxy = stage.cleanup.enter_context(Proxy(stage.peer.port))
+    stage.folder.configure({"Proxy": proxy.url})
     yield
     assert stage.verdicts == [ACCEPTED] * 2
     assert proxy.asked == [["CONNECT", f"127.0.0.1:{stage.peer.port}"]]
@@ -239,6 +233,7 @@ def a_frame_byte_in_a_message_is_rejected(stage, byte, name):
     ([frame(vxu("M1")), HANG_UP], SETUP_PROBLEM, "no MSA"),
     ([acked("M1", "OK")], SETUP_PROBLEM, "MSA-1"),
     ([ack("M1"), HANG_UP], SETUP_PROBLEM, "not in an MLLP frame"),
+    run="quiet",
 )
 def a_message_without_an_answer_waits(stage, steps, marker, words):
     stage.set(vxus(2), steps, settings=BRIEF)
@@ -287,16 +282,16 @@ def a_peer_may_hang_up_after_each_answer(stage, tls):
     assert stage.verdicts == [ACCEPTED] * 5 and stage.peer.messages == vxus(5)
 
 
-@scene("M1", "")
+@scene("M1", "", run="quiet")
 def the_application_ack_is_awaited(stage, named):
     stage.set([wanting_both_acks("M1")], [acked(named, "CA"), 0.5, acked(named, "AR")])
     yield
     assert stage.verdicts == [REJECTED]
 
 
-@scene()
+@scene(run="quiet")
 def a_commit_ack_stands_and_is_not_waited_on_again(stage):
-    late = [acked("M2", "CA"), 1.0, acked("M2", "AR")]
+    late = [acked("M2", "CA"), 2.5, acked("M2", "AR")]
     stage.set(map(wanting_both_acks, ["M1", "M2", "M3"]), [acked("M1", "CA")], late)
     yield
     assert stage.verdicts == [ACCEPTED] * 3 and stage.sockets == [0] * 3
@@ -304,7 +299,7 @@ def a_commit_ack_stands_and_is_not_waited_on_again(stage):
     assert b"|AR|" not in stage.folder.read("response/a.hl7")
 
 
-@scene()
+@scene(run="quiet")
 def an_application_ack_that_is_cut_short_is_not_ignored(stage):
     stage.set([wanting_both_acks("M1")], [acked("M1", "CA"), acked("M1", "AR")[:-9], HANG_UP])
     yield
@@ -341,7 +336,7 @@ def a_late_ack_is_not_credited_to_the_next_message(stage, code, sent, named, mat
     assert stage.verdicts == [ACCEPTED, REJECTED] and stage.peer.control_ids == sent
 
 
-@scene(("CA", 1.5), ("AA", 0.05))
+@scene(("CA", 1.5), ("AA", 0.05), run="quiet")
 def nor_is_one_that_names_no_message(stage, code, pause):
     stage.set(vxus(2), [acked("M1", code)], [acked(""), pause, acked("M2", "AR")])
     yield
@@ -371,7 +366,7 @@ def the_ack_type_applies(stage):
 
 
 def test_scenes(played):
-    """One test, since each worker that had a share of the scenes would play them all."""
+    """A test for each run, since a worker that had a share of its scenes would play them all."""
     failures = {}
     for name, play in played.items():
         try:
@@ -388,8 +383,15 @@ def peer(authority):
 
 
 def test_a_timeout_closes_the_socket(smm, root, peer):
-    folder = peer.folder(root / "clinic", {"Timeout": "1s"})
-    peer.answer_first([1.3, acked("M1")], [0.4, acked("M1", "AR")])
+    def answer(request):
+        if request.connection == 0:
+            wait_until(lambda: len(peer.requests) == 2)
+            return [acked("M1")]
+        wait_until(lambda: peer.ended)
+        return [acked("M1", "AR")]
+
+    peer.answer = answer
+    folder = peer.folder(root / "clinic", BRIEF)
     folder.drop("a.hl7", vxu("M1"))
     smm.daemon(folder)
     folder.wait_until_sent("a.hl7")

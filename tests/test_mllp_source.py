@@ -19,10 +19,7 @@ from harness.waiting import stays_true, wait_until
 @pytest.fixture
 def listening(smm, root, registry):
     def start(settings=None, source="MLLP", **options):
-        folder = ListeningFolder(root / "in", registry, source, settings, **options)
-        folder.daemon = smm.daemon(root)
-        return folder.wait_until_listening()
-
+        return ListeningFolder(root / "in", registry, source, settings, **options).start(smm)
     return start
 
 

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from harness import replies
+from harness.clock import zone_at_noon
 from harness.folder import PASSWORD, Folder
 from harness.messages import FAMILY_NAME, ack, enveloped, message, qbp, vxu, vxus
 from harness.process import ALL_ACCEPTED
@@ -181,7 +182,7 @@ def test_history_has_a_line_for_each_outcome(smm, folder, registry):
     registry.answer = replies.rejecting("M2")
     registry.answer_first(replies.web_page(503), replies.web_page(503))
     folder.drop("a.hl7", *vxus(2))
-    smm.daemon(folder)
+    smm.daemon(folder, environment=zone_at_noon())
     wait_until(lambda: len(folder.history) == 2)
     keys = ["file", "ordinal", "control_id", "verdict", "tries"]
     assert [[line[key] for key in keys] for line in folder.history] == [

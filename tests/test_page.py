@@ -9,6 +9,7 @@ from harness import replies
 from harness.folder import Folder
 from harness.hub import new_inbox, new_router
 from harness.messages import vxu
+from harness.ports import free_port
 from harness.readings import leave_readings
 from harness.sites import Sites
 from harness.waiting import wait_until
@@ -30,7 +31,8 @@ def browser(tmp_path):
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(options=options, service=webdriver.chrome.service.Service(driver)) as one:
+    service = webdriver.chrome.service.Service(driver, port=free_port())
+    with webdriver.Chrome(options=options, service=service) as one:
         yield Page(one)
 
 
@@ -44,7 +46,7 @@ class Page:
             selector)
 
     def shows(self, selector, text):
-        wait_until(lambda: any(text in each for each in self.texts(selector)), deadline=30)
+        wait_until(lambda: any(text in each for each in self.texts(selector)))
         assert self.texts("main img") == []
 
     def press(self, text):

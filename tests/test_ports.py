@@ -10,8 +10,9 @@ import pytest
 
 from harness.certificates import Authority
 from harness.messages import vxu
-from harness.process import SETUP_PROBLEM
+from harness.process import SETUP_PROBLEM, limited
 from harness.senders import ListeningFolder, client_tls, server_keys, verdicts
+from harness.tls import bundle
 from harness.waiting import wait_until
 
 
@@ -122,7 +123,7 @@ def test_client_certificates_choose_the_folder(smm, root, scratch, inbox, author
 
 def test_a_replaced_server_certificate_applies(smm, root, scratch, inbox, authority):
     def install(issuer):
-        (scratch / "new.pem").write_bytes(b"".join(path.read_bytes() for path in issuer.issue()))
+        (scratch / "new.pem").write_bytes(bundle(issuer))
         shutil.move(scratch / "new.pem", scratch / "server.pem")
 
     install(authority)
@@ -140,8 +141,7 @@ def test_a_replaced_server_certificate_applies(smm, root, scratch, inbox, author
 
 def test_connections_stay_within_their_share_of_descriptors(smm, root, inbox):
     folder = inbox("in")
-    limit = resource.RLIMIT_NOFILE, (256, 256)
-    daemon = smm.daemon(root, preexec_fn=lambda: resource.setrlimit(*limit))
+    daemon = smm.daemon(root, **limited(resource.RLIMIT_NOFILE, 256))
     senders = [folder.connect() for _ in range(32)]
     assert not delivers(folder, "M1")
     assert verdicts(senders[0].ask(vxu("M2"))) == ["AA M2"]

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness.folder import PASSWORD
+from harness.folder import PASSWORD, snapshot
 from harness.messages import FILE_HEADER, qbp, vxu
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, USAGE_ERROR
 from harness.rules import FilteringFolder, dose, with_rules
@@ -17,10 +17,6 @@ CANNOT_READ = 66
 
 def lines(message):
     return message.decode().replace("\r", "\n")
-
-
-def snapshot(root):
-    return {path: path.stat().st_ctime_ns for path in [root, *root.rglob("*")]}
 
 
 def test_it_prints_what_is_then_sent_and_changes_nothing(smm, root, folder, registry):

@@ -32,8 +32,7 @@ def listen(smm, root, registry):
     def start(settings=None, inbox=True):
         folder = ListeningFolder(root / "in", registry, "SOAP", settings, inbox=inbox)
         folder.url = f"http://127.0.0.1:{folder.port}/iis"
-        smm.daemon(root)
-        return folder.wait_until_listening()
+        return folder.start(smm)
 
     return start
 

@@ -13,11 +13,10 @@ import pytest
 
 from harness.clock import Clock
 from harness.databases import DATABASE_PASSWORD
-from harness.process import SETUP_PROBLEM, TRY_LATER
+from harness.process import SETUP_PROBLEM, TRY_LATER, USAGE_ERROR
 from harness.table_sources import AUDIT, TableSource, listing
 from harness.waiting import DEADLINE, wait_until
 
-USAGE = 64
 OLD = "2020-01-01 00:00:00"
 only_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 only_postgresql = pytest.mark.parametrize("database", ["postgresql"], indirect=True)
@@ -333,8 +332,7 @@ def test_sync_tells_a_daemon_and_status_has_the_figures(smm, new_source, databas
     fill(database, 1, 2)
 
     def figures_at_rest():
-        [facts] = json.loads(smm.run("status", "--json", source).stdout)["connections"]
-        table = facts["readings"].get("table", {}).get("t", {})
+        table = smm.facts(source)["readings"].get("table", {}).get("t", {})
         due = table.get("next_transfer")
         rests = due and datetime.fromisoformat(due).timestamp() > time.time() + 2 * 3600
         return rests and table["backlog_seconds"] == 0 and table
@@ -399,6 +397,6 @@ def test_check_says_what_makes_no_sense(smm, new_source, settings, advice):
 def test_mistakes_in_the_command(smm, new_source, folder):
     source = new_source()
     for options in [["--since", "31/01/2027"], ["--since", "2027-02-31"], ["--full", "--reset"]]:
-        source.sync(*options, status=USAGE)
+        source.sync(*options, status=USAGE_ERROR)
     source.sync("--install-audit", status=SETUP_PROBLEM)
     assert "no Source" in smm.run("sync", folder).stderr

@@ -7,24 +7,20 @@ import pty
 import re
 import resource
 import subprocess
+import threading
 import types
 
 import pytest
 
 from harness import replies
 from harness.fleet import Fleet
-from harness.folder import Folder
+from harness.folder import Folder, snapshot
 from harness.messages import ack, vxu, vxus
-from harness.process import PROGRAM, USAGE_ERROR, Smm
+from harness.process import PROGRAM, USAGE_ERROR, Smm, limited
 from harness.readings import leave_readings
 from harness.waiting import DEADLINE, wait_until
 
 WELL, NEEDS_A_LOOK, BROKEN = range(3)
-
-
-def facts_of(smm, folder):
-    (facts,) = json.loads(smm.run("status", "--json", folder).stdout)["connections"]
-    return facts
 
 
 def on_a_terminal(*arguments, steps=(), **environment):
@@ -80,12 +76,9 @@ def site(tmp_path_factory, authority):
     new.drop("c.hl7", b"FHS|^~\\&\r", vxu("M1"))
     os.mkfifo(new.request / "d")
 
-    def listing():
-        return {path: path.lstat().st_ctime_ns for path in fleet.root.rglob("*")}
-
-    before = listing()
+    before = snapshot(fleet.root)
     run = Smm().run("status", "--json", fleet.root)
-    assert listing() == before
+    assert snapshot(fleet.root) == before
     order = json.loads(run.stdout)["connections"]
     by_path = {facts["path"]: facts for facts in order}
     facts = {name: by_path[str(folder.path)] for name, folder in folders.items()}
@@ -155,13 +148,13 @@ def test_a_daemon_that_retries_and_dies(smm, folder, registry):
     folder.drop("a.hl7", *vxus(2))
     daemon = smm.daemon(folder)
     folder.wait_for_marker("smm-has-problem")
-    facts = facts_of(smm, folder)
+    facts = smm.facts(folder)
     assert facts["daemon_alive"] and "503" in facts["problem"]
     retry = datetime.datetime.fromisoformat(facts["next_retry"])
     assert 3000 < (retry - datetime.datetime.now().astimezone()).total_seconds() < 4200
 
     daemon.kill()
-    facts = facts_of(smm, folder)
+    facts = smm.facts(folder)
     assert facts["daemon_died"] and facts["status"] == "stopped" and facts["next_retry"] is None
     assert smm.run("status", folder).status == BROKEN
     smm.once(folder)
@@ -170,8 +163,8 @@ def test_a_daemon_that_retries_and_dies(smm, folder, registry):
 
 def test_a_problem_with_the_disk_names_no_file(smm, folder):
     folder.drop("Quillfeather.hl7", *vxus(500))
-    smm.once(folder, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)))
-    facts = facts_of(smm, folder)
+    smm.once(folder, **limited(resource.RLIMIT_FSIZE, 20000))
+    facts = smm.facts(folder)
     assert "no room" in facts["problem"] and "Quillfeather" not in facts["problem"]
     assert facts["waiting"] == 500 and "Quillfeather" in folder.log
 
@@ -182,8 +175,8 @@ def test_answers_count_before_they_are_filed(smm, folder, registry):
     folder.drop("a.hl7", *(vxu(f"M{number}", patient=f"P{number}") for number in range(1, 7)))
     smm.daemon(folder)
     wait_until(lambda: len(registry.requests) == 6)
-    wait_until(lambda: facts_of(smm, folder)["waiting"] == 1)
-    assert facts_of(smm, folder)["accepted"] == 5
+    wait_until(lambda: smm.facts(folder)["waiting"] == 1)
+    assert smm.facts(folder)["accepted"] == 5
     registry.release()
 
 
@@ -196,11 +189,14 @@ def test_watch_shows_what_changes(folder):
 
 
 def test_a_progress_bar_on_a_terminal(folder, registry):
-    folder.configure({"Rate Limit": "10/s"})
+    drawn = threading.Event()
+    registry.answer = lambda request: drawn.wait(DEADLINE) and replies.accept(request)
     registry.stall_at("M9")
     folder.drop("a.hl7", *vxus(10))
-    shown = on_a_terminal("run", "--once", folder,
-                          steps=[(b" left", lambda process: registry.release())])
+    shown = on_a_terminal("run", "--once", folder, steps=[
+        (b"0 of 10", lambda process: drawn.set()),
+        (b" left", lambda process: registry.release()),
+    ])
     assert re.search(r"\[#+\.+\] \d of \d+, [\d.]+/s, \d+s left", shown)
     assert shown.endswith("\r\x1b[K") and len(registry.requests) == 10
 
@@ -228,6 +224,6 @@ def test_readings_are_tables_and_outlast_a_run_that_takes_none(smm, root, regist
         "    QUEUE  DEPTH",
         '    a"b        7',
     ]
-    readings = facts_of(smm, root)["readings"]
+    readings = smm.facts(root)["readings"]
     assert readings["queue"] == {'a"b': {"depth": 7}}
     assert readings["table"]["orders"]["backlog_seconds"] == 45

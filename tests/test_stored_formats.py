@@ -28,4 +28,6 @@ def test_the_work_goes_on_where_it_stopped(smm, folder, registry, version):
     assert len(split(folder.read("response/a.hl7"))) == 5
     assert folder.names("request") == ["a.rejected.hl7"]
     assert control_id_of(folder.rejected("a.rejected.hl7")[0]) == "M2"
-    assert [line["control_id"] for line in folder.history] == ["M1", "M2", *registry.control_ids]
+    # Today's history comes first if this machine's date is before the stored one.
+    assert sorted(line["control_id"] for line in folder.history) == ["M1", "M2",
+                                                                     *registry.control_ids]

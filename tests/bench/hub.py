@@ -3,7 +3,6 @@
 import codecs
 import os
 import shutil
-import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from checks import check
 from documents import ID
+from harness.ports import free_port, is_listening
 from messages import File, Message, soap_request
 from movers import Mover, Running
 from rig import Placement, Rig, on_cores
@@ -151,18 +151,12 @@ def time_senders(rig: Rig, port: int, protocol: Protocol, count: int,
 @contextmanager
 def listening(rig: Rig, mover: Mover, protocol: Protocol) -> Iterator[tuple[Hub, int]]:
     """An inbox with a listener, and its port."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     config = [f"Source: {protocol.source}", f"Format: {protocol.format}",
               f"Listen: 127.0.0.1:{port}"]
     with new_hub(rig, mover, rig.free, {"inbox": config}) as hub:
-        hub.wait_until(lambda: _answers(port), "it listened")
+        hub.wait_until(lambda: is_listening(port), "it listened")
         yield hub, port
-
-
-def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def receive(rig: Rig, mover: Mover, protocol: Protocol, sender_count: int,

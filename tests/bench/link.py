@@ -8,7 +8,7 @@ from connection import Connection, Setup
 from dialects import SOAP
 from figures import Figure, Round, Row
 from harness.bad_line import BadLine
-from harness.senders import free_port, is_listening
+from harness.ports import free_port, is_listening
 from hub import new_hub
 from messages import Message
 from movers import Mover

@@ -3,7 +3,6 @@
 import datetime
 import json
 import os
-import socket
 import subprocess
 import threading
 import time
@@ -17,6 +16,7 @@ from urllib.parse import urlencode
 import messages
 from checks import check
 from figures import Figure, Round, Row
+from harness.ports import free_port
 from movers import Mover
 from rig import Rig
 from session import new_site, serve
@@ -117,8 +117,7 @@ def open_page(port: int, token: str, folder: Path) -> Iterator[None]:
 
 
 def rate_with_web(rig: Rig, mover: Mover, files: list[messages.File], is_open: bool) -> float:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     ini = rig.new_folder() / "smm.ini"
     token_file = ini.with_name("web.token")
     ini.write_text(f"[web]\nlisten = 127.0.0.1:{port}\ntoken_file = {token_file}\n")

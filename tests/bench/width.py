@@ -3,7 +3,6 @@
 import base64
 import os
 import random
-import socket
 import subprocess
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ import samples
 from checks import check
 from dialects import DIALECTS
 from figures import Figure, Round, Row
+from harness.ports import free_port
 from messages import File, Message
 from movers import Mover
 from rig import Rig, on_cores
@@ -161,11 +161,9 @@ def restart(make_files: Callable[[int], list[File]]) -> Measure:
     """The first run finds the registry down. The second is timed, until all is sent."""
     def measure(rig: Rig, count: int) -> Cost:
         files = make_files(count)
-        with new_site(rig, rig.apart, rig.plain) as site, socket.socket() as not_listening:
-            not_listening.bind(("127.0.0.1", 0))
+        with new_site(rig, rig.apart, rig.plain) as site:
             connection, = site.connections
-            connection.configure(
-                f"{rig.plain.dialect.scheme}://127.0.0.1:{not_listening.getsockname()[1]}")
+            connection.configure(f"{rig.plain.dialect.scheme}://127.0.0.1:{free_port()}")
             put_waiting(site, files)
             run_once(site, count, os.EX_TEMPFAIL)
             connection.configure(site.registry.url)

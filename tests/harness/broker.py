@@ -13,9 +13,9 @@ import socket
 import subprocess
 import tempfile
 import threading
-import uuid
 from pathlib import Path
 
+from .ports import free_port, is_listening
 from .waiting import DEADLINE, wait_until
 
 try:
@@ -33,21 +33,6 @@ LARGEST_MESSAGE = 100_000  # for the broker that the tests share
 
 _FRUGAL = "+S {0}:{0} +SDcpu 1:1 +SDio 2 +A 1 +sbwt none +sbwtdcpu none +sbwtdio none"
 _LOOPBACK = "-kernel inet_dist_use_interface {127,0,0,1} -start_epmd false"
-
-
-def _is_open(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def _free_ports(count):
-    """From below the range that the kernel gives out, so that a restart finds them still free."""
-    ports = set()
-    while len(ports) < count:
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", 20000 + uuid.uuid4().int % 12000))
-            ports.add(probe.getsockname()[1])
-    return list(ports)
 
 
 def _start(command, log, environment):
@@ -81,7 +66,7 @@ class Node:
                               self._environment)
 
     def wait_until_up(self):
-        wait_until(lambda: self.process.poll() is not None or _is_open(self.port))
+        wait_until(lambda: self.process.poll() is not None or is_listening(self.port))
         assert self.process.poll() is None, self.log[-4000:]
 
     def start(self):
@@ -120,7 +105,7 @@ class Broker:
         self._temporary = tempfile.TemporaryDirectory(prefix="smm-broker-", dir=within)
         self.folder = Path(self._temporary.name)
         self._epmd = None
-        self._epmd_port, *ports = _free_ports(1 + 4 * nodes)
+        self._epmd_port, *ports = (free_port() for _ in range(1 + 4 * nodes))
         (self.folder / "plugins").write_text("[rabbitmq_auth_mechanism_ssl].")
         self._environment = {
             "PATH": f"{PROGRAMS}:{os.environ['PATH']}",
@@ -175,7 +160,7 @@ class Broker:
         with contextlib.ExitStack() as undo:
             undo.push(self)
             self._epmd = _start(["epmd"], self.folder / "epmd.txt", self._environment)
-            wait_until(lambda: _is_open(self._epmd_port))
+            wait_until(lambda: is_listening(self._epmd_port))
             for node in self.nodes:
                 node.start()
             undo.pop_all()

@@ -1,6 +1,7 @@
 """A wall clock for smm that a test can set. The monotonic clock and file times stay true."""
 
 import glob
+import time
 
 import pytest
 
@@ -11,6 +12,12 @@ LIBRARIES = [
     for folder in ["/usr/lib/*", "/usr/lib", "/usr/lib64", "/usr/local/lib"]
     for path in glob.glob(f"{folder}/faketime/libfaketimeMT.so.1")
 ]
+
+
+def zone_at_noon(now=None):
+    """An environment in which the local time is now 12:00:00, so that the date cannot change."""
+    ahead = 12 * 3600 - int(now or time.time()) % (24 * 3600)
+    return {"TZ": f"NOON{'-' if ahead > 0 else '+'}{time.strftime('%T', time.gmtime(abs(ahead)))}"}
 
 
 class Clock:

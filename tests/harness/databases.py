@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import signal
 import sqlite3
 import subprocess
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from .users import NOBODY, give
+from .users import server_user
 from .waiting import DEADLINE, wait_until
 
 DATABASE_PASSWORD = "pg;s3cret"
@@ -99,10 +98,7 @@ class PostgresServer:
         self._folder = tempfile.TemporaryDirectory(prefix="smm-postgres-")
         self.path = Path(self._folder.name)
         self._durable = durable
-        self._user = {}
-        if os.geteuid() == 0:
-            self._user = dict(user=NOBODY, group=NOBODY, extra_groups=[])
-            give(self.path, NOBODY)
+        self._user = server_user(self.path)
         subprocess.run([self.programs / "initdb", "--no-sync", "--auth=trust", "--locale=C",
                         "--encoding=UTF8", "--username=postgres", "data"], cwd=self.path,
                        check=True, stdout=subprocess.DEVNULL, **self._user)

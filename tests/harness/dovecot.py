@@ -3,7 +3,6 @@
 import contextlib
 import grp
 import imaplib
-import os
 import pwd
 import shutil
 import socket
@@ -14,7 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from .users import NOBODY, give
+from .ports import free_port
+from .tls import bundle
+from .users import server_user
 from .waiting import DEADLINE, wait_until
 
 IMAP_PASSWORD = 'imap "pass\\word'
@@ -30,7 +31,7 @@ default_internal_group = {group}
 default_login_user = {user}
 first_valid_uid = 1
 ssl_cert = <{path}/server.pem
-ssl_key = <{path}/server.key
+ssl_key = <{path}/server.pem
 auth_failure_delay = 0
 mail_location = maildir:~/mail
 mail_fsync = never
@@ -61,12 +62,6 @@ service imap-login {{
 """
 
 
-def _free_ports(count):
-    with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-                for _ in range(count)]
-
-
 class Dovecot:
     """Has an account for every name that ends in @mail.test."""
 
@@ -75,29 +70,21 @@ class Dovecot:
         if not program:
             pytest.skip("dovecot-imapd is not installed")
         self.authority = authority
-        self._folder = tempfile.TemporaryDirectory(prefix="smm-dovecot-")
+        # Its children may still be writing when it has gone.
+        self._folder = tempfile.TemporaryDirectory(prefix="smm-dovecot-",
+                                                   ignore_cleanup_errors=True)
         self.path = Path(self._folder.name)
-        for source, name in zip(authority.issue(), ["server.pem", "server.key"]):
-            shutil.copy(source, self.path / name)
+        (self.path / "server.pem").write_bytes(bundle(authority))
         (self.path / "passwords").write_text(f"mail.test:{{PLAIN}}{IMAP_PASSWORD}\n")
-        user, group, options = os.geteuid(), os.getegid(), {}
-        if user == 0:
-            user = group = NOBODY
-            options = dict(user=NOBODY, group=NOBODY, extra_groups=[])
-            give(self.path, NOBODY)
-
-        # Another test may take a port before Dovecot does, which then exits.
-        for _ in range(5):
-            self.port, self.tls_port = _free_ports(2)
-            (self.path / "dovecot.conf").write_text(_CONFIG.format(
-                path=self.path, user=pwd.getpwuid(user).pw_name, group=grp.getgrgid(group).gr_name,
-                port=self.port, tls_port=self.tls_port))
-            self._daemon = subprocess.Popen([program, "-F", "-c", self.path / "dovecot.conf"],
-                                            cwd=self.path, **options)
-            wait_until(lambda: self._daemon.poll() is not None or "starting up" in self.log)
-            if self._daemon.poll() is None:
-                return
-        pytest.fail(f"Dovecot does not start: {self.log}")
+        owner = server_user(self.path)
+        self.port, self.tls_port = free_port(), free_port()
+        (self.path / "dovecot.conf").write_text(_CONFIG.format(
+            path=self.path, user=pwd.getpwuid(owner["user"]).pw_name,
+            group=grp.getgrgid(owner["group"]).gr_name, port=self.port, tls_port=self.tls_port))
+        self._daemon = subprocess.Popen([program, "-F", "-c", self.path / "dovecot.conf"],
+                                        cwd=self.path, **owner)
+        wait_until(lambda: self._daemon.poll() is not None or "starting up" in self.log)
+        assert self._daemon.poll() is None, self.log
 
     @property
     def log(self):
@@ -133,9 +120,10 @@ class Mailbox:
     def flags(self, name="INBOX"):
         """For each mail in order, the set of its lasting flags."""
         self.client.select(name, readonly=True)
-        lines = self.client.fetch("1:*", "(FLAGS)")[1]
+        # A mail whose flags have just changed is listed again.
+        lines = {line.split()[0]: line for line in self.client.fetch("1:*", "(FLAGS)")[1]}
         return [{flag.decode() for flag in imaplib.ParseFlags(line)} - {"\\Recent"}
-                for line in lines]
+                for line in lines.values()]
 
     def clear_flags(self):
         flags = set().union(*self.flags())

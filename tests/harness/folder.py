@@ -9,6 +9,16 @@ from .waiting import wait_until
 PASSWORD = "s3cret&<word>"
 
 
+def listing(*lines):
+    """The value for a key that takes a list."""
+    return "".join(f"\n+ {line}" for line in lines)
+
+
+def snapshot(root):
+    """Differs once anything in the tree has changed."""
+    return {path: path.lstat().st_ctime_ns for path in [root, *root.rglob("*")]}
+
+
 class Folder:
     def __init__(self, path, registry, settings=None, request="request"):
         self.path = path
@@ -71,6 +81,12 @@ class Folder:
         comments = [line for line in lines if line.startswith(b"---")]
         segments = [line + b"\r" for line in lines if line and not line.startswith(b"---")]
         return b"".join(segments), b"\n".join(comments).decode(errors="replace")
+
+    @property
+    def received(self):
+        """All that an inbox holds, in order."""
+        names = [name for name in self.names("request") if not name.startswith(".")]
+        return b"".join(self.read(f"request/{name}") for name in names)
 
     @property
     def markers(self):

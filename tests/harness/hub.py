@@ -1,13 +1,12 @@
 """Folders that route, and inboxes."""
 
-from .folder import Folder
+from .folder import Folder, listing
 from .senders import NO_DESTINATION
 
 
 def new_router(path, registry, *lines, **more):
-    routes = "".join(f"\n+ {line}" for line in lines)
     own = {"Label": path.name, "Type": "ROUTE"}
-    return Folder(path, registry, NO_DESTINATION | own | more | {"Routes": routes})
+    return Folder(path, registry, NO_DESTINATION | own | more | {"Routes": listing(*lines)})
 
 
 def new_inbox(path, registry, **more):

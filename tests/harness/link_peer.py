@@ -6,7 +6,7 @@ import zlib
 from .waiting import DEADLINE
 
 PACKED = "PCo"
-SENDS, IS_TEST = 1, 2
+SENDS = 1
 NEW_FILE, NEW_ORDINAL, IN_PIECES = 1, 2, 4
 NO_MARK = (0, bytes(8))
 

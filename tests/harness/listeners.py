@@ -4,36 +4,27 @@ import asyncio
 import email
 import email.policy
 import json
-import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
 from .mail_servers import MAIL_PASSWORD, MAIL_USER
+from .tls import server_tls
 
 
-class MailServer:
-    """With an authority it insists on STARTTLS and a login; without, it offers neither."""
+class SmtpServer:
+    """Keeps its `mails`. With `tls` it speaks smtps; `options` are those of aiosmtpd's SMTP."""
 
-    def __init__(self, authority=None):
+    def __init__(self, tls=None, **options):
         self.mails, self.recipients = [], []
-        options = {}
-        if authority:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(*authority.issue())
-            options = dict(tls_context=context, require_starttls=True, auth_required=True,
-                           authenticator=self._log_in)
         self._loop = asyncio.new_event_loop()
         self._server = self._loop.run_until_complete(self._loop.create_server(
-            lambda: SMTP(self, hostname="mail.test", loop=self._loop, **options), "127.0.0.1", 0))
+            lambda: SMTP(self, hostname="mail.test", loop=self._loop, **options), "127.0.0.1", 0,
+            ssl=tls))
         self.address = f"127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
-        self._thread = threading.Thread(target=self._loop.run_forever)
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-
-    def _log_in(self, server, session, envelope, mechanism, login):
-        known = tuple(login) == (MAIL_USER.encode(), MAIL_PASSWORD.encode())
-        return AuthResult(success=known, handled=False)
 
     async def handle_DATA(self, server, session, envelope):
         self.recipients = envelope.rcpt_tos
@@ -46,6 +37,19 @@ class MailServer:
         self._server.close()
         self._loop.run_until_complete(asyncio.sleep(0.01))
         self._loop.close()
+
+
+class MailServer(SmtpServer):
+    """With an authority it insists on STARTTLS and a login; without, it offers neither."""
+
+    def __init__(self, authority=None):
+        strict = authority and dict(tls_context=server_tls(authority.issue()), auth_required=True,
+                                    require_starttls=True, authenticator=self._log_in)
+        super().__init__(**strict or {})
+
+    def _log_in(self, server, session, envelope, mechanism, login):
+        known = tuple(login) == (MAIL_USER.encode(), MAIL_PASSWORD.encode())
+        return AuthResult(success=known, handled=False)
 
 
 class Webhook(ThreadingHTTPServer):
@@ -71,13 +75,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         letter = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         status = self.server.status if self.headers["Content-Type"] == "application/json" else 415
-        self.send_response(status)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
+        # Before the answer, after which smm may exit and a test may look.
         if status == 200:
             self.server.letters.append(letter)
         else:
             self.server.refused += 1
+        self.send_response(status)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
 
     def log_message(self, *arguments):
         pass

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from .users import NOBODY, give
+from .tls import bundle
+from .users import server_user
 from .waiting import DEADLINE
 
 MAIL_USER = "smm"
@@ -25,7 +26,6 @@ primary_hostname = mail.test
 spool_directory = {path}/spool
 log_file_path = {path}/%s.log
 tls_certificate = {path}/server.pem
-tls_privatekey = {path}/server.key
 auth_advertise_hosts = ${{if def:tls_in_cipher {{*}}}}
 acl_smtp_mail = sender
 acl_smtp_rcpt = recipient
@@ -68,20 +68,16 @@ class Exim:
         program = shutil.which("exim4", path="/usr/sbin")
         if not program:
             pytest.skip("exim4-daemon-light is not installed")
-        self._folder = tempfile.TemporaryDirectory(prefix="smm-exim-")
+        # Its children may still be writing when it has gone.
+        self._folder = tempfile.TemporaryDirectory(prefix="smm-exim-", ignore_cleanup_errors=True)
         self.path = Path(self._folder.name)
-        for source, name in zip(authority.issue(), ["server.pem", "server.key"]):
-            shutil.copy(source, self.path / name)
+        (self.path / "server.pem").write_bytes(bundle(authority))
         for mailbox in mailboxes:
             (self.maildir(mailbox) / "new").mkdir(parents=True)
 
-        self.owner, options = (os.geteuid(), os.getegid()), {}
-        if os.geteuid() == 0:
-            self.owner = NOBODY, NOBODY
-            options = dict(user=NOBODY, group=NOBODY, extra_groups=[])
-            give(self.path, NOBODY)
+        owner = server_user(self.path)
         (self.path / "exim.conf").write_text(_EXIM_CONFIG.format(
-            user=self.owner[0], group=self.owner[1], path=self.path, login=MAIL_USER,
+            user=owner["user"], group=owner["group"], path=self.path, login=MAIL_USER,
             password=MAIL_PASSWORD))
 
         # With -bw, Exim listens on its standard input, so no one can take the port meanwhile.
@@ -89,7 +85,7 @@ class Exim:
             self.address = f"127.0.0.1:{listener.getsockname()[1]}"
             self._daemon = subprocess.Popen(
                 [program, "-C", self.path / "exim.conf", "-bw", "-odi"], stdin=listener,
-                cwd=self.path, **options)
+                cwd=self.path, **owner)
 
     def maildir(self, mailbox):
         return self.path / "mail" / mailbox

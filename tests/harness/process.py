@@ -1,7 +1,9 @@
 """Runs the smm that $SMM names. A crash or a sanitizer's report fails the test."""
 
+import json
 import os
 import re
+import resource
 import signal
 import subprocess
 import tempfile
@@ -77,6 +79,11 @@ def _read_and_close(file):
         return file.read().decode(errors="replace")
 
 
+def limited(kind, most):
+    """Options for a Process, which set one of its resource limits."""
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (most, most))}
+
+
 class Smm:
     def __init__(self):
         self.program = PROGRAM
@@ -94,3 +101,8 @@ class Smm:
 
     def daemon(self, *roots, **options):
         return self.start("run", *roots, **options)
+
+    def facts(self, folder):
+        """What `smm status` says of one connection."""
+        [facts] = json.loads(self.run("status", "--json", folder).stdout)["connections"]
+        return facts

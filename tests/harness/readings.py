@@ -1,6 +1,5 @@
 """A folder as a run with readings leaves it, for testing the views without a database or broker."""
 
-import json
 import time
 
 from .web import MARKUP
@@ -27,10 +26,9 @@ def leave_readings(smm, folder):
         ("table", MARKUP, "rows", COUNT, 0),
         ("queue", 'a"b', "depth", COUNT, 7),
     ]
-    smm.run("run", "--once", folder.path)
-    [facts] = json.loads(smm.run("status", "--json", folder.path).stdout)["connections"]
+    smm.once(folder)
+    origin = _digest("\n" + smm.facts(folder)["url"])
     lines = "".join("\t".join(map(str, reading)) + "\n" for reading in readings)
     (folder.path / ".smm/readings").write_text(f"{_digest(lines):08x}\n{lines}\n")
-    origin = _digest("\n" + facts["url"])
     notice = folder.path / ".smm/notice"
     notice.write_text(f"{notice.read_text().strip()}\nreadings={origin}\n")

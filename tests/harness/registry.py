@@ -15,6 +15,7 @@ from lxml import etree
 from .messages import control_id_of
 from .replies import CDC, ENVELOPE, HANG_UP, accept, echo
 from .shared import SHARED
+from .tls import server_tls
 
 SCHEMA = "formats/wsdl/cdc-iis-2011.xsd"
 
@@ -56,8 +57,7 @@ class Registry:
         self.connections = []
         self.errors = []  # invalid requests, and exceptions from `answer`
 
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self._tls.load_cert_chain(*(certificate or authority.issue()))
+        self._tls = server_tls(certificate or authority.issue())
         if ask_for_certificate:
             self._tls.verify_mode = ssl.CERT_REQUIRED
             self._tls.load_verify_locations(cadata=authority.pem.decode())

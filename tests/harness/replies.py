@@ -69,6 +69,11 @@ def web_page(status, headers=None):
     return Reply(status, b"<html><body>Not today</body></html>", "text/html", headers or {})
 
 
+def failing(*control_ids, reply=web_page(503)):
+    """An answer that gives these messages that reply, and accepts the rest."""
+    return lambda request: reply if request.control_id in control_ids else accept(request)
+
+
 def on_the_wire(reply):
     """The head and the body of a reply, as bytes."""
     head = (

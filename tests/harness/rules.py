@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from . import replies
-from .folder import Folder
+from .folder import Folder, listing
 from .messages import ack, control_id_of
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -15,7 +15,7 @@ def read_cases(name):
 
 
 def with_rules(*rules):
-    return {"Custom Transformations": "".join(f"\n+ {rule}" for rule in rules)}
+    return {"Custom Transformations": listing(*rules)}
 
 
 def dose(facility, source="00"):

@@ -1,26 +1,14 @@
 """Folders that listen, and senders that reach them over loopback."""
 
-import os
 import socket
 import ssl
 
 from .folder import Folder
-from .ports import free_port
+from .ports import free_port, is_listening
 from .waiting import DEADLINE, wait_until
 
 NO_DESTINATION = dict.fromkeys(
     ["Type", "URL", "User Id", "Password", "Facility Id", "CA File", "Retry Schedule"])
-
-
-def is_listening(port):
-    """Asks the kernel, since a trial connection would show in the log."""
-    for table in ("/proc/net/tcp", "/proc/net/tcp6"):
-        if os.path.exists(table):
-            with open(table) as lines:
-                if any(words[1].endswith(f":{port:04X}") and words[3] == "0A"
-                       for words in map(str.split, lines)):
-                    return True
-    return False
 
 
 def server_keys(authority):
@@ -44,6 +32,11 @@ class ListeningFolder(Folder):
         own = {"Source": source, "Listen": f"127.0.0.1:{self.port}"}
         super().__init__(path, registry, (NO_DESTINATION if inbox else {}) | own | (settings or {}))
 
+    def start(self, smm):
+        """Starts a `daemon` for the whole root."""
+        self.daemon = smm.daemon(self.path.parent)
+        return self.wait_until_listening()
+
     def wait_until_listening(self):
         wait_until(lambda: is_listening(self.port))
         return self
@@ -51,12 +44,6 @@ class ListeningFolder(Folder):
     def connect(self, **options):
         self.wait_until_listening()
         return Sender(self.port, **options)
-
-    @property
-    def received(self):
-        """All that an inbox holds, in order."""
-        names = [name for name in self.names("request") if not name.startswith(".")]
-        return b"".join(self.read(f"request/{name}") for name in names)
 
 
 class Sender:

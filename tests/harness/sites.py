@@ -4,7 +4,8 @@ import shutil
 
 from .bad_line import BadLine
 from .folder import Folder
-from .senders import NO_DESTINATION, free_port, is_listening, server_keys
+from .ports import free_port, is_listening
+from .senders import NO_DESTINATION, server_keys
 from .waiting import wait_until
 
 SITE, SECRET = "ship1", "anchors-aw3igh"

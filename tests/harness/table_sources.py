@@ -2,15 +2,10 @@
 
 import json
 
-from .folder import Folder
+from .folder import Folder, listing  # noqa: F401
 from .senders import NO_DESTINATION
 
 AUDIT = {"Changed Column": None, "Audit Table": "smm_audit"}
-
-
-def listing(*lines):
-    """The value for Source Tables."""
-    return "".join(f"\n+ {line}" for line in lines)
 
 
 class TableSource(Folder):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 NOBODY = 65534
+_AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -16,8 +17,16 @@ def give(path, owner):
         os.chown(entry, owner, owner, follow_symlinks=False)
 
 
+def server_user(path):
+    """Options for starting a server without root's rights. Its folder becomes its own."""
+    if os.geteuid() != 0:
+        return {"user": os.geteuid(), "group": os.getegid()}
+    give(path, NOBODY)
+    return _AS_NOBODY
+
+
 def as_nobody(smm, scratch):
     """Options for starting smm as nobody, from a copy, since nobody may not reach the build."""
     if smm.program.parent != scratch:
         smm.program = scratch / os.path.basename(shutil.copy(smm.program, scratch))
-    return {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": scratch}
+    return _AS_NOBODY | {"cwd": scratch}

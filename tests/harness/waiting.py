@@ -6,6 +6,10 @@ import time
 DEADLINE = 120
 POLL = 0.02
 
+# For a Timeout that one exchange must miss, and another must meet even on a busy machine.
+BRIEF_SECONDS = 4
+BRIEF = {"Timeout": f"{BRIEF_SECONDS}s"}
+
 
 def wait_until(condition, deadline=DEADLINE):
     """Returns the first true value of condition()."""
