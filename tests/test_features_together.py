@@ -404,6 +404,16 @@ def test_the_features_work(smm, request, new_row):
         tour.keep_removes_what_is_old()
 
 
+@pytest.mark.parametrize("idle", [
+    {"Rate Limit": "2/s"}, {"Blocked Times": "Sun"},
+    {"Enable Time Start": "8:00", "Enable Time End": "17:00"},
+], ids=lambda idle: next(iter(idle)))
+def test_check_says_what_cannot_hold_back_an_inbox(smm, root, registry, idle):
+    run = smm.run("check", new_inbox(root / "inbox", registry, **idle))
+    assert run.status == SETUP_PROBLEM
+    assert f"{next(iter(idle))} has no effect in this inbox" in run.stdout
+
+
 def test_an_inbox_cannot_be_paused(smm, root, registry):
     inbox = new_inbox(root / "inbox", registry)
     run = smm.run("pause", inbox)

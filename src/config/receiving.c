@@ -199,6 +199,22 @@ static void refuse_idle_window(const Sketch *first)
                      "sends here, or use \"Type: ROUTE\", with a route to an inbox");
 }
 
+/* These hold back sending, but an inbox shows a file as soon as it has it. Blocked Times also has a
+ * source's senders wait. */
+static void refuse_idle_brakes(const Sketch *first)
+{
+    const char *keys[] = {"Rate Limit", "Enable Time Start", "Enable Time End",
+                          first->settings->receiving.source ? NULL : "Blocked Times", NULL};
+    for (const char **key = keys; *key; key++) {
+        const Entry *entry = block_get(first->block, *key);
+        if (entry)
+            findings_add(first->settings->faults, entry->line,
+                         "%s has no effect in this inbox, which sends nothing; put it in the "
+                         "folder that sends here",
+                         *key);
+    }
+}
+
 void receiving_check(const Sketch *first)
 {
     Settings *settings = first->settings;
@@ -212,6 +228,8 @@ void receiving_check(const Sketch *first)
     source_tables_read(first);
     refuse_idle_window(first);
     const Entry *source = block_get(first->block, "Source");
+    if (source && !block_get(first->block, "Type"))
+        refuse_idle_brakes(first);
     if (!source || word_is(source->value, "none"))
         refuse_keys_without_source(first);
     if (!source || !options->source || settings->faults->len > 0)
