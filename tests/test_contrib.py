@@ -174,7 +174,7 @@ def test_a_daemon_that_is_locked_out_never_claims_to_be_ready(smm, folder, manag
 
 
 def test_the_crontab_s_lines_run_and_send(scratch, registry):
-    Folder(scratch / "smm" / "clinic", registry).drop("a.hl7", vxu("M1"))
+    Folder(scratch / "connections" / "clinic", registry).drop("a.hl7", vxu("M1"))
     jobs = re.findall(r"^[\d*]\S*(?: \S+){4} (.*)", (CONTRIB / "crontab").read_text(), re.MULTILINE)
     for job in jobs:
         shell = Process(["sh", "-c", job], ON_PATH | {"HOME": str(scratch)}).wait()

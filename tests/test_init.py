@@ -90,10 +90,10 @@ def test_the_readmes_first_steps(smm, scratch, registry, ca_file):
     checked = smm.run(*checking)
     assert checked.status == 0 and ": ok: registry (SOAP" in checked.stdout
     assert registry.requests == []
-    (scratch / "smm/registry/request/a.hl7").write_bytes(vxu("M1"))
+    (scratch / "connections/registry/request/a.hl7").write_bytes(vxu("M1"))
     sent = smm.run(*sending)
     assert (sent.status, sent.stderr) == (ALL_ACCEPTED, "")
-    assert (scratch / "smm/registry/response/a.hl7").read_bytes() == ack("M1")
+    assert (scratch / "connections/registry/response/a.hl7").read_bytes() == ack("M1")
     assert registry.requests[0].fields["password"] == PASSWORD
 
 
