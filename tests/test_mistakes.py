@@ -67,6 +67,8 @@ MISTAKES = {
                         "check User Id, Password", "run status"),
     "type": Mistake(setting("Type", "SAOP"), "Type must be one of", 'the nearest is "SOAP"'),
     "authority": Mistake(trusting_another, "certificate is not trusted", "set CA File"),
+    "authority-missing": Mistake(setting("CA File", "cert.pem"), "No such file",
+                                 "put it in the connection's folder"),
     "config-name": Mistake(moving("clinic/smm.config.txt", "clinic/smm.config.txt.txt"),
                            "smm.config.txt.txt", "rename it to exactly smm.config.txt"),
     "root": Mistake(moving("clinic", "clinik"), "No such file", "name a folder that has"),

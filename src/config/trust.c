@@ -112,6 +112,10 @@ static bool step(Walk *walk, GError **error)
     g_autofree char *name = take_name(walk->rest);
     AUTO_CLOSE int next = openat(walk->at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
+    if (next < 0 && errno == ENOENT)
+        return fail_with_code(error, ENOENT,
+                              "cannot be opened: No such file or directory; put it in the "
+                              "connection's folder, or correct the path");
     if (next < 0 || fstat(next, &status) != 0)
         return fail_errno(error, "cannot be opened");
     if (!S_ISDIR(status.st_mode) && status.st_nlink > 1 && others_can_write(walk->at))
