@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from harness.folder import Folder
-from harness.process import REJECTED_OR_HELD
+from harness.process import REJECTED_OR_HELD, SETUP_PROBLEM
 from harness.senders import NO_DESTINATION
 from harness.sites import LOGIN, Sites
 from harness.table_sources import AUDIT, TableSource, listing
@@ -16,6 +16,7 @@ from harness.waiting import wait_until
 
 ORDERS = "CREATE TABLE t (id integer PRIMARY KEY, v text, at timestamp)"
 LINES = "CREATE TABLE lines (t_id integer, n integer, item text, PRIMARY KEY (t_id, n))"
+NESTING = {"Source Tables": listing("Child Table: lines", "Parent Key: t_id")}
 QUICK = {"Schedule": "every 100ms"}
 either_way = pytest.mark.parametrize("kinds", [("sqlite", "postgresql"), ("postgresql", "sqlite")],
                                      ids="-".join)
@@ -112,12 +113,12 @@ class Office:
                           "ON CONFLICT (id) DO UPDATE SET v = excluded.v", id, value)
         return self.source.sync()
 
-    def receive(self, rows):
+    def receive(self, rows, status=0):
         """Gives what the source sends then."""
         if rows:
             self.target.drop("a.jsonl", *[json.dumps(row).encode() + b"\n" for row in rows])
         assert self.smm.once(self.target).status == 0
-        return self.source.sync()
+        return self.source.sync(status=status)
 
 
 @pytest.fixture
@@ -141,11 +142,34 @@ def test_changes_that_cross_end_as_the_later_whenever_targets_connect(new_office
 
 def test_a_site_that_nests_other_children_does_not_outrun_the_origin(new_office):
     a = new_office("a")
-    b = new_office("b", peer="third", settings={
-        "Source Tables": listing("Child Table: lines", "Parent Key: t_id")})
+    b = new_office("b", peer="third", settings=NESTING | {"Relay": "yes"})
     b.database.run("INSERT INTO lines VALUES (1, 1, 'rope')")
     first, second = a.write("first"), a.write("second")
     assert [b.receive(rows)[0]["columns"]["v"] for rows in (first, second)] == ["first", "second"]
+
+
+@pytest.mark.parametrize("peer", [None, "another name"])
+def test_a_row_never_goes_back_unrecognised(new_office, peer):
+    a, b = new_office("a"), new_office("b", peer=peer)
+    first = a.write("first")
+    a.database.run("UPDATE t SET v = 'unread'")
+    assert b.receive(first, SETUP_PROBLEM) == [] and '"Relay: no"' in b.source.log
+    b.source.configure({"Relay": "no"})
+    assert b.receive(a.receive(b.write("own", 2))) == []
+    assert a.database.rows("t") == b.database.rows("t") == [(1, "unread", None), (2, "own", None)]
+
+
+def test_sites_that_nest_other_children_are_refused_until_they_agree(new_office):
+    a, b = new_office("a"), new_office("b", settings=NESTING)
+    b.database.run("INSERT INTO lines VALUES (1, 1, 'rope')")
+    a.receive([])
+    assert b.receive(a.write("first"), SETUP_PROBLEM) == [] and "same Child Tables" in b.source.log
+    assert b.source.sync("--full")[0]["children"][0]["rows"] == [{"n": 1, "item": "rope"}]
+    a.source.configure(NESTING)
+    a.source.install_audit()
+    assert a.receive(b.receive(a.write("second"))) == []
+    assert a.database.rows("t") == b.database.rows("t") == [(1, "second", None)]
+    assert a.database.rows("lines") == b.database.rows("lines")
 
 
 def test_a_chain_passes_rows_on_and_sends_none_back(smm, root, registry, new_database):
@@ -153,7 +177,8 @@ def test_a_chain_passes_rows_on_and_sends_none_back(smm, root, registry, new_dat
     for end in ends:
         end.run(ORDERS)
     hops = [TableSource(smm, root / f"hop{i}", registry, here,
-                        target_keys(there) | {"Audit Table": f"audit{i}", "Changed Column": None})
+                        target_keys(there) | {"Audit Table": f"audit{i}", "Changed Column": None,
+                                              "Relay": "yes"})
             .install_audit() for i, (here, there) in enumerate([(a, b), (b, c), (c, b), (b, a)])]
 
     def sent_by_a_round():
@@ -222,9 +247,8 @@ def test_tables_end_equal_through_cuts_and_kills(link, new_database, kinds, seed
     here, there = map(new_database, kinds)
     for database in here, there:
         database.script(f"{ORDERS}; {LINES}")
-    sites = link(here, there, {"Source Tables": listing("Child Table: lines", "Parent Key: t_id"),
-                               "Only Changed Columns": kinds[0] == "sqlite" and "yes" or "no"},
-                 tables="t, lines")
+    sites = link(here, there, NESTING | {
+        "Only Changed Columns": kinds[0] == "sqlite" and "yes" or "no"}, tables="t, lines")
     dice, stop, commits = random.Random(seed), threading.Event(), []
     writers = [threading.Thread(target=write_at_random, args=(here, seed + i, stop, commits))
                for i in range(3)]

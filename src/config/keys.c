@@ -2,6 +2,7 @@
 
 #include "config/listening.h"
 #include "config/receiving.h"
+#include "config/source_tables.h"
 #include "config/words.h"
 
 #include <pthread.h>
@@ -115,6 +116,7 @@ static const Key rows[] = {
     {"Overlap", field_duration, FOLDER(receiving.sql.overlap), "3h"},
     {"Read Delay", field_duration, FOLDER(receiving.sql.read_delay)},
     {"Only Changed Columns", field_yes_no, FOLDER(receiving.sql.only_changed_columns), "no"},
+    {"Relay", field_relay, FOLDER(receiving.sql.relay)},
 
     /* These belong to the test tool that came with the Java SMM. */
     {"Bad User Id"},

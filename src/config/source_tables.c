@@ -1,6 +1,7 @@
 #include "config/source_tables.h"
 
 #include "config/blocks.h"
+#include "config/fields.h"
 #include "config/findings.h"
 #include "config/own_keys.h"
 #include "config/values.h"
@@ -95,6 +96,15 @@ static bool check_filter(Span filter, GError **error)
             depth += (*at == '(') - (*at == ')');
     }
     return (!quote && depth == 0) || fail(error, "has a quote or bracket without its partner");
+}
+
+bool field_relay(Sketch *sketch, Span value, void *field, GError **error)
+{
+    bool yes = false;
+    if (!field_yes_no(sketch, value, &yes, error))
+        return false;
+    *(Relay *)field = yes ? RELAY_YES : RELAY_NO;
+    return true;
 }
 
 static void complain(const Listing *listing, unsigned line, const char *sentence)

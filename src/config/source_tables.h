@@ -6,3 +6,5 @@
 
 /* After the first block has been read. Does nothing for a source that does not take these keys. */
 void source_tables_read(const Sketch *first);
+
+bool field_relay(Sketch *sketch, Span value, void *field, GError **error);

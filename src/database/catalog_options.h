@@ -3,6 +3,13 @@
 
 #include <stdint.h>
 
+/* Whether a source passes on the rows of sites that it does not know to be its peer. */
+typedef enum {
+    RELAY_UNSAID,
+    RELAY_YES,
+    RELAY_NO,
+} Relay;
+
 /* As the config has them. No string is NULL. */
 typedef struct {
     char *tables;

@@ -33,32 +33,66 @@ static void claim_as_own(Row *row, Standing *standing)
     *standing = (Standing){.version = row->version, .origin = ORIGIN_HERE};
 }
 
-/* Returns whether it is an echo. */
-static bool claim_row(Claimant claimant, Row *row, Standing *standing, Print now)
+static bool has_other_children(const Standing *standing, Print now)
+{
+    return now.child_tables && now.child_tables != standing->print.child_tables;
+}
+
+static bool is_as_written(const Standing *standing, Print now)
 {
     Print written = standing->print;
-    bool knows_children = now.child_tables == written.child_tables;
-    row->two_way = TWO_WAY_RECORDED;
-    if (standing->origin == ORIGIN_HERE || now.row != written.row ||
-        (knows_children && now.children != written.children)) {
-        claim_as_own(row, standing);
-        return false;
-    }
+    return standing->origin != ORIGIN_HERE && now.row == written.row &&
+           (now.child_tables != written.child_tables || now.children == written.children);
+}
+
+static bool pass_on(Claimant claimant, Row *row, Standing *standing, Print now, GError **error)
+{
+    if (claimant.relay != RELAY_YES)
+        return db_fail(error, VERDICT_SETUP_PROBLEM,
+                       "it has rows from another site, and smm cannot tell whether this folder "
+                       "leads back there; write \"Relay: no\" if it does, or \"Relay: yes\" if it "
+                       "leads to a third site");
     /* A row that goes on in another form needs a new version: the least, so that its origin's next
      * change, which may be on its way, is not taken for an old one. */
-    bool has_other_children = now.child_tables && !knows_children;
-    bool is_from_peer = claimant.peer && claimant.peer == standing->peer && !has_other_children;
-    standing->version += has_other_children || (claimant.sends_again && !is_from_peer);
+    standing->version += has_other_children(standing, now) || claimant.sends_again;
     row->version = standing->version;
-    if (!is_from_peer)
-        return false;
-    if (row->operation == ROW_DELETE && now.row)
-        return true; /* it only fails this site's Filter */
-    if (claimant.sends_again)
-        return false;
-    row->two_way = TWO_WAY_RETURNED;
-    return standing->origin != ORIGIN_CONTESTED &&
-           !(standing->origin == ORIGIN_UNRECORDED && claimant.sent_unrecorded);
+    return true;
+}
+
+static bool hold_back(Claimant claimant, Row *row, Standing *standing, Print now, bool *is_echo,
+                      GError **error)
+{
+    if (row->operation != ROW_DELETE && has_other_children(standing, now)) {
+        if (!claimant.sends_again)
+            return db_fail(error, VERDICT_SETUP_PROBLEM,
+                           "the other site sends its rows with other child tables; list the same "
+                           "Child Tables at both sites, and then run 'smm sync --full' here");
+        standing->version++;
+        standing->print = now;
+    }
+    row->version = standing->version;
+    if (row->operation == ROW_DELETE && now.row) {
+        *is_echo = true; /* it only fails this site's Filter */
+    } else if (!claimant.sends_again) {
+        row->two_way = TWO_WAY_RETURNED;
+        *is_echo = standing->origin != ORIGIN_CONTESTED &&
+                   !(standing->origin == ORIGIN_UNRECORDED && claimant.sent_unrecorded);
+    }
+    return true;
+}
+
+static bool claim_row(Claimant claimant, Row *row, Standing *standing, Print now, bool *is_echo,
+                      GError **error)
+{
+    *is_echo = false;
+    row->two_way = TWO_WAY_RECORDED;
+    if (!is_as_written(standing, now)) {
+        claim_as_own(row, standing);
+        return true;
+    }
+    return claimant.relay == RELAY_NO || (claimant.peer && claimant.peer == standing->peer)
+               ? hold_back(claimant, row, standing, now, is_echo, error)
+               : pass_on(claimant, row, standing, now, error);
 }
 
 static bool claim(Db *db, Claimant claimant, const Table *stored, const Change *const *changes,
@@ -70,7 +104,8 @@ static bool claim(Db *db, Claimant claimant, const Table *stored, const Change *
     if (!book || !fingerprints_read(db, changes, count, prints, error))
         return false;
     for (size_t i = 0; i < count; i++)
-        is_echo[i] = claim_row(claimant, &rows[i], standings[i], prints[i]);
+        if (!claim_row(claimant, &rows[i], standings[i], prints[i], &is_echo[i], error))
+            return false;
     return register_save(book, error);
 }
 

@@ -114,7 +114,8 @@ static Contact contact(Session *session)
 
 const Transport sql_transport = {
     .name = "SQL",
-    .batch_size = 5000,
+    /* Three fit in the window: one is filed, one written, and one read ahead. */
+    .batch_size = 2000,
     .gives_no_reply = true,
     .carries = carries,
     .format = &jsonl_format,

@@ -142,6 +142,14 @@ static bool consider(Draft *draft, const Found *found, Wanted *wanted, Turn turn
 
 /* Storing */
 
+/* Failed rows are retried ahead of a full copy, and belong to it. */
+static bool is_sent_again(const Draft *draft)
+{
+    const TableRun *table = draft->table;
+    return is_listed_as_failed(draft) ? table->position.must_sweep
+                                      : table->sends_again && draft->reason == REASON_COPY;
+}
+
 static bool claim(const Draft *draft, Row *rows, size_t count, bool *is_echo, GError **error)
 {
     TableRun *table = draft->table;
@@ -153,8 +161,9 @@ static bool claim(const Draft *draft, Row *rows, size_t count, bool *is_echo, GE
     table->position.sent_unrecorded |= !table->is_two_way;
     Claimant claimant = {.table = table->options->name,
                          .peer = door_options(table->run->door)->line->tables.goes_to,
+                         .relay = table->run->options->relay,
                          .sent_unrecorded = table->position.sent_unrecorded,
-                         .sends_again = table->sends_again && draft->reason == REASON_COPY};
+                         .sends_again = is_sent_again(draft)};
     return !table->is_two_way || versions_claim(db, claimant, rows, count, is_echo, error);
 }
 

@@ -1,6 +1,8 @@
 /* What a config says of `Source: SQL`. No string is NULL; unset ones are empty. */
 #pragma once
 
+#include "database/catalog_options.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,4 +24,5 @@ typedef struct {
     int64_t overlap;
     int64_t read_delay;
     bool only_changed_columns;
+    Relay relay;
 } SqlOptions;

@@ -200,7 +200,7 @@ const Source sql_source = {
     .max_waiting = 50000,
     .keys = OWN_KEYS("Source Database", "Source Table", "Source Tables", "Key", "Columns", "Filter",
                      "Changed Column", "Audit Table", "Overlap", "Read Delay",
-                     "Only Changed Columns", "Sending Site", "Peer"),
+                     "Only Changed Columns", "Sending Site", "Peer", "Relay"),
     .check = check,
     .place = place,
     .poll = poll_tables,
