@@ -1,8 +1,8 @@
 /* The link's frames: their kinds, limits, checksum and compression. See doc/link.md. */
 #pragma once
 
-#include "link/fields.h"
 #include "util/error.h"
+#include "util/fields.h"
 
 typedef enum {
     /* From either end. */

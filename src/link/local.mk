@@ -1,6 +1,5 @@
 libsmm_a_SOURCES += \
 	%D%/channel.c %D%/channel.h %D%/channel_state.h %D%/pump.c \
-	%D%/fields.c %D%/fields.h \
 	%D%/frame.c %D%/frame.h \
 	%D%/hello.c %D%/hello.h \
 	%D%/packet.c %D%/packet.h \

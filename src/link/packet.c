@@ -117,12 +117,6 @@ void tiding_write(GString *out, LinkId *last, LinkId id, const Outcome *outcome)
     put_string(out, span_of_string(outcome->update));
 }
 
-static GString *get_copy(Fields *fields)
-{
-    Span string = get_string(fields);
-    return string.length > 0 ? g_string_new_len(string.data, (gssize)string.length) : NULL;
-}
-
 static Outcome get_outcome(Fields *fields)
 {
     uint64_t verdict = get_number(fields);
@@ -133,8 +127,8 @@ static Outcome get_outcome(Fields *fields)
         outcome.reason = g_utf8_make_valid(reason.data, (gssize)reason.length);
     else if (verdict != VERDICT_ACCEPTED)
         outcome.reason = g_strdup("the receiving site gave no reason");
-    outcome.response = get_copy(fields);
-    outcome.update = get_copy(fields);
+    outcome.response = get_optional_string(fields);
+    outcome.update = get_optional_string(fields);
     return outcome;
 }
 

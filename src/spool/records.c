@@ -1,5 +1,7 @@
 #include "spool/records.h"
 
+#include "util/fields.h"
+
 #include <limits.h>
 
 enum {
@@ -42,80 +44,33 @@ void totals_add(Totals *totals, Totals more)
     totals->last_accepted_at = MAX(totals->last_accepted_at, more.last_accepted_at);
 }
 
-static void put_number(GString *out, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        g_string_append_c(out, (char)(number | 0x80));
-    g_string_append_c(out, (char)number);
-}
-
-static void put_bytes(GString *out, Span bytes)
-{
-    put_number(out, bytes.length);
-    string_append_span(out, bytes);
-}
-
 static void put_id(GString *out, const FileId *id)
 {
-    put_bytes(out, (Span){(const char *)id->bytes, sizeof id->bytes});
-}
-
-typedef struct {
-    Span rest;
-    bool malformed;
-} Fields;
-
-static uint64_t get_number(Fields *in)
-{
-    uint64_t number = 0;
-    for (unsigned shift = 0; shift < 64 && in->rest.length > 0; shift += 7) {
-        unsigned char byte = (unsigned char)*in->rest.data++;
-        in->rest.length--;
-        number |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-    in->malformed = true;
-    return 0;
-}
-
-static Span get_bytes(Fields *in)
-{
-    uint64_t length = get_number(in);
-    in->malformed |= length > in->rest.length;
-    Span bytes = {in->rest.data, in->malformed ? 0 : length};
-    in->rest = (Span){bytes.data + bytes.length, in->rest.length - bytes.length};
-    return bytes;
-}
-
-static GString *get_optional(Fields *in)
-{
-    Span bytes = get_bytes(in);
-    return bytes.length > 0 ? g_string_new_len(bytes.data, (gssize)bytes.length) : NULL;
+    put_string(out, (Span){(const char *)id->bytes, sizeof id->bytes});
 }
 
 /* Staff can write to the journal, so a name in it must not lead out of its folder. */
 static char *get_file_name(Fields *in)
 {
-    char *name = span_dup(get_bytes(in));
-    in->malformed |= name[0] == '.' || strchr(name, '/') || strlen(name) > NAME_MAX;
+    char *name = span_dup(get_string(in));
+    in->is_faulty |= name[0] == '.' || strchr(name, '/') || strlen(name) > NAME_MAX;
     return name;
 }
 
 static FileId get_id(Fields *in)
 {
     FileId id = {0};
-    Span bytes = get_bytes(in);
-    in->malformed |= bytes.length != sizeof id.bytes;
-    if (!in->malformed)
+    Span bytes = get_string(in);
+    in->is_faulty |= bytes.length != sizeof id.bytes;
+    if (!in->is_faulty)
         memcpy(id.bytes, bytes.data, sizeof id.bytes);
     return id;
 }
 
 static const Format *get_format(Fields *in)
 {
-    const Format *format = format_named(get_bytes(in));
-    in->malformed |= !format;
+    const Format *format = format_named(get_string(in));
+    in->is_faulty |= !format;
     return format;
 }
 
@@ -123,7 +78,7 @@ Record job_key_encode(RecordType type, const char *name, uint64_t generation, co
                       GString *buffer)
 {
     g_string_truncate(buffer, 0);
-    put_bytes(buffer, span_of(name));
+    put_string(buffer, span_of(name));
     put_number(buffer, generation);
     if (type != RECORD_START)
         put_id(buffer, id);
@@ -133,9 +88,9 @@ Record job_key_encode(RecordType type, const char *name, uint64_t generation, co
 Record job_encode(const Job *job, GString *buffer)
 {
     job_key_encode(RECORD_JOB, job->name, job->generation, &job->id, buffer);
-    put_bytes(buffer, span_of(job->output_name));
+    put_string(buffer, span_of(job->output_name));
     put_number(buffer, job->output_number);
-    put_bytes(buffer, span_of(job->format->name));
+    put_string(buffer, span_of(job->format->name));
     put_number(buffer, job->received);
     put_number(buffer, job->flags);
     put_number(buffer, (uint64_t)job->taken_at);
@@ -186,7 +141,7 @@ Job *job_decode(Record record)
         job->id = get_id(&in);
     if (record.type == RECORD_JOB)
         get_job_details(&in, job);
-    return in.malformed || job->generation > UINT32_MAX ? NULL : g_steal_pointer(&job);
+    return in.is_faulty || job->generation > UINT32_MAX ? NULL : g_steal_pointer(&job);
 }
 
 Record note_encode(const Note *note, GString *buffer)
@@ -194,18 +149,18 @@ Record note_encode(const Note *note, GString *buffer)
     g_string_truncate(buffer, 0);
     put_id(buffer, &note->file);
     put_number(buffer, note->ordinal);
-    put_bytes(buffer, span_of(note->destination));
+    put_string(buffer, span_of(note->destination));
     put_number(buffer, note->outcome.verdict);
     put_number(buffer, (note->outcome.transmitted ? NOTE_TRANSMITTED : 0) |
                            (note->cornered ? NOTE_CORNERED : 0));
     put_number(buffer, note->tries);
     put_number(buffer, note->strikes);
     put_number(buffer, (uint64_t)note->time);
-    put_bytes(buffer, span_of(note->outcome.reason));
-    put_bytes(buffer, span_of_string(note->outcome.response));
-    put_bytes(buffer, span_of_string(note->outcome.update));
-    put_bytes(buffer, span_of_string(note->outcome.onward));
-    put_bytes(buffer, span_of_string(note->sent));
+    put_string(buffer, span_of(note->outcome.reason));
+    put_string(buffer, span_of_string(note->outcome.response));
+    put_string(buffer, span_of_string(note->outcome.update));
+    put_string(buffer, span_of_string(note->outcome.onward));
+    put_string(buffer, span_of_string(note->sent));
     return (Record){RECORD_NOTE, span_of_string(buffer)};
 }
 
@@ -214,7 +169,7 @@ bool note_decode(Record record, Note *note)
     Fields in = {record.fields, false};
     *note = (Note){.file = get_id(&in)};
     note->ordinal = get_number(&in);
-    g_autofree char *destination = span_dup(get_bytes(&in));
+    g_autofree char *destination = span_dup(get_string(&in));
     note->destination = g_intern_string(destination);
     uint64_t verdict = get_number(&in);
     note->outcome.verdict = (Verdict)MIN(verdict, VERDICT_PENDING);
@@ -224,19 +179,19 @@ bool note_decode(Record record, Note *note)
     note->tries = get_number(&in);
     note->strikes = get_number(&in);
     note->time = (int64_t)get_number(&in);
-    Span reason = get_bytes(&in);
+    Span reason = get_string(&in);
     note->outcome.reason = reason.length > 0 ? span_dup(reason) : NULL;
-    note->outcome.response = get_optional(&in);
-    note->outcome.update = get_optional(&in);
-    note->outcome.onward = get_optional(&in);
-    note->sent = get_optional(&in);
-    return !in.malformed && verdict <= VERDICT_PENDING;
+    note->outcome.response = get_optional_string(&in);
+    note->outcome.update = get_optional_string(&in);
+    note->outcome.onward = get_optional_string(&in);
+    note->sent = get_optional_string(&in);
+    return !in.is_faulty && verdict <= VERDICT_PENDING;
 }
 
 Record state_encode(const State *state, GString *buffer)
 {
     g_string_truncate(buffer, 0);
-    put_bytes(buffer, span_of(state->history.file));
+    put_string(buffer, span_of(state->history.file));
     put_number(buffer, state->history.length);
     put_number(buffer, state->unexplained);
     put_number(buffer, state->handovers);
@@ -259,5 +214,5 @@ bool state_decode(Record record, State *state)
     state->totals.accepted = get_number(&in);
     state->totals.rejected = get_number(&in);
     state->totals.last_accepted_at = (int64_t)get_number(&in);
-    return !in.malformed;
+    return !in.is_faulty;
 }

@@ -7,6 +7,8 @@
  */
 #include "transport/keyring.h"
 
+#include "util/fields.h"
+
 #include <openssl/sha.h>
 
 enum {
@@ -23,40 +25,24 @@ enum {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
 
-/* Once past the end, it gives only zeros and empty spans. */
-typedef struct {
-    Span rest;
-    bool overrun;
-} Cursor;
-
-static Span take(Cursor *cursor, size_t length)
+static uint32_t take_number(Fields *fields, size_t width)
 {
-    cursor->overrun |= length > cursor->rest.length;
-    if (cursor->overrun)
-        return span_of(NULL);
-    Span taken = {cursor->rest.data, length};
-    cursor->rest = (Span){taken.data + length, cursor->rest.length - length};
-    return taken;
-}
-
-static uint32_t take_number(Cursor *cursor, size_t width)
-{
-    Span bytes = take(cursor, width);
+    Span bytes = get_span(fields, width);
     uint32_t number = 0;
     for (size_t i = 0; i < bytes.length; i++)
         number = number << CHAR_BIT | (uint8_t)bytes.data[i];
     return number;
 }
 
-static Span take_counted(Cursor *cursor, size_t width)
+static Span take_counted(Fields *fields, size_t width)
 {
-    return take(cursor, take_number(cursor, width));
+    return get_span(fields, take_number(fields, width));
 }
 
-static Span take_certificate(Cursor *cursor)
+static Span take_certificate(Fields *fields)
 {
-    take_counted(cursor, STRING_PREFIX);
-    return take_counted(cursor, WORD);
+    take_counted(fields, STRING_PREFIX);
+    return take_counted(fields, WORD);
 }
 
 typedef struct {
@@ -110,38 +96,38 @@ static Span protected_bytes(const X509_SIG *encrypted)
 static bool read_key(Keyring *ring, Span password, Span der, GError **error)
 {
     g_autoptr(X509_SIG) encrypted = encrypted_key_from_der(der);
-    Cursor cursor = {.rest = encrypted ? protected_bytes(encrypted) : span_of(NULL)};
-    Span salt = take(&cursor, DIGEST);
-    if (cursor.rest.length <= DIGEST)
+    Fields fields = {.rest = encrypted ? protected_bytes(encrypted) : span_of(NULL)};
+    Span salt = get_span(&fields, DIGEST);
+    if (fields.rest.length <= DIGEST)
         return fail_damaged(error);
-    Span masked = take(&cursor, cursor.rest.length - DIGEST);
+    Span masked = get_span(&fields, fields.rest.length - DIGEST);
 
     g_autofree char *bytes = g_malloc(masked.length);
     unmask(password, salt, masked, bytes);
     Span plain = {bytes, masked.length};
-    bool added = digest_is(digest_of(password, "", plain), cursor.rest)
+    bool added = digest_is(digest_of(password, "", plain), fields.rest)
                      ? keyring_add_key(ring, key_from_der(plain), error)
                      : fail_key_password(error);
     OPENSSL_cleanse(bytes, masked.length);
     return added;
 }
 
-static bool read_entry(Keyring *ring, Span password, Cursor *cursor, GError **error)
+static bool read_entry(Keyring *ring, Span password, Fields *fields, GError **error)
 {
-    uint32_t kind = take_number(cursor, WORD);
-    take_counted(cursor, STRING_PREFIX);
-    take(cursor, TIME_BYTES);
+    uint32_t kind = take_number(fields, WORD);
+    take_counted(fields, STRING_PREFIX);
+    get_span(fields, TIME_BYTES);
     if (kind == ENTRY_TRUSTED) {
-        take_certificate(cursor);
+        take_certificate(fields);
         return true;
     }
     if (kind != ENTRY_KEY)
         return fail_damaged(error);
 
-    if (!read_key(ring, password, take_counted(cursor, WORD), error))
+    if (!read_key(ring, password, take_counted(fields, WORD), error))
         return false;
-    for (uint32_t left = take_number(cursor, WORD); left > 0; left--)
-        if (!keyring_add_certificate(ring, certificate_from_der(take_certificate(cursor)), error))
+    for (uint32_t left = take_number(fields, WORD); left > 0; left--)
+        if (!keyring_add_certificate(ring, certificate_from_der(take_certificate(fields)), error))
             return false;
     return true;
 }
@@ -151,9 +137,9 @@ static bool read_store(Keyring *ring, Span password, Span store, GError **error)
     if (store.length < 3 * WORD + DIGEST)
         return fail_damaged(error);
     Span body = {store.data, store.length - DIGEST};
-    Cursor cursor = {.rest = body};
-    take(&cursor, WORD);
-    uint32_t version = take_number(&cursor, WORD);
+    Fields fields = {.rest = body};
+    get_span(&fields, WORD);
+    uint32_t version = take_number(&fields, WORD);
     if (version != VERSION_READ)
         return fail(error,
                     "is a JKS store of version %u, and smm reads version 2; convert it with "
@@ -163,10 +149,10 @@ static bool read_store(Keyring *ring, Span password, Span store, GError **error)
                    (Span){body.data + body.length, DIGEST}))
         return fail_store_password(error);
 
-    for (uint32_t left = take_number(&cursor, WORD); left > 0; left--)
-        if (!read_entry(ring, password, &cursor, error))
+    for (uint32_t left = take_number(&fields, WORD); left > 0; left--)
+        if (!read_entry(ring, password, &fields, error))
             return false;
-    return (!cursor.overrun && cursor.rest.length == 0) || fail_damaged(error);
+    return fields_ended_well(&fields) || fail_damaged(error);
 }
 
 bool jks_read(Keyring *ring, Span store, GError **error)

@@ -5,7 +5,9 @@ libsmm_a_SOURCES += \
 	%D%/descriptors.c %D%/descriptors.h \
 	%D%/digest.c %D%/digest.h \
 	%D%/error.c %D%/error.h \
+	%D%/fields.c %D%/fields.h \
 	%D%/fs.c %D%/fs.h \
+	%D%/header.c %D%/header.h \
 	%D%/locked.h \
 	%D%/log.c %D%/log.h \
 	%D%/readings.c %D%/readings.h \

@@ -1,4 +1,4 @@
-#include "link/fields.h"
+#include "util/fields.h"
 
 enum {
     DIGIT_BITS = 7,
@@ -18,7 +18,7 @@ void put_string(GString *out, Span string)
     string_append_span(out, string);
 }
 
-static Span get_span(Fields *fields, uint64_t length)
+Span get_span(Fields *fields, uint64_t length)
 {
     fields->is_faulty |= length > fields->rest.length;
     if (fields->is_faulty)
@@ -37,12 +37,11 @@ void get_bytes(Fields *fields, void *bytes, size_t length)
 uint64_t get_number(Fields *fields)
 {
     uint64_t number = 0;
-    for (unsigned shift = 0; shift < 63; shift += DIGIT_BITS) {
-        uint8_t byte;
-        get_bytes(fields, &byte, 1);
+    for (unsigned shift = 0; shift < 64 && fields_remain(fields); shift += DIGIT_BITS) {
+        uint8_t byte = (uint8_t)*get_span(fields, 1).data;
         number |= (uint64_t)(byte % MORE) << shift;
         if (byte < MORE)
-            return fields->is_faulty ? 0 : number;
+            return number;
     }
     fields->is_faulty = true;
     return 0;
@@ -51,4 +50,10 @@ uint64_t get_number(Fields *fields)
 Span get_string(Fields *fields)
 {
     return get_span(fields, get_number(fields));
+}
+
+GString *get_optional_string(Fields *fields)
+{
+    Span string = get_string(fields);
+    return string.length > 0 ? g_string_new_len(string.data, (gssize)string.length) : NULL;
 }

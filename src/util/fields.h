@@ -1,4 +1,5 @@
-/* The numbers and strings of which the link's frames are made. See doc/link.md. */
+/* The numbers (unsigned LEB128) and counted strings of which the journal's records and the link's
+ * frames are made. Both are fixed formats: see doc/spool.md and doc/link.md. */
 #pragma once
 
 #include "util/text.h"
@@ -16,6 +17,12 @@ typedef struct {
 
 uint64_t get_number(Fields *fields);
 Span get_string(Fields *fields);
+
+/* A copy of the next string; NULL if that is empty. */
+GString *get_optional_string(Fields *fields);
+
+/* For a field whose length is known. */
+Span get_span(Fields *fields, uint64_t length);
 void get_bytes(Fields *fields, void *bytes, size_t length);
 
 static inline bool fields_remain(const Fields *fields)
