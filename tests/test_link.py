@@ -2,12 +2,14 @@
 
 import random
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 from harness import replies
 from harness.folder import Folder
+from harness.memory import MB, is_sanitized
 from harness.messages import ack, qbp, vxu, vxus
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
 from harness.senders import NO_DESTINATION
@@ -245,6 +247,23 @@ def test_a_large_file_resumes_after_both_ends_are_killed(new_sites, sender_dials
     assert sites.receiver.names("request")[-1].endswith("-film.mp4")
     assert "resumes at byte" in sites.sender.log
     assert way.count < 4_200_000
+
+
+@pytest.mark.skipif(is_sanitized(), reason="a sanitizer holds memory of its own")
+def test_a_large_file_is_in_memory_once_at_each_end(new_sites):
+    content = bytes(range(256)) * (48 * MB // 256)
+    sites = new_sites(inbox=True, both=FILES | {"Max Message Size": "64M"}).start()
+    sites.send("small.bin", b"a")
+
+    def peaks():
+        return [int(Path(f"/proc/{site.process.pid}/status").read_text().split("VmHWM:")[1]
+                    .split()[0]) * 1024 for site in (sites.sender, sites.receiver)]
+
+    before = peaks()
+    sites.send("film.mp4", content)
+    assert sites.receiver.received[1] == content
+    growth = [(after - start) / len(content) for start, after in zip(before, peaks())]
+    assert max(growth) < 1.6, growth
 
 
 def test_the_receivers_size_limit_rejects_only_that_message(new_sites):

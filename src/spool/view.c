@@ -10,6 +10,7 @@
 
 #define FOLDER_NAME ".work"
 #define PAUSE_AFTER_FAILURE (10 * MINUTE)
+#define LARGEST_HELD ((size_t)256 * 1024)
 
 static bool open_folder(View *view, const Spool *spool, bool create)
 {
@@ -63,6 +64,28 @@ static void wipe(View *view, Spool *spool)
     view->counted = true;
 }
 
+typedef struct {
+    int fd;
+    uint64_t length;
+    int failure; /* an errno */
+} WorkFile;
+
+static void append(void *target, Span bytes)
+{
+    WorkFile *file = target;
+    if (!file->failure && !fs_write_at(file->fd, bytes, file->length))
+        file->failure = errno;
+    file->length += bytes.length;
+}
+
+static bool stream(const View *view, const Message *message, int fd)
+{
+    WorkFile file = {.fd = fd};
+    bool read = message->format->copy(view->reader.fd, message->start, (Sink){append, &file}, NULL);
+    errno = read ? file.failure : EIO;
+    return errno == 0 && ftruncate(fd, (off_t)file.length) == 0;
+}
+
 /* A file from before a restart is kept if it is whole. */
 static bool write_file(View *view, const Spool *spool, const char *name, const Message *message)
 {
@@ -70,6 +93,8 @@ static bool write_file(View *view, const Spool *spool, const char *name, const M
         return false;
     AUTO_CLOSE int fd = fs_open_or_create(view->folder, name, spool->folder.group);
     off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    if (size >= 0 && message->oversize && view->streams)
+        return stream(view, message, fd);
     if (size == (off_t)message->text->len)
         return true;
     return size >= 0 && (size == 0 || ftruncate(fd, 0) == 0) &&
@@ -129,7 +154,12 @@ static bool show_messages(View *view, Spool *spool, const ReadOptions *options, 
             if (*complete)
                 return true;
             view->ordinal = view->job->progress.messages;
-            if (!backup_reader_open(&view->reader, spool, view->job, *options, error))
+            /* A lane may hold the same large message, so the view streams what may be sent. */
+            ReadOptions reading = *options;
+            view->streams = view->job->size <= options->max_message_size;
+            if (view->streams)
+                reading.max_message_size = MIN(reading.max_message_size, LARGEST_HELD);
+            if (!backup_reader_open(&view->reader, spool, view->job, reading, error))
                 return false;
         }
         if (!show_next_message(view, spool, error))

@@ -16,6 +16,7 @@ typedef struct {
     /* The job being shown. */
     Job *job;
     BackupReader reader;
+    bool streams;     /* what that calls oversize is only too large to hold */
     uint64_t ordinal; /* the last one dealt with */
 
     /* The clerk runs ahead of its checkpoints. */

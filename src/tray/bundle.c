@@ -10,6 +10,7 @@
 enum {
     LONGEST_NAME = 120,
     LONGEST_ENDING = 12,
+    ENOUGH_TO_COUNT = 1024,
 };
 
 void bundle_clear(Bundle *bundle)
@@ -66,7 +67,7 @@ Bundle bundle_of_unusable(const Format *format, GString *content, const char *na
 Position bundle_end(const Bundle *bundle)
 {
     ReadOptions options = {.charset = "UTF-8",
-                           .max_message_size = 1024,
+                           .max_message_size = ENOUGH_TO_COUNT,
                            .file_name = "",
                            .memory = span_of_string(bundle->content)};
     g_autoptr(Reader) reader = bundle->format->open(IN_MEMORY, 0, &options);
@@ -100,6 +101,9 @@ Bundle bundle_of_bytes(const Format *format, GString *content, const char *name,
     Bundle bundle = {.format = format, .content = content};
     options.memory = span_of_string(content);
     options.file_name = "";
+    /* Only the count is wanted, so a large message need not be copied. */
+    if (!fault && !format->shares_files)
+        options.max_message_size = MIN(options.max_message_size, ENOUGH_TO_COUNT);
     g_autoptr(Reader) reader = format->open(IN_MEMORY, 0, &options);
     g_autoptr(Message) last = NULL;
     for (Message *message; format->next(reader, &message, NULL) && message; last = message) {

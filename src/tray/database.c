@@ -103,6 +103,35 @@ Rows *database_next(Database *database, Rows *rows)
     return check(database, result) && result == SQLITE_ROW ? rows : NULL;
 }
 
+static sqlite3_blob *open_content(Database *database, uint64_t number, bool writes)
+{
+    sqlite3_blob *blob = NULL;
+    if (!database->failure)
+        check(database, sqlite3_blob_open(database->file, "main", "bundles", "content",
+                                          (int64_t)number, writes, &blob));
+    return blob;
+}
+
+void database_write_content(Database *database, uint64_t number, Span content)
+{
+    sqlite3_blob *blob = open_content(database, number, true);
+    if (blob)
+        check(database, sqlite3_blob_write(blob, content.data, (int)content.length, 0));
+    check(database, sqlite3_blob_close(blob));
+}
+
+void database_read_content(Database *database, uint64_t number, GString *out)
+{
+    sqlite3_blob *blob = open_content(database, number, false);
+    size_t start = out->len;
+    if (blob) {
+        int size = sqlite3_blob_bytes(blob);
+        g_string_set_size(out, start + (size_t)size);
+        check(database, sqlite3_blob_read(blob, out->str + start, size, 0));
+    }
+    check(database, sqlite3_blob_close(blob));
+}
+
 int64_t rows_number(Rows *rows, int column)
 {
     return rows ? sqlite3_column_int64(rows, column) : 0;

@@ -37,6 +37,12 @@ bool database_finish(Database *database, GError **error) MUST_CHECK;
 Rows *database_run(Database *database, const char *statement, const char *types, ...);
 Rows *database_next(Database *database, Rows *rows);
 
+/* For a bundle's content of over LARGE_CONTENT bytes, of which a statement would make a copy. The
+ * first fills a zeroblob() of that size, and the second appends. */
+#define LARGE_CONTENT 262144
+void database_write_content(Database *database, uint64_t number, Span content);
+void database_read_content(Database *database, uint64_t number, GString *out);
+
 int64_t rows_number(Rows *rows, int column);
 Span rows_bytes(Rows *rows, int column);
 

@@ -192,9 +192,17 @@ static void insert(Database *database, const Offer *offer)
     int64_t flags = (bundle->shares_file ? SHARES_FILE : 0) | (offer->is_screened ? SCREENED : 0) |
                     (offer->want != WANT_NOTHING ? AWAITED : 0) | (offer->is_lent ? LENT : 0) |
                     (offer->is_retry ? RETRY : 0);
-    database_run(database, "INSERT INTO bundles VALUES (?, ?, ?, ?, ?, ?)", "nnntts", offer->number,
-                 bundle->count, flags, bundle->format->name, bundle->name,
-                 span_of_string(bundle->content));
+    Span content = span_of_string(bundle->content);
+    if (content.length <= LARGE_CONTENT) {
+        database_run(database, "INSERT INTO bundles VALUES (?, ?, ?, ?, ?, ?)", "nnntts",
+                     offer->number, bundle->count, flags, bundle->format->name, bundle->name,
+                     content);
+        return;
+    }
+    database_run(database, "INSERT INTO bundles VALUES (?, ?, ?, ?, ?, zeroblob(?))", "nnnttn",
+                 offer->number, bundle->count, flags, bundle->format->name, bundle->name,
+                 (int64_t)content.length);
+    database_write_content(database, offer->number, content);
 }
 
 static bool store(Tray *tray, Deposit deposit, GError **error)
@@ -284,7 +292,7 @@ static bool continues(const Batch *batch, const Batch *next)
            batch->is_retry == next->is_retry && batch->number + batch->bundle.count == next->number;
 }
 
-static bool add_row(GArray *batches, Rows *row, GError **error)
+static bool add_row(Database *database, GArray *batches, Rows *row, GError **error)
 {
     Batch next = batch_of(row);
     Span name = rows_bytes(row, 4);
@@ -300,7 +308,10 @@ static bool add_row(GArray *batches, Rows *row, GError **error)
         g_array_append_val(batches, next);
         last = &g_array_index(batches, Batch, batches->len - 1);
     }
-    string_append_span(last->bundle.content, rows_bytes(row, 5));
+    if (rows_number(row, 6) > LARGE_CONTENT)
+        database_read_content(database, next.number, last->bundle.content);
+    else
+        string_append_span(last->bundle.content, rows_bytes(row, 5));
     return true;
 }
 
@@ -313,14 +324,17 @@ bool tray_take(Tray *tray, uint64_t *taken, GArray *batches, bool *left_some, GE
     tray->has_news = false;
     uint64_t last = next_number(database) - 1;
     /* Only another tray than the one that was taken from can be behind. */
-    Rows *row = database_run(database, "SELECT * FROM bundles WHERE number > ? ORDER BY number",
-                             "n", last < *taken ? 0 : *taken);
+    Rows *row = database_run(
+        database,
+        "SELECT number, count, flags, format, name, iif(length(content) > ?, NULL, content), "
+        "length(content) FROM bundles WHERE number > ? ORDER BY number",
+        "nn", (int64_t)LARGE_CONTENT, last < *taken ? 0 : *taken);
     bool known = true;
     for (size_t size = 0;
          row && known && size < MOST_BYTES_TAKEN && batches->len < MOST_BATCHES_TAKEN;
          row = database_next(database, row)) {
-        size += rows_bytes(row, 5).length;
-        known = add_row(batches, row, error);
+        size += (size_t)rows_number(row, 6);
+        known = add_row(database, batches, row, error);
     }
     *left_some = row != NULL;
     if (row)
