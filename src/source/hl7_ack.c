@@ -9,7 +9,7 @@
 enum {
     LONGEST_ECHO = 250, /* of a sender's field; HL7 allows 227 bytes at most for these */
     LONGEST_CAUSE = 1000,
-    STRETCH = 256,
+    LAST_FIELD = 18, /* that an answer looks at */
 };
 
 /* What is to be said of each message. */
@@ -22,35 +22,66 @@ typedef struct {
 typedef struct {
     Span segment;
     Hl7Delimiters delimiters;
+    Span fields[LAST_FIELD + 1]; /* by number, from 2 */
 } Header;
 
-/* In stretches, so that text with only one kind of line end is not searched to its end each time.
- */
-static const char *line_end(const char *at, const char *end)
+/* Each kind of line end is looked for anew only once it is passed. */
+typedef struct {
+    const char *at;
+    const char *end;
+    const char *cr;
+    const char *lf;
+} Lines;
+
+static const char *find(const Lines *lines, char byte)
 {
-    for (size_t length; (length = MIN((size_t)(end - at), STRETCH)) > 0; at += length) {
-        const char *cr = memchr(at, '\r', length);
-        const char *lf = memchr(at, '\n', cr ? (size_t)(cr - at) : length);
-        if (lf || cr)
-            return lf ? lf : cr;
-    }
-    return end;
+    const char *found = memchr(lines->at, byte, (size_t)(lines->end - lines->at));
+    return found ? found : lines->end;
 }
 
-/* Takes the next MSH, FHS or BHS off the front of `rest`. */
-static bool next_header(Span *rest, Header *header)
+static Lines lines_of(Span text)
 {
-    const char *at = rest->data, *end = at + rest->length;
-    while (at < end) {
-        /* Line ends, blanks and byte order marks. */
-        while (at < end && !g_ascii_isgraph(*at))
+    Lines lines = {.at = text.data, .end = text.data + text.length};
+    lines.cr = find(&lines, '\r');
+    lines.lf = find(&lines, '\n');
+    return lines;
+}
+
+/* Without the line ends, blanks and byte order marks before it. */
+static Span next_line(Lines *lines)
+{
+    while (lines->at < lines->end && !g_ascii_isgraph(*lines->at))
+        lines->at++;
+    if (lines->cr < lines->at)
+        lines->cr = find(lines, '\r');
+    if (lines->lf < lines->at)
+        lines->lf = find(lines, '\n');
+    const char *start = lines->at;
+    lines->at = MIN(lines->cr, lines->lf);
+    return (Span){start, (size_t)(lines->at - start)};
+}
+
+/* In one pass, since an answer needs most of the fields. */
+static void read_header(Span segment, Header *header)
+{
+    header->segment = segment;
+    header->delimiters = hl7_delimiters(segment);
+    const char *at = segment.data + HL7_NAME_LENGTH, *end = segment.data + segment.length;
+    for (unsigned number = 2; number <= LAST_FIELD; number++) {
+        const char *start = at += at < end;
+        while (at < end && *at != header->delimiters.field)
             at++;
-        const char *start = at;
-        at = line_end(at, end);
-        Span line = {start, (size_t)(at - start)};
-        if (hl7_is_header(line)) {
-            *rest = (Span){at, (size_t)(end - at)};
-            *header = (Header){line, hl7_delimiters(line)};
+        header->fields[number] = (Span){start, (size_t)(at - start)};
+    }
+}
+
+/* Goes on to the next MSH, FHS or BHS. */
+static bool next_header(Lines *lines, Header *header)
+{
+    for (Span line; (line = next_line(lines)).length > 0;) {
+        char first = *line.data;
+        if ((first == 'M' || first == 'F' || first == 'B') && hl7_is_header(line)) {
+            read_header(line, header);
             return true;
         }
     }
@@ -59,7 +90,7 @@ static bool next_header(Span *rest, Header *header)
 
 static Span field(const Header *header, unsigned number)
 {
-    return hl7_field(header->segment, header->delimiters, number);
+    return header->fields[number];
 }
 
 static bool is_message(const Header *header)
@@ -75,7 +106,8 @@ static bool is_ack(const Header *header)
 Hl7Tally hl7_tally(Span content)
 {
     Hl7Tally tally = {0};
-    for (Header header; next_header(&content, &header);) {
+    Lines lines = lines_of(content);
+    for (Header header; next_header(&lines, &header);) {
         tally.messages += is_message(&header);
         tally.acks += is_message(&header) && is_ack(&header);
     }
@@ -283,7 +315,8 @@ static void answer_several(Span content, Finding finding, AckStyle style, GStrin
 {
     Envelope file = {.name = "FTS"}, batch = {.name = "BTS"};
     size_t start = out->len, messages = 0, envelopes = 0;
-    for (Header header; messages < HL7_MOST_ACKS && next_header(&content, &header);) {
+    Lines lines = lines_of(content);
+    for (Header header; messages < HL7_MOST_ACKS && next_header(&lines, &header);) {
         if (is_message(&header)) {
             Wishes wishes = wishes_of(&header, finding, style);
             if (wishes.application || wishes.commit)
@@ -351,14 +384,13 @@ static void answer_one(const Header *header, Finding finding, Span reply, AckSty
 static void answer(Span content, Finding finding, Span reply, AckStyle style, GString *out)
 {
     Header first, next;
-    Span rest = content;
+    Lines rest = lines_of(content);
     bool is_batch = false, has_message;
     while ((has_message = next_header(&rest, &first)) && !is_message(&first))
         is_batch = true;
     if (!has_message)
-        answer_one(&(Header){span_of("MSH|^~\\&"), HL7_USUAL_DELIMITERS}, finding, reply, style,
-                   out);
-    else if (is_batch || next_header(&rest, &next))
+        read_header(span_of("MSH|^~\\&"), &first);
+    if (has_message && (is_batch || next_header(&rest, &next)))
         answer_several(content, finding, style, out);
     else
         answer_one(&first, finding, reply, style, out);
