@@ -3,10 +3,10 @@
 #include "broker/dead_letters.h"
 #include "format/charset.h"
 #include "util/digest.h"
+#include "util/header.h"
 #include "util/take.h"
 
 #define SENDER "AMQP"
-#define CHARSET_PARAMETER "charset="
 
 /* Where an outcome goes. */
 typedef struct {
@@ -205,14 +205,11 @@ static Digest id_of(const Packet *request)
 static bool check_charset(const Loans *loans, const Packet *request, GError **fault)
 {
     g_autofree char *type = span_dup(span_of_bytes(request->properties.content_type));
-    char *charset = strcasestr(type, CHARSET_PARAMETER);
+    g_autofree char *charset = header_parameter(type, "charset");
     ReadOptions options = door_reading(loans->door);
     options.memory = span_of_string(request->body);
     if (!charset || charset_is_ascii(options.memory))
         return true;
-    charset += strlen(CHARSET_PARAMETER);
-    charset += *charset == '"';
-    charset[strcspn(charset, "\"; ")] = '\0';
 
     const Format *format = door_options(loans->door)->format;
     g_autoptr(Reader) reader = format->open(IN_MEMORY, 0, &options);

@@ -1,6 +1,8 @@
 #include "source/http_parts.h"
 
 #include "format/charset.h"
+#include "transport/payload.h"
+#include "util/header.h"
 
 #define BASIC "Basic "
 
@@ -27,41 +29,13 @@ bool http_type_is(const char *header, const char *type)
     return header && g_ascii_strncasecmp(header, type, strlen(type)) == 0;
 }
 
-/* Returns where the value ends. */
-static const char *read_value(const char *at, GString *value)
-{
-    bool quoted = false;
-    for (; *at && (quoted || *at != ';'); at++) {
-        if (*at == '"')
-            quoted = !quoted;
-        else
-            g_string_append_c(value, quoted && *at == '\\' && at[1] ? *++at : *at);
-    }
-    return at;
-}
-
-char *http_parameter(const char *header, const char *name)
-{
-    g_autoptr(GString) part = g_string_new(NULL);
-    for (const char *at = header ? header : ""; *at; at += *at == ';') {
-        at = read_value(at, g_string_truncate(part, 0));
-        char *equals = strchr(part->str, '=');
-        if (!equals)
-            continue;
-        *equals = '\0';
-        if (g_ascii_strcasecmp(g_strstrip(part->str), name) == 0 && *g_strstrip(equals + 1))
-            return g_strdup(equals + 1);
-    }
-    return NULL;
-}
-
 char *http_file_name(const char *header, const char *path)
 {
     /* As in UTF-8''na%C3%AFve.pdf */
-    g_autofree char *encoded = http_parameter(header, "filename*");
+    g_autofree char *encoded = header_parameter(header, "filename*");
     const char *quote = encoded ? strrchr(encoded, '\'') : NULL;
     char *name = quote ? g_uri_unescape_string(quote + 1, NULL) : NULL;
-    if (name || (name = http_parameter(header, "filename")))
+    if (name || (name = header_parameter(header, "filename")))
         return name;
     const char *slash = path ? strrchr(path, '/') : NULL;
     return slash && slash[1] ? g_uri_unescape_string(slash + 1, NULL) : NULL;
@@ -141,19 +115,7 @@ bool form_is_in(Span body)
 static GString *unescape(Span text)
 {
     g_autoptr(GString) value = g_string_sized_new(text.length);
-    for (size_t i = 0; i < text.length; i++) {
-        const char *at = text.data + i;
-        if (*at != '%') {
-            g_string_append_c(value, *at == '+' ? ' ' : *at);
-            continue;
-        }
-        if (i + 2 >= text.length || !g_ascii_isxdigit(at[1]) || !g_ascii_isxdigit(at[2]))
-            return NULL;
-        g_string_append_c(value,
-                          (char)(g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2])));
-        i += 2;
-    }
-    return g_steal_pointer(&value);
+    return payload_decode_form(value, text) ? g_steal_pointer(&value) : NULL;
 }
 
 bool form_read(Span body, Form *form, GError **error)

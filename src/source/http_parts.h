@@ -43,9 +43,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HttpAnswer, http_answer_clear)
 /* Whether a Content-Type starts with `type`, in any letter case. */
 bool http_type_is(const char *header, const char *type);
 
-/* The value of a parameter such as charset, without its quotes; NULL if there is none. */
-char *http_parameter(const char *header, const char *name);
-
 /* The name in a Content-Disposition, or else the last part of `path`; NULL if there is none. */
 char *http_file_name(const char *header, const char *path);
 

@@ -2,6 +2,7 @@
 #include "format/charset.h"
 #include "format/hl7_format.h"
 #include "source/counter.h"
+#include "util/header.h"
 
 /* The context is the folder's format, or NULL before that is known. */
 static void answer_trouble(G_GNUC_UNUSED const void *format, Trouble trouble, HttpAnswer *answer)
@@ -31,7 +32,7 @@ static void answer_rejection(const void *context, const Outcome *outcome, HttpAn
 static bool honour_charset(Span bytes, const char *content_type, bool is_form, GString **text,
                            GError **error)
 {
-    g_autofree char *charset = http_parameter(content_type, "charset");
+    g_autofree char *charset = header_parameter(content_type, "charset");
     if (!charset && is_form && charset_count_utf8(bytes) == bytes.length)
         charset = g_strdup("UTF-8");
     if (!charset || http_has_mark(bytes))

@@ -3,6 +3,7 @@
 #include "format/charset.h"
 #include "format/xml_format.h"
 #include "format/xml_parse.h"
+#include "util/header.h"
 #include "util/xml.h"
 
 #define SOAP_11 "http://schemas.xmlsoap.org/soap/envelope/"
@@ -178,7 +179,7 @@ static size_t count_markup(Span xml)
 /* In UTF-8, so that the parser sees the same markup as was counted. */
 static GString *decode(Span body, const char *content_type, GError **error)
 {
-    g_autofree char *charset = http_parameter(content_type, "charset");
+    g_autofree char *charset = header_parameter(content_type, "charset");
     if (http_has_mark(body))
         return http_decode(body, *body.data == '\xEF' ? "UTF-8" : "UTF-16", error);
     if (!charset) {

@@ -35,6 +35,24 @@ void payload_append_form(GString *out, Span text)
     g_string_truncate(out, (size_t)(at - out->str));
 }
 
+bool payload_decode_form(GString *out, Span text)
+{
+    bool is_sound = true;
+    for (size_t i = 0; i < text.length; i++) {
+        const char *at = text.data + i;
+        if (*at == '%' && i + 2 < text.length && g_ascii_isxdigit(at[1]) &&
+            g_ascii_isxdigit(at[2])) {
+            g_string_append_c(
+                out, (char)(g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2])));
+            i += 2;
+        } else {
+            g_string_append_c(out, *at == '+' ? ' ' : *at);
+            is_sound &= *at != '%';
+        }
+    }
+    return is_sound;
+}
+
 void payload_append_base64(GString *out, Span bytes)
 {
     char *at = extend(out, (bytes.length + 2) / 3 * 4);

@@ -42,3 +42,6 @@ void payload_forget(Payload *payload);
 
 void payload_append_form(GString *out, Span text);
 void payload_append_base64(GString *out, Span bytes);
+
+/* Undoes payload_append_form(). False if a % starts no escape; that is appended as it is. */
+bool payload_decode_form(GString *out, Span text);

@@ -3,57 +3,27 @@
 #include "transport/http_trouble.h"
 #include "transport/soap.h"
 #include "transport/soap_fault.h"
+#include "util/take.h"
 
-/* No decoding makes text longer. Each writes to `out`, and returns the length. */
-
-static size_t decode_form(Span text, char *out)
+/* NULL if there is nothing to undo. */
+static GString *decode(Decoding decoding, Span text)
 {
-    size_t length = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        const char *at = text.data + i;
-        if (*at == '%' && i + 2 < text.length && g_ascii_isxdigit(at[1]) &&
-            g_ascii_isxdigit(at[2])) {
-            out[length++] = (char)(g_ascii_xdigit_value(at[1]) * 16 + g_ascii_xdigit_value(at[2]));
-            i += 2;
-        } else {
-            out[length++] = (char)(*at == '+' ? ' ' : *at);
+    GString *out = NULL;
+    if (decoding == DECODING_FORM && span_starts_with(span_trim(text), "MSH%7C")) {
+        out = g_string_sized_new(text.length);
+        payload_decode_form(out, text);
+    } else if (decoding == DECODING_AMPERSANDS) {
+        out = g_string_sized_new(text.length);
+        for (size_t i = 0; i < text.length; i++) {
+            g_string_append_c(out, text.data[i]);
+            i += span_starts_with(span_from(text, i), "&amp;") ? strlen("amp;") : 0;
         }
+    } else if (decoding == DECODING_BASE64 && !memchr(text.data, '|', text.length)) {
+        out = g_string_sized_new(text.length);
+        g_string_set_size(out, g_base64_decode_step(text.data, text.length, (uint8_t *)out->str,
+                                                    &(int){0}, &(unsigned){0}));
     }
-    return length;
-}
-
-static size_t decode_ampersands(Span text, char *out)
-{
-    size_t length = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        out[length++] = text.data[i];
-        if (span_starts_with((Span){text.data + i, text.length - i}, "&amp;"))
-            i += strlen("amp;");
-    }
-    return length;
-}
-
-static size_t decode_base64(Span text, char *out)
-{
-    int state = 0;
-    unsigned saved = 0;
-    return g_base64_decode_step(text.data, text.length, (uint8_t *)out, &state, &saved);
-}
-
-typedef size_t (*Decoder)(Span text, char *out);
-
-static Decoder decoder_for(Decoding decoding, Span text)
-{
-    switch (decoding) {
-    case DECODING_FORM:
-        return span_starts_with(span_trim(text), "MSH%7C") ? decode_form : NULL;
-    case DECODING_AMPERSANDS:
-        return decode_ampersands;
-    case DECODING_BASE64: /* has no bar in its alphabet */
-        return memchr(text.data, '|', text.length) ? NULL : decode_base64;
-    default:
-        return NULL;
-    }
+    return out;
 }
 
 static Envelope open_reply(const Exchange *exchange, EnvelopeReader *reader)
@@ -77,10 +47,9 @@ void soap_judge_reply(const Exchange *exchange, EnvelopeReader *reader, Outcome 
         return;
     }
     const SoapDialect *dialect = exchange->destination->transport->dialect;
-    Decoder decode = decoder_for(dialect->decoding, envelope.text);
-    g_autofree char *decoded = decode ? g_malloc(envelope.text.length + 1) : NULL;
-    if (decode) {
-        envelope.text = (Span){decoded, decode(envelope.text, decoded)};
+    g_autoptr(GString) decoded = decode(dialect->decoding, envelope.text);
+    if (decoded) {
+        envelope.text = span_of_string(decoded);
         envelope_forget(reader);
     }
     exchange_judge(exchange, &envelope, outcome);
