@@ -1,6 +1,7 @@
 """Key stores and PEM files, shown to a registry that demands a certificate."""
 
 import base64
+import contextlib
 import fcntl
 import hashlib
 import os
@@ -24,6 +25,7 @@ from harness.folder import Folder
 from harness.messages import vxu, vxus
 from harness.process import SETUP_PROBLEM, Smm
 from harness.registry import Registry
+from harness.sites import Sites
 from harness.waiting import wait_until
 
 PASSWORD = "Key Store Password"
@@ -264,15 +266,30 @@ def test_a_replaced_store_is_used_and_no_handshake_is_resumed_across(smm, root, 
         ("old", False), ("old", True), ("new", False), ("new", True)]
 
 
+def store_without_a_key(authority):
+    """Disable Certificate Check works only beside an smm.jks, so sites made one like this."""
+    return pkcs12.serialize_key_and_certificates(
+        None, None, None, [x509.load_pem_x509_certificate(authority.pem)],
+        serialization.BestAvailableEncryption(b"changeit"))
+
+
+def test_disable_certificate_check_does_not_reach_a_source(smm, scratch, registry, authority):
+    sites = Sites(smm, scratch, registry, sender_dials=False)
+    sites.receiver.configure({"Type": "WI SOAP", "Disable Certificate Check": "yes",
+                              "CA File": None})
+    (sites.receiver / "smm.jks").write_bytes(store_without_a_key(authority))
+    sites.sender.start()
+    with contextlib.closing(sites.line):
+        assert sites.receiver.once() == SETUP_PROBLEM
+    assert "is not trusted" in sites.receiver.log
+
+
 def test_disable_certificate_check_skips_the_chain_and_nothing_else(smm, root, scratch, authority,
                                                                     new_registry):
     stranger = Authority(scratch, "Stranger")
     unknown = new_registry(certificate=stranger.issue())
     misnamed = new_registry(certificate=stranger.issue("other.invalid"))
-    # The key works only beside an smm.jks, so sites made one with no private key.
-    store = pkcs12.serialize_key_and_certificates(
-        None, None, None, [x509.load_pem_x509_certificate(authority.pem)],
-        serialization.BestAvailableEncryption(b"changeit"))
+    store = store_without_a_key(authority)
     folders = {}
     for name, registry, disable in [("off", unknown, "yes"), ("on", unknown, "no"),
                                     ("misnamed", misnamed, "yes")]:

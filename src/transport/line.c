@@ -32,6 +32,19 @@ bool line_has_port(const char *text)
     return found;
 }
 
+bool line_stays_on_this_machine(const char *url)
+{
+    g_autoptr(CURLU) parts = curl_url();
+    char *host = NULL;
+    if (curl_url_set(parts, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK ||
+        curl_url_get(parts, CURLUPART_HOST, &host, 0) != CURLUE_OK)
+        return false;
+    g_autofree char *place = g_strconcat(host, ":1", NULL);
+    curl_free(host);
+    Address address;
+    return address_parse(place, &address, NULL) && host_is_loopback(address.host);
+}
+
 static bool is_proxy(const char *text)
 {
     static const char *const schemes[] = {"http",   "https",   "socks4", "socks4a",

@@ -23,6 +23,9 @@ typedef struct {
 bool line_is_address(const char *text, const char *const *schemes);
 bool line_has_port(const char *text);
 
+/* Whether its host is localhost or a loopback address, and so may be spoken to without TLS. */
+bool line_stays_on_this_machine(const char *url);
+
 /* Checks the proxy and the TLS files, as Transport.check does. */
 bool line_check(const Destination *destination, const char **key, GError **error);
 

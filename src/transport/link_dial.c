@@ -9,6 +9,7 @@
 #define URL_FORM "write it as smms://host:port"
 
 typedef struct {
+    Destination settings; /* a shallow copy */
     Line line;
 
     /* TLS wants a write that had to wait to be repeated from the same place. */
@@ -26,15 +27,6 @@ static bool is_secure(const char *url)
     return g_ascii_strncasecmp(url, "smms:", strlen("smms:")) == 0;
 }
 
-static bool stays_on_this_machine(const Dialling *dialling)
-{
-    const char *rest = after_scheme(dialling->url);
-    g_autofree char *place = g_strndup(rest, strcspn(rest, "/"));
-    Address address;
-    return !*dialling->line->proxy && address_parse(place, &address, NULL) &&
-           host_is_loopback(address.host);
-}
-
 bool link_check_dialling(const Dialling *dialling, const char *url_key, const char **key,
                          GError **error)
 {
@@ -47,7 +39,8 @@ bool link_check_dialling(const Dialling *dialling, const char *url_key, const ch
                     url_key);
     if (!line_is_address(dialling->url, schemes) || !line_has_port(dialling->url))
         return fail(error, "the %s is not an address for the link; " URL_FORM, url_key);
-    if (!is_secure(dialling->url) && !stays_on_this_machine(dialling))
+    if (!is_secure(dialling->url) &&
+        (*dialling->line->proxy || !line_stays_on_this_machine(dialling->url)))
         return fail(error,
                     "smm:// has no TLS, so it is only for 127.0.0.1, with no Proxy; " URL_FORM);
     return line_check(dialling->line, key, error);
@@ -104,7 +97,9 @@ static Channel *dial(const Dialling *dialling, const atomic_bool *cancelled, Out
                      Step *step)
 {
     Call *call = g_new0(Call, 1);
-    call->line.options = (SessionOptions){.destination = dialling->line, .cancelled = cancelled};
+    call->settings = *dialling->line;
+    call->settings.skip_chain_check &= dialling->hello.sends; /* that is said of a destination */
+    call->line.options = (SessionOptions){.destination = &call->settings, .cancelled = cancelled};
     g_autofree char *url = g_strconcat(is_secure(dialling->url) ? "https://" : "http://",
                                        after_scheme(dialling->url), NULL);
     CURLcode code = line_connect(&call->line, url, true);

@@ -3,18 +3,6 @@
 #include "transport/line_trouble.h"
 #include "util/clock.h"
 
-#include <arpa/inet.h>
-
-bool mail_stays_on_this_machine(const char *server)
-{
-    g_autofree char *host = NULL;
-    g_uri_split_network(server, G_URI_FLAGS_PARSE_RELAXED, NULL, &host, NULL, NULL);
-    struct in_addr address;
-    return host && (g_ascii_strcasecmp(host, "localhost") == 0 || g_str_equal(host, "::1") ||
-                    (inet_pton(AF_INET, host, &address) == 1 &&
-                     ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET));
-}
-
 bool mail_line_is_address(const char *url, const char *const *schemes)
 {
     return line_is_address(url, schemes) && !strpbrk(url, "@;?#\\");
@@ -24,7 +12,7 @@ bool mail_line_is_address(const char *url, const char *const *schemes)
 static long tls_policy(const Destination *destination, bool logs_in)
 {
     if (*destination->ca_file || *destination->proxy ||
-        !mail_stays_on_this_machine(destination->url))
+        !line_stays_on_this_machine(destination->url))
         return CURLUSESSL_ALL;
     return logs_in ? CURLUSESSL_TRY : CURLUSESSL_NONE;
 }

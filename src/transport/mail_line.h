@@ -3,9 +3,6 @@
 
 #include "transport/line.h"
 
-/* Whether mail may go to this server's URL without TLS. */
-bool mail_stays_on_this_machine(const char *server);
-
 /* Whether `url` is one of `schemes`, and holds no login, query or option. */
 bool mail_line_is_address(const char *url, const char *const *schemes);
 

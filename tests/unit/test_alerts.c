@@ -125,10 +125,10 @@ TEST(a_root_that_can_be_searched_again_has_recovered)
 
 TEST(only_loopback_may_do_without_tls)
 {
-    ck_assert(mail_stays_on_this_machine("smtp://LocalHost"));
-    ck_assert(mail_stays_on_this_machine("smtp://127.0.0.2:25"));
-    ck_assert(mail_stays_on_this_machine("smtp://[::1]:25"));
-    ck_assert(!mail_stays_on_this_machine("smtp://127.0.0.1.example.org"));
-    ck_assert(!mail_stays_on_this_machine("smtp://localhost.example.org"));
-    ck_assert(!mail_stays_on_this_machine("smtp://192.0.2.1"));
+    ck_assert(line_stays_on_this_machine("smtp://LocalHost"));
+    ck_assert(line_stays_on_this_machine("smtp://127.0.0.2:25"));
+    ck_assert(line_stays_on_this_machine("smtp://[::1]:25"));
+    ck_assert(!line_stays_on_this_machine("smtp://127.0.0.1.example.org"));
+    ck_assert(!line_stays_on_this_machine("smtp://localhost.example.org"));
+    ck_assert(!line_stays_on_this_machine("smtp://192.0.2.1"));
 }
