@@ -165,3 +165,22 @@ def test_a_registry_that_fails_on_one_gets_only_that_rejected(smm, folder, regis
     folder.wait_until_sent("a.hl7")
     assert folder.rejected("a.rejected.hl7")[0] == vxu("M2")
     assert acknowledged(folder) == ["M1", "M3", "M4"]
+
+
+@pytest.mark.parametrize("reply", [
+    Reply(500, fault().body.replace(b"raised a fault", b"is stuck on <!---->Quillfeather")),
+    Reply(500, fault().body.replace(b"</e:Detail>", b"<a><b>Quillfeather</b></a></e:Detail>")),
+    Reply(503, b"<html><p>Record of <b>Quillfeather</b> is locked", "text/html"),
+    returning(ack("other", "AE", "Quillfeather has no birth date")),
+], ids=["fault", "fault's detail", "page", "another's ACK"])
+def test_words_about_another_patient_go_only_to_the_reply_file(smm, folder, registry, reply):
+    folder.configure({"Trace": "medium"})
+    registry.answer = lambda request: reply
+    folder.drop("a.hl7", vxu("M1"))
+    result = smm.once(folder)
+    status = smm.run("status", "--json", folder).stdout
+    trace = folder.read("smm.trace.txt").decode()
+    assert "Quillfeather" not in folder.log + status + trace + result.stdout + result.stderr
+    assert "words are in smm.reply.txt" in folder.log and "smm.reply.txt" in status
+    assert b"Quillfeather" in folder.read("smm.reply.txt")
+    assert (folder / "smm.reply.txt").stat().st_mode & 0o777 == 0o660

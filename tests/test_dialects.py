@@ -181,9 +181,10 @@ def fate(folder):
 def test_verdicts(fleet, name):
     folder, (_, _, expected, words) = fleet.folders[name], VERDICTS[name]
     assert fate(folder) == expected
-    assert words in (folder.history[0]["reason"] if expected == REJECTED else folder.log)
+    told = folder.log + folder.read("smm.reply.txt").decode()
+    assert words in (folder.history[0]["reason"] if expected == REJECTED else told)
     assert ("a.hl7" in folder.names("request")) == (expected in (LATER, SETUP))
-    assert PASSWORD not in folder.log and FAMILY_NAME not in folder.log
+    assert PASSWORD not in told and FAMILY_NAME not in folder.log
 
 
 @pytest.mark.parametrize("name", FAULTY)

@@ -66,6 +66,7 @@ def folders(tmp_path_factory, authority):
     for name, days in {"old.hl7": 31, "young.hl7": 29}.items():
         plant_outputs(folder, name, days)
         plant(folder, history_of(days), days)
+    plant(folder, "smm.reply.txt", 31)
 
     folder = fleet.add("together", KEEP, accept)
     plant_outputs(folder, "slow.hl7", 40)
@@ -116,6 +117,7 @@ def test_old_files_go_and_one_line_says_so(folders):
     folder = folders["plain"]
     assert outputs(folder) == ["young.hl7"]
     assert [f"history/{name}" for name in folder.names("history")] == [history_of(29)]
+    assert "smm.reply.txt" not in folder.names()
     assert folder.log.count("Keep") == 1
     assert "files removed: 4 (20 bytes)" in folder.log
     assert "Keep" not in folders["nothing-old"].log

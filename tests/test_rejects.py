@@ -58,7 +58,7 @@ def test_a_name_that_is_also_a_common_word_is_left_out(smm, folder, registry):
     assert counts(smm, folder) == {"… will wait too long": 2}
 
 
-def test_the_words_of_a_fault_lose_their_names_too(smm, folder, registry):
+def test_the_words_of_a_fault_are_left_out(smm, folder, registry):
     def answer(request):
         reply = replies.fault("MessageTooLargeFault")
         name = {"1": b"Zebedee Quux", "2": b"Jane Doe"}[request.control_id]
@@ -69,7 +69,7 @@ def test_the_words_of_a_fault_lose_their_names_too(smm, folder, registry):
     folder.drop("a.hl7", vxu("1"), vxu("2"))
     smm.once(folder)
     [(cause, count)] = counts(smm, folder).items()
-    assert '"The registry has no room for …"' in cause and count == 2
+    assert "MessageTooLargeFault" in cause and "room" not in cause and count == 2
 
 
 def test_texts_that_differ_in_a_value_are_one_cause(smm, folder, registry):

@@ -76,21 +76,20 @@ def test_low_is_one_line_for_each_exchange(fleet):
     assert stat.S_IMODE((fleet["low"] / "smm.trace.txt").stat().st_mode) == 0o660
 
 
-def test_medium_adds_facts_and_the_reason_without_patient_data(fleet):
+def test_medium_adds_facts_but_not_the_registrys_words(fleet):
     folder = fleet["medium"]
-    _, facts, reason = trace_of(folder)
+    _, facts = trace_of(folder)
     assert facts == (
         f"  message 1 of a.hl7, try 1; RAW {folder.settings['URL']}; {len(vxu('M1'))} bytes, "
         f"transmitted; {len(folder.read('response/a.hl7'))} bytes of reply"
     )
-    assert "No child named ***" in reason
     assert "patient data" not in folder.log
 
 
 def test_a_failure_is_traced_with_its_cause(fleet):
     summary, _, reason = trace_of(fleet["outage"])
     assert summary.endswith(": try later")
-    assert "503" in reason
+    assert "503" in reason and "Not today" not in reason
 
 
 def test_high_adds_message_and_reply_and_the_log_warns(fleet):

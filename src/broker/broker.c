@@ -84,6 +84,7 @@ static bool reach(Broker *broker, const Node *node, int64_t time)
     Outcome *failure = &broker->failure;
     broker->node = g_strdup(node->name);
     broker->fates = g_byte_array_new();
+    broker->outbox = g_string_new(NULL);
     broker->tunnel = tunnel_open(&way, &socket, failure, &broker->failed_step);
     if (!broker->tunnel) {
         node_shun(node->name);
@@ -112,9 +113,10 @@ bool broker_connect(Broker *broker, bool (*prepare)(void *data), void *data)
     for (unsigned i = 0; i < nodes->len; i++) {
         broker_close(broker);
         if (reach(broker, nodes->pdata[i], time) && (!prepare || prepare(data))) {
+            g_autofree char *news =
+                g_strdup_printf("using the broker at %s, after this", broker->node);
             if (i > 0)
-                log_line(broker->plan.log, "using the broker at %s, after this: %s", broker->node,
-                         worst.reason);
+                broker_log_failure(broker, news, &worst);
             outcome_clear(&worst);
             return true;
         }
@@ -161,6 +163,7 @@ void broker_close(Broker *broker)
     packets_clear(&broker->returned);
     packets_clear(&broker->copies);
     g_clear_pointer(&broker->fates, g_byte_array_unref);
+    g_clear_pointer(&broker->outbox, string_free);
     outcome_clear(&broker->failure);
     g_free(broker->refusal_text);
     g_free(broker->node);

@@ -50,6 +50,7 @@ typedef struct {
     Tunnel *tunnel;
     amqp_connection_state_t state;
     Packet *arriving[CHANNEL_COUNT];
+    GString *outbox; /* the frames of small publications, which go in one write */
     uint64_t forgotten;
     size_t first_unknown;
     GQueue copies; /* of Packet, with the place of its fate as its tag */
@@ -82,6 +83,9 @@ void broker_rest(Broker *broker, bool resting);
 bool broker_fail(Broker *broker, Verdict verdict, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool broker_fail_as_refused(Broker *broker);
 
+/* For a failure that is got over. Leaves out the broker's own words. */
+void broker_log_failure(const Broker *broker, const char *preface, const Outcome *failure);
+
 /* Takes in all that has come, having waited for something until a time on the monotonic clock, or
  * until `signal`, unless it is -1, is readable. It may return sooner. */
 bool broker_listen(Broker *broker, int64_t until, int signal);
@@ -106,8 +110,9 @@ Packet *broker_fetch(Broker *broker, const char *queue);
 
 bool broker_acknowledge(Broker *broker, const Packet *packet, bool with_earlier);
 
-/* Both are persistent and mandatory, and do not wait for the confirm. If the broker refuses it, the
- * first is published again, out of turn; for the second, that is the caller's business. */
+/* Both are persistent and mandatory, and may be held back until broker_await_confirms(). If the
+ * broker refuses it, the first is published again, out of turn; for the second, that is the
+ * caller's business. */
 bool broker_publish(Broker *broker, Span queue, amqp_basic_properties_t properties, Span body);
 bool broker_offer(Broker *broker, Span queue, amqp_basic_properties_t properties, Span body);
 

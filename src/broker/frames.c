@@ -2,9 +2,13 @@
 #include "broker/frames.h"
 
 #include "broker/nodes.h"
+#include "transport/quote.h"
 #include "util/clock.h"
+#include "util/take.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 /* A memory alarm often passes in a moment. */
 #define LONGEST_ALARM (3 * SECOND)
@@ -61,27 +65,46 @@ static bool lose(Broker *broker, const char *cause)
                                        : "check the port, and whether it needs amqps://");
 }
 
+static bool quote_refusal(Broker *broker)
+{
+    outcome_quote(&broker->failure, &broker->plan.line, span_of(broker->refusal_text));
+    return false;
+}
+
+static bool lose_by_refusal(Broker *broker)
+{
+    g_autofree char *cause = g_strdup_printf("it answered with code %u", broker->refusal);
+    return lose(broker, cause) || quote_refusal(broker);
+}
+
 bool broker_fail_as_refused(Broker *broker)
 {
-    const char *text = broker->refusal_text;
     const char *prefix = broker->plan.key_prefix;
     switch (broker->refusal) {
     case AMQP_ACCESS_REFUSED:
     case AMQP_NOT_ALLOWED:
         broker->failed_step = STEP_CREDENTIALS;
-        return broker_fail(broker, VERDICT_SETUP_PROBLEM,
-                           "the broker refused access (%s); check the login and the virtual host "
-                           "in %sURL, and that user's permissions",
-                           text, prefix);
+        broker_fail(broker, VERDICT_SETUP_PROBLEM,
+                    "the broker refused access (code %u); check the login and the virtual host "
+                    "in %sURL, and that user's permissions",
+                    broker->refusal, prefix);
+        return quote_refusal(broker);
     case AMQP_PRECONDITION_FAILED:
     case AMQP_RESOURCE_LOCKED:
     case AMQP_NOT_IMPLEMENTED:
-        return broker_fail(broker, VERDICT_SETUP_PROBLEM,
-                           "the broker refused (%s); check %sQueue and the broker's settings", text,
-                           prefix);
+        broker_fail(broker, VERDICT_SETUP_PROBLEM,
+                    "the broker refused (code %u); check %sQueue and the broker's settings",
+                    broker->refusal, prefix);
+        return quote_refusal(broker);
     default:
-        return lose(broker, text);
+        return lose_by_refusal(broker);
     }
+}
+
+void broker_log_failure(const Broker *broker, const char *preface, const Outcome *failure)
+{
+    g_autofree char *own = reason_without_detail(failure->reason);
+    log_line(broker->plan.log, "%s: %s", preface, own);
 }
 
 static void hear_close(Broker *broker, amqp_channel_t channel, unsigned code, amqp_bytes_t text)
@@ -96,7 +119,7 @@ static void hear_close(Broker *broker, amqp_channel_t channel, unsigned code, am
     if (answers_a_call && channel == CHANNEL_FOR_CALLS)
         broker->awaited = 0;
     else if (!answers_a_call && channel >= CHANNEL_OF_FIRST_QUEUE) /* as for a consumer's timeout */
-        lose(broker, broker->refusal_text);
+        lose_by_refusal(broker);
     else
         broker_fail_as_refused(broker);
 }
@@ -233,17 +256,40 @@ static bool hear_all(Broker *broker)
     return count > 0;
 }
 
-bool broker_listen(Broker *broker, int64_t until, int signal)
+static bool listen_until(Broker *broker, int64_t until, struct pollfd other)
 {
     int64_t now = g_get_monotonic_time();
     if (broker_is_up(broker) && !hear_all(broker) && broker_is_up(broker) && now < until) {
-        struct pollfd watched[] = {{.fd = amqp_get_sockfd(broker->state), .events = POLLIN},
-                                   {.fd = signal, .events = POLLIN}};
+        struct pollfd watched[] = {{.fd = amqp_get_sockfd(broker->state), .events = POLLIN}, other};
         poll(watched, G_N_ELEMENTS(watched),
              (int)(MIN(until - now, LONGEST_WAIT) / MILLISECOND) + 1);
         hear_all(broker);
     }
     if (broker->blocked_since && now - broker->blocked_since > LONGEST_ALARM)
         fail_for_alarm(broker);
+    return broker_is_up(broker);
+}
+
+bool broker_listen(Broker *broker, int64_t until, int signal)
+{
+    return listen_until(broker, until, (struct pollfd){.fd = signal, .events = POLLIN});
+}
+
+/* The tunnel hangs up if a write does not move, which ends either wait. */
+bool broker_send_frames(Broker *broker, Span frames)
+{
+    struct pollfd room = {.fd = amqp_get_sockfd(broker->state), .events = POLLOUT};
+    while (poll(&room, 1, 0) == 0 && listen_until(broker, NEVER, room))
+        continue;
+    /* No listening now: rabbitmq-c might put a heartbeat inside a frame. */
+    while (frames.length > 0 && broker_is_up(broker)) {
+        ssize_t sent = send(room.fd, frames.data, frames.length, MSG_NOSIGNAL);
+        if (sent >= 0)
+            frames = span_from(frames, (size_t)sent);
+        else if (errno == EAGAIN)
+            poll(&room, 1, -1);
+        else
+            broker_heed_status(broker, AMQP_STATUS_SOCKET_ERROR);
+    }
     return broker_is_up(broker);
 }

@@ -14,6 +14,9 @@ int64_t broker_patience(const Broker *broker);
 /* Whether a status of rabbitmq-c is good. If not, the connection is lost. */
 bool broker_heed_status(Broker *broker, int status);
 
+/* Writes whole frames past rabbitmq-c. The broker must be up. */
+bool broker_send_frames(Broker *broker, Span frames);
+
 void broker_hear_method(Broker *broker, amqp_channel_t channel, amqp_method_t method);
 
 /* Opens CHANNEL_FOR_CONFIRMS, whose publications the broker then counts from 1. */

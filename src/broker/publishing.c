@@ -9,6 +9,67 @@
 /* The broker answers such an address itself, and yet returns the message as if nobody had it. */
 #define DIRECT_REPLY "amq.rabbitmq.reply-to"
 
+enum {
+    OUTBOX_SIZE = 64 * 1024,
+    FRAME_OVERHEAD = 8,
+    MOST_ENCODED = AMQP_FRAME_MIN_SIZE / 2,
+};
+
+static void put_big_endian(GString *out, uint64_t number, unsigned width)
+{
+    while (width-- > 0)
+        g_string_append_c(out, (char)(number >> (CHAR_BIT * width)));
+}
+
+static void begin_frame(GString *out, unsigned type, size_t size)
+{
+    put_big_endian(out, type, 1);
+    put_big_endian(out, CHANNEL_FOR_CONFIRMS, 2);
+    put_big_endian(out, size, 4);
+}
+
+static void end_frame(GString *out, Span rest)
+{
+    string_append_span(out, rest);
+    put_big_endian(out, AMQP_FRAME_END, 1);
+}
+
+/* amqp_basic_publish() makes three writes, each of which wakes the tunnel and the broker. For a
+ * small message, those cost more than all else. False if it is not small. */
+static bool put_in_outbox(Broker *broker, amqp_basic_publish_t *publish,
+                          amqp_basic_properties_t *properties, Span body)
+{
+    char method[MOST_ENCODED], header[MOST_ENCODED];
+    int method_size = amqp_encode_method(AMQP_BASIC_PUBLISH_METHOD, publish,
+                                         (amqp_bytes_t){sizeof method, method});
+    int header_size =
+        amqp_encode_properties(AMQP_BASIC_CLASS, properties, (amqp_bytes_t){sizeof header, header});
+    if (method_size < 0 || header_size < 0 || body.length == 0 ||
+        body.length + FRAME_OVERHEAD > (size_t)MIN(amqp_get_frame_max(broker->state), OUTBOX_SIZE))
+        return false;
+    GString *out = broker->outbox;
+    begin_frame(out, AMQP_FRAME_METHOD, 4 + (size_t)method_size);
+    put_big_endian(out, AMQP_BASIC_PUBLISH_METHOD, 4);
+    end_frame(out, (Span){method, (size_t)method_size});
+    begin_frame(out, AMQP_FRAME_HEADER, 2 + 2 + 8 + (size_t)header_size);
+    put_big_endian(out, AMQP_BASIC_CLASS, 2);
+    put_big_endian(out, 0, 2);
+    put_big_endian(out, body.length, 8);
+    end_frame(out, (Span){header, (size_t)header_size});
+    begin_frame(out, AMQP_FRAME_BODY, body.length);
+    end_frame(out, body);
+    return true;
+}
+
+static bool empty_outbox(Broker *broker)
+{
+    if (broker_is_up(broker) && broker->outbox->len > 0) {
+        broker_send_frames(broker, span_of_string(broker->outbox));
+        g_string_truncate(broker->outbox, 0);
+    }
+    return broker_is_up(broker);
+}
+
 bool broker_offer(Broker *broker, Span queue, amqp_basic_properties_t properties, Span body)
 {
     if (!broker_is_up(broker))
@@ -16,10 +77,16 @@ bool broker_offer(Broker *broker, Span queue, amqp_basic_properties_t properties
     properties._flags |= AMQP_BASIC_DELIVERY_MODE_FLAG;
     properties.delivery_mode = AMQP_DELIVERY_PERSISTENT;
     g_byte_array_append(broker->fates, &(guint8){FATE_UNKNOWN}, 1);
-    return broker_heed_status(broker, amqp_basic_publish(broker->state, CHANNEL_FOR_CONFIRMS,
-                                                         amqp_empty_bytes, bytes_of(queue),
-                                                         !span_starts_with(queue, DIRECT_REPLY),
-                                                         false, &properties, bytes_of(body)));
+    amqp_basic_publish_t publish = {.exchange = amqp_empty_bytes,
+                                    .routing_key = bytes_of(queue),
+                                    .mandatory = !span_starts_with(queue, DIRECT_REPLY)};
+    if (put_in_outbox(broker, &publish, &properties, body))
+        return broker->outbox->len < OUTBOX_SIZE || empty_outbox(broker);
+    return empty_outbox(broker) &&
+           broker_heed_status(broker, amqp_basic_publish(broker->state, CHANNEL_FOR_CONFIRMS,
+                                                         publish.exchange, publish.routing_key,
+                                                         publish.mandatory, false, &properties,
+                                                         bytes_of(body)));
 }
 
 bool broker_publish(Broker *broker, Span queue, amqp_basic_properties_t properties, Span body)
@@ -40,6 +107,7 @@ bool broker_publish(Broker *broker, Span queue, amqp_basic_properties_t properti
 static bool await_fates(Broker *broker)
 {
     int64_t deadline = 0;
+    empty_outbox(broker);
     for (size_t known = SIZE_MAX;
          broker_is_up(broker) && broker->first_unknown < broker->fates->len;) {
         if (known != broker->first_unknown)

@@ -1,6 +1,7 @@
 #include "daemon/hints.h"
 
 #include "config/settings.h"
+#include "spool/reply_file.h"
 
 static bool is_about_folder_itself(const WatchEvent *event)
 {
@@ -11,7 +12,7 @@ static bool is_written_by_smm(const char *name)
 {
     return g_str_has_prefix(name, "smm-") || g_str_has_prefix(name, "smm.log") ||
            g_str_has_prefix(name, "smm.trace") || g_str_equal(name, "smm.lock") ||
-           g_str_equal(name, ".smm");
+           g_str_equal(name, ".smm") || g_str_equal(name, REPLY_FILE_NAME);
 }
 
 static unsigned hints_beside_config(const WatchEvent *event)

@@ -1,5 +1,4 @@
 libsmm_a_SOURCES += \
-	%D%/censor.c %D%/censor.h \
 	%D%/clerk.c %D%/clerk.h \
 	%D%/connection.c %D%/connection.h \
 	%D%/control.c %D%/control.h \

@@ -1,5 +1,6 @@
 #include "queue/reception.h"
 
+#include "spool/reply_file.h"
 #include "util/fs.h"
 
 #include <errno.h>
@@ -44,15 +45,16 @@ void reception_stop(Reception *reception)
     *reception = (Reception){.keeper = reception->keeper};
 }
 
-static void suffer(Reception *reception, Log *log, const Outcome *failure, const int64_t *steps,
-                   size_t count)
+static void suffer(Reception *reception, const Spool *spool, const Outcome *failure,
+                   const int64_t *steps, size_t count)
 {
     Setback *setback = &reception->setback;
     setback->needs_a_person = failure->verdict == VERDICT_SETUP_PROBLEM;
-    if (g_strcmp0(setback->cause, failure->reason) != 0)
-        log_line(log, "%s: %s", setback->needs_a_person ? "set-up problem" : "problem",
-                 failure->reason);
-    setback_suffer(setback, failure->reason, steps, count, failure->retry_after);
+    g_autofree char *cause = reply_file_take(&spool->folder, failure->reason);
+    if (g_strcmp0(setback->cause, cause) != 0)
+        log_line(spool->log, "%s: %s", setback->needs_a_person ? "set-up problem" : "problem",
+                 cause);
+    setback_suffer(setback, cause, steps, count, failure->retry_after);
 }
 
 static void get_over(Reception *reception, Log *log)
@@ -90,7 +92,7 @@ static void start(Reception *reception, const Queue *queue, ReceptionOrders orde
     reception->door = door_new(&plan, &error);
     if (!reception->door) {
         Outcome failure = {.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message};
-        suffer(reception, log, &failure, start_steps, G_N_ELEMENTS(start_steps));
+        suffer(reception, &queue->spool, &failure, start_steps, G_N_ELEMENTS(start_steps));
         return;
     }
     get_over(reception, log);
@@ -174,8 +176,7 @@ static void end_poll(Reception *reception, const Queue *queue, const Settings *s
     reception->stock_due_at = 0;
     if (failure.verdict != VERDICT_NONE) {
         const GArray *steps = settings->retry_schedule;
-        suffer(reception, queue->spool.log, &failure, &g_array_index(steps, int64_t, 0),
-               steps->len);
+        suffer(reception, &queue->spool, &failure, &g_array_index(steps, int64_t, 0), steps->len);
         outcome_clear(&failure);
         return;
     }
@@ -214,7 +215,7 @@ static void poll_if_due(Reception *reception, const Queue *queue, ReceptionOrder
     reception->wants_poll = false;
     reception->polling = door_start_poll(reception->door, &error);
     if (!reception->polling)
-        suffer(reception, queue->spool.log,
+        suffer(reception, &queue->spool,
                &(Outcome){.verdict = VERDICT_TRY_LATER, .reason = error->message}, start_steps,
                G_N_ELEMENTS(start_steps));
 }

@@ -1,5 +1,7 @@
 #include "queue/standing.h"
 
+#include "spool/reply_file.h"
+
 #include <errno.h>
 
 static const int64_t disk_retry_steps[] = {SECOND, 2 * SECOND, 4 * SECOND, 8 * SECOND};
@@ -18,15 +20,16 @@ void standing_suffer_failure(Connection *connection, const Outcome *failure)
 {
     const GArray *steps = connection->settings.current->retry_schedule;
     Setback *setback = &connection->destination;
-    int64_t wait = setback_suffer(setback, failure->reason, &g_array_index(steps, int64_t, 0),
-                                  steps->len, failure->retry_after);
+    g_autofree char *cause = reply_file_take(folder_of(connection), failure->reason);
+    int64_t wait = setback_suffer(setback, cause, &g_array_index(steps, int64_t, 0), steps->len,
+                                  failure->retry_after);
     setback->needs_a_person = failure->verdict == VERDICT_SETUP_PROBLEM;
     g_autofree char *next =
         connection->mode != SERVE_FOR_EVER
             ? g_strdup("on the next run")
             : g_strconcat("at ", clock_text(g_get_real_time() + wait).text, NULL);
     log_line(connection->log, "%s: %s; next retry %s",
-             setback->needs_a_person ? "set-up problem" : "problem", failure->reason, next);
+             setback->needs_a_person ? "set-up problem" : "problem", cause, next);
 }
 
 void standing_get_over(Connection *connection, Setback *setback, const char *news)

@@ -1,9 +1,7 @@
 #include "queue/trace.h"
 
 #include "config/values.h"
-#include "format/charset.h"
-#include "queue/censor.h"
-#include "transport/mask.h"
+#include "transport/censor.h"
 #include "util/clock.h"
 #include "util/locked.h"
 
@@ -36,7 +34,8 @@ Trace *trace_new(const Settings *settings, const Folder *folder, Log *log)
         return NULL;
     Trace *trace = g_new(Trace, 1);
     *trace = (Trace){.level = settings->trace,
-                     .censor = censor_new(settings->destinations),
+                     .censor = censor_new((const Destination *const *)settings->destinations->pdata,
+                                          settings->destinations->len),
                      .folder = folder,
                      .log = log,
                      .lines = log_new_for(&trace_file)};
@@ -85,22 +84,16 @@ static void add_facts(Trace *trace, const Delivery *delivery)
                  span_of_string(parcel->outcome.update).length);
 }
 
-/* With a final verdict these are the registry's words, which may quote the message. */
-static void add_reason(Trace *trace, const Delivery *delivery)
+/* The registry's words may name any patient. They are a reason's detail, or all of an answer's. */
+static void add_reason(Trace *trace, const Outcome *outcome)
 {
-    const Parcel *parcel = &delivery->parcel;
-    if (!parcel->outcome.reason)
+    bool is_answer = outcome->transmitted && !verdict_is_failure(outcome->verdict);
+    if (!outcome->reason || (is_answer && trace->level < TRACE_HIGH))
         return;
-    g_autoptr(GString) reason = censor_apply(trace->censor, span_of(parcel->outcome.reason));
-    g_autofree char *masked = NULL;
-    if (trace->level < TRACE_HIGH && !verdict_is_failure(parcel->outcome.verdict)) {
-        g_autoptr(GString) buffer = g_string_new(NULL);
-        Span message;
-        if (!message_as_utf8(parcel->message, buffer, &message, NULL))
-            message = span_of_string(parcel->message->text);
-        masked = mask_private_words(span_of_string(reason), message, delivery->copy.destination);
-    }
-    log_line(trace->lines, "  reason: %s", masked ? masked : reason->str);
+    g_autofree char *own = reason_without_detail(outcome->reason);
+    g_autoptr(GString) reason =
+        censor_apply(trace->censor, span_of(trace->level < TRACE_HIGH ? own : outcome->reason));
+    log_line(trace->lines, "  reason: %s", reason->str);
 }
 
 /* A line for each segment, and several for a long one. */
@@ -133,7 +126,7 @@ void trace_add(Trace *trace, const Delivery *delivery, int64_t duration)
     if (trace->level < TRACE_MEDIUM)
         return;
     add_facts(trace, delivery);
-    add_reason(trace, delivery);
+    add_reason(trace, &parcel->outcome);
     if (trace->level < TRACE_HIGH)
         return;
     add_text(trace, '>', delivery->copy.shown ? delivery->copy.shown : parcel->message->text);

@@ -259,7 +259,7 @@ static void poll_queue(Door *door, Outcome *failure)
 
     /* After a run that did not fail, the next begins at once. */
     if (broker->was_lost && !door_is_for_one_run(door))
-        log_line(door_log(door), "connecting again: %s", broker->failure.reason);
+        broker_log_failure(broker, "connecting again", &broker->failure);
     else if (!broker_is_up(broker))
         outcome_set(failure, broker->failure.verdict, "%s", broker->failure.reason);
     broker_close(broker);

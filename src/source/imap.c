@@ -2,6 +2,7 @@
 
 #include "source/imap_reply.h"
 #include "transport/mail_line.h"
+#include "transport/quote.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
@@ -140,7 +141,6 @@ static CURLcode next_response(Imap *imap, Span *response)
     }
 }
 
-/* The server's words are left out, since they may quote a mail. */
 static bool judge_completion(Imap *imap, Span status)
 {
     static const char *const passing[] = {"NO [UNAVAILABLE]", "NO [INUSE]", "NO [LIMIT]",
@@ -149,10 +149,11 @@ static bool judge_completion(Imap *imap, Span status)
         return true;
     imap->is_refused = true;
     for (const char *const *start = passing; *start; start++)
-        imap->is_refused &= !imap_skip(&status, *start);
+        imap->is_refused &= !imap_skip(&(Span){status.data, status.length}, *start);
     imap->failed_step = STEP_REPLY;
     outcome_set(&imap->failure, VERDICT_TRY_LATER,
                 "the mail server refused a command; if this lasts, tell those who run it");
+    outcome_quote(&imap->failure, &imap->server, status);
     return false;
 }
 

@@ -24,6 +24,7 @@ libsmm_a_SOURCES += \
 	%D%/readings_file.c %D%/readings_file.h \
 	%D%/records.c %D%/records.h \
 	%D%/recovery.c %D%/recovery.h \
+	%D%/reply_file.c %D%/reply_file.h \
 	%D%/retire.c %D%/retire.h \
 	%D%/scanner.c %D%/scanner.h \
 	%D%/shredder.c %D%/shredder.h \

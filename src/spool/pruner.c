@@ -2,6 +2,7 @@
 
 #include "spool/calendar.h"
 #include "spool/needs.h"
+#include "spool/reply_file.h"
 #include "util/clock.h"
 #include "util/fs.h"
 
@@ -146,6 +147,7 @@ static bool begin_round(Pruner *pruner, Spool *spool, GError **error)
     if (is_first && calendar.files_seen > FEW_FILES && ABS(now - calendar.round_at) < HOUR)
         return true;
     int64_t cutoff = calendar_advance(&calendar, now, pruner->keep, spool->log);
+    reply_file_prune(&spool->folder, cutoff);
     calendar.files_seen = 0;
     pruner->round = g_new(PruningRound, 1);
     *pruner->round = (PruningRound){.calendar = calendar, .cutoff = cutoff};

@@ -1,6 +1,7 @@
 #include "transport/acknowledgement.h"
 
 #include "transport/ack_type_row.h"
+#include "transport/quote.h"
 #include "util/buffer.h"
 
 /* HL7 2.5.1 allows a control id no more, and some registries cut it there. */
@@ -110,8 +111,10 @@ void acknowledgement_judge(Span reply, Span sent, const Destination *destination
         outcome_set(outcome, VERDICT_SETUP_PROBLEM, "%s", describe_silence(best_fit, reply));
 
     outcome->suspect = outcome->verdict == VERDICT_SETUP_PROBLEM;
-    if (outcome->suspect)
+    if (outcome->suspect) {
+        outcome_quote_body(outcome, destination, reply);
         return;
+    }
     if (has_updates)
         share_out(span_of_string(text), outcome);
     else

@@ -86,7 +86,7 @@ static bool may_try_again(const Origin *origin, unsigned *losses)
     const Broker *broker = &origin->broker;
     if (!broker->was_lost || ++*losses > MOST_LOSSES)
         return false;
-    log_line(origin->options.log, "connecting again: %s", broker->failure.reason);
+    broker_log_failure(broker, "connecting again", &broker->failure);
     return true;
 }
 
@@ -106,7 +106,7 @@ static bool publish(Origin *origin, const Parcel *parcel)
     const Destination *to = origin->options.destination;
     CorrelationId id = correlation_id_of(parcel, to);
     g_autofree char *type = parcel_content_type(parcel);
-    g_autoptr(GString) body = parcel_as_file(parcel);
+    g_autoptr(GString) marked = parcel_needs_mark(parcel) ? parcel_as_file(parcel) : NULL;
     amqp_basic_properties_t properties = {
         ._flags = AMQP_BASIC_CORRELATION_ID_FLAG | AMQP_BASIC_CONTENT_TYPE_FLAG |
                   (to->broker.wants_no_reply ? 0 : AMQP_BASIC_REPLY_TO_FLAG),
@@ -116,7 +116,8 @@ static bool publish(Origin *origin, const Parcel *parcel)
     };
     QueueName queue = layout_partition(
         origin->layout, layout_choose(origin->layout, parcel->message->ordering_key));
-    return broker_offer(&origin->broker, span_of(queue.text), properties, span_of_string(body));
+    return broker_offer(&origin->broker, span_of(queue.text), properties,
+                        span_of_string(marked ? marked : parcel->message->text));
 }
 
 /* The broker may refuse one message and take the next, so a round has at most one of each ordering
@@ -167,7 +168,8 @@ static bool reject_too_large(const Broker *broker, const GPtrArray *round)
         Parcel *parcel = round->pdata[i];
         g_autoptr(GString) body = parcel_as_file(parcel);
         if (body->len == g_ascii_strtoull(words + strlen(BEFORE_SIZE), NULL, 10)) {
-            outcome_set(&parcel->outcome, VERDICT_REJECTED, "the broker refused it: %s", words);
+            outcome_set(&parcel->outcome, VERDICT_REJECTED,
+                        "it is too large for the broker" BEFORE_DETAIL "%s", words);
             return true;
         }
     }

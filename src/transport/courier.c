@@ -5,6 +5,7 @@
 #include "transport/document_reply.h"
 #include "transport/line_trouble.h"
 #include "transport/parcel.h"
+#include "transport/quote.h"
 #include "util/buffer.h"
 
 Session *courier_open(const SessionOptions *options, Manner manner, const char *const *headers)
@@ -36,15 +37,23 @@ static bool prepare(Courier *courier, const Message *message, Exchange *exchange
     return payload_prepare(&courier->payload, message, exchange->sent, body, error);
 }
 
+static void quote_if_failed(const Exchange *exchange, Outcome *outcome)
+{
+    if (outcome->verdict != VERDICT_ACCEPTED && !outcome->response)
+        outcome_quote_body(outcome, exchange->destination, exchange->reply.body);
+}
+
 static void deliver_hl7(Courier *courier, const Message *message, Outcome *outcome)
 {
     HttpBody body = {0};
     Exchange exchange;
     g_autoptr(GError) error = NULL;
-    if (!prepare(courier, message, &exchange, &body, &error))
+    if (!prepare(courier, message, &exchange, &body, &error)) {
         outcome_set(outcome, VERDICT_REJECTED, "%s", error->message);
-    else if (http_post(courier->http, &body, message->control_id, &exchange.reply, outcome))
+    } else if (http_post(courier->http, &body, message->control_id, &exchange.reply, outcome)) {
         courier->manner.judge(&exchange, courier->reader, outcome);
+        quote_if_failed(&exchange, outcome);
+    }
 }
 
 static void deliver_document(Courier *courier, Parcel *parcel)
@@ -59,6 +68,7 @@ static void deliver_document(Courier *courier, Parcel *parcel)
     } else if (http_post(courier->http, &body, label, &exchange.reply, &parcel->outcome)) {
         parcel->outcome.transmitted |= body.length == 0;
         document_judge_reply(&exchange, courier->reader, parcel);
+        quote_if_failed(&exchange, &parcel->outcome);
     }
     g_free(body.content_type);
 }

@@ -2,12 +2,11 @@
 
 #include "format/charset.h"
 #include "transport/http_trouble.h"
-#include "transport/parcel.h"
 #include "transport/phrase.h"
+#include "transport/soap_fault.h"
 
 enum {
     PAGE_START_SIZE = 1024,
-    MOST_WORDS_SIZE = 4096,
 };
 
 static bool is_web_page(const HttpReply *reply)
@@ -110,14 +109,6 @@ void document_keep_reply(Span body, const Format *format, Outcome *outcome)
         g_string_append_c(outcome->response, '\n');
 }
 
-static void quote(const Exchange *exchange, Parcel *parcel, const char *preface, Span words)
-{
-    Outcome *outcome = &parcel->outcome;
-    words.length = MIN(words.length, MOST_WORDS_SIZE);
-    g_autofree char *masked = parcel_mask(parcel, exchange->destination, words);
-    outcome_set(outcome, outcome->verdict, "%s (\"%s\"); %s", preface, masked, outcome->reason);
-}
-
 void document_judge_reply(const Exchange *exchange, EnvelopeReader *reader, Parcel *parcel)
 {
     const HttpReply *reply = &exchange->reply;
@@ -125,13 +116,12 @@ void document_judge_reply(const Exchange *exchange, EnvelopeReader *reader, Parc
     Envelope envelope = envelope_read(reader, reply->body, reply->content_type, "");
     if (envelope.kind == ENVELOPE_FAULT) {
         judge_fault(reply->status, &envelope, outcome);
-        quote(exchange, parcel, "the server sent a SOAP fault", envelope.text);
+        outcome_set(outcome, outcome->verdict, "the server sent a SOAP fault; %s", outcome->reason);
+        soap_quote_fault(exchange, &envelope, outcome);
     } else if (http_is_success(reply->status)) {
         judge_success(reply, envelope.kind, outcome);
     } else {
         judge_status(reply->status, outcome);
-        if (outcome->suspect && reply->body.length > 0 && !is_web_page(reply))
-            quote(exchange, parcel, "the document was not taken", reply->body);
     }
     if (outcome->verdict == VERDICT_ACCEPTED || outcome->verdict == VERDICT_REJECTED)
         document_keep_reply(reply->body, exchange->destination->format, outcome);

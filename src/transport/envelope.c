@@ -2,6 +2,7 @@
 
 #include "format/hl7.h"
 #include "util/buffer.h"
+#include "util/header.h"
 
 #include <libxml/parser.h>
 
@@ -21,6 +22,7 @@ typedef enum {
     PLACE_FAULT_REASON,
     PLACE_FAULT_DETAIL,
     PLACE_FAULT_ELEMENT,
+    PLACE_IN_DETAIL,
     PLACE_ASIDE, /* a fault's Retry, or else CredentialsValid */
     PLACE_IGNORED,
 } Place;
@@ -46,6 +48,7 @@ struct EnvelopeReader {
     GString *hl7; /* until `has_hl7`, the text since the last tag */
     GString *fault_name;
     GString *fault_code;
+    GString *fault_detail;
     GString *aside;
     Progress progress;
     uint8_t places[ENVELOPE_MAX_DEPTH + 1];
@@ -96,7 +99,7 @@ static Place enter_detail(EnvelopeReader *reader, const char *name)
     if (is(name, "Retry"))
         return PLACE_ASIDE;
     if (reader->fault_name->len > 0)
-        return PLACE_IGNORED;
+        return PLACE_IN_DETAIL;
     g_string_assign(reader->fault_name, name);
     return PLACE_FAULT_ELEMENT;
 }
@@ -137,6 +140,8 @@ static void pass_tag(EnvelopeReader *reader)
     progress->read_since_event = 0;
     if (!progress->wanted && reader->text->len > 0)
         g_string_append_c(reader->text, '\n');
+    if (reader->fault_detail->len > 0)
+        g_string_append_c(reader->fault_detail, ' ');
     if (progress->has_hl7 || reader->hl7->len == 0)
         return;
     progress->has_hl7 = hl7_is_header(span_trim(span_of_string(reader->hl7)));
@@ -177,6 +182,11 @@ static void on_end(void *data, const xmlChar *name G_GNUC_UNUSED,
         reader->progress.depth--;
 }
 
+static bool is_in_detail(Place place)
+{
+    return place == PLACE_FAULT_DETAIL || place == PLACE_FAULT_ELEMENT || place == PLACE_IN_DETAIL;
+}
+
 static void on_text(void *data, const xmlChar *text, int length)
 {
     EnvelopeReader *reader = data;
@@ -191,6 +201,8 @@ static void on_text(void *data, const xmlChar *text, int length)
         g_string_append_len(reader->aside, (const char *)text, length);
     else if (reader->places[progress->depth] == PLACE_FAULT_CODE)
         g_string_append_len(reader->fault_code, (const char *)text, length);
+    else if (is_in_detail(reader->places[progress->depth]))
+        g_string_append_len(reader->fault_detail, (const char *)text, length);
     else if (!progress->has_text && !progress->has_hl7)
         g_string_append_len(reader->hl7, (const char *)text, length);
 }
@@ -261,13 +273,8 @@ static xmlParserCtxt *parser_new(EnvelopeReader *reader)
 /* NULL for UTF-8 and UTF-16, which XML tells apart by itself. */
 static char *charset_of(const char *content_type)
 {
-    const char *name = strcasestr(content_type, "charset=");
-    if (!name)
-        return NULL;
-    name += strlen("charset=");
-    name += *name == '"';
-    size_t length = strcspn(name, "\"; \t");
-    return length == 0 || g_ascii_strncasecmp(name, "utf", 3) == 0 ? NULL : g_strndup(name, length);
+    g_autofree char *name = header_parameter(content_type, "charset");
+    return !name || g_ascii_strncasecmp(name, "utf", 3) == 0 ? NULL : g_steal_pointer(&name);
 }
 
 static void parse(EnvelopeReader *reader, const char *content_type)
@@ -321,6 +328,7 @@ EnvelopeReader *envelope_reader_new(void)
     reader->hl7 = g_string_new(NULL);
     reader->fault_name = g_string_new(NULL);
     reader->fault_code = g_string_new(NULL);
+    reader->fault_detail = g_string_new(NULL);
     reader->aside = g_string_new(NULL);
     return reader;
 }
@@ -332,6 +340,7 @@ void envelope_reader_free(EnvelopeReader *reader)
     string_free(reader->hl7);
     string_free(reader->fault_name);
     string_free(reader->fault_code);
+    string_free(reader->fault_detail);
     string_free(reader->aside);
     g_free(reader);
 }
@@ -344,8 +353,8 @@ Envelope envelope_read(EnvelopeReader *reader, Span xml, const char *content_typ
     while (xml.length > 0 && g_ascii_isspace(*xml.data))
         xml = (Span){xml.data + 1, xml.length - 1};
     if (xml.length == 0)
-        return (Envelope){ENVELOPE_ABSENT, span_of(NULL), span_of(NULL),
-                          span_of(NULL),   false,         span_of(NULL)};
+        return (Envelope){ENVELOPE_ABSENT, span_of(NULL), span_of(NULL), span_of(NULL),
+                          false,           span_of(NULL), span_of(NULL)};
     if (!reader->parser)
         reader->parser = parser_new(reader);
     reader->progress = (Progress){.wanted = wanted, .unread = xml};
@@ -357,7 +366,8 @@ Envelope envelope_read(EnvelopeReader *reader, Span xml, const char *content_typ
                          span_of_string(reader->fault_name),
                          aside,
                          span_is(aside, "false") || span_is(aside, "0"),
-                         span_of_string(reader->fault_code)};
+                         span_of_string(reader->fault_code),
+                         span_of_string(reader->fault_detail)};
     if (envelope.kind == ENVELOPE_TEXT && !reader->progress.has_text)
         envelope.text = span_of_string(reader->hl7);
     if (xml.length > BUFFER_KEPT_SIZE ||
@@ -372,5 +382,6 @@ void envelope_forget(EnvelopeReader *reader)
     buffer_recycle(&reader->hl7);
     buffer_recycle(&reader->fault_name);
     buffer_recycle(&reader->fault_code);
+    buffer_recycle(&reader->fault_detail);
     buffer_recycle(&reader->aside);
 }

@@ -30,6 +30,7 @@ typedef struct {
     Span retry;               /* the advice in a fault of IZ Gateway; may be empty */
     bool credentials_refused; /* the Body's CredentialsValid is false, as Arizona has it */
     Span fault_code;          /* with any subcodes, run together; may be empty */
+    Span fault_detail;        /* all the text in it; may be empty */
 } Envelope;
 
 /* For one thread at a time. Reusing it is what makes reading fast. */

@@ -2,6 +2,7 @@ libsmm_a_SOURCES += \
 	%D%/ack_type.c %D%/ack_type.h %D%/ack_type_row.h \
 	%D%/acknowledgement.c %D%/acknowledgement.h \
 	%D%/answer.c %D%/answer.h \
+	%D%/censor.c %D%/censor.h \
 	%D%/courier.c %D%/courier.h \
 	%D%/document_reply.c %D%/document_reply.h \
 	%D%/envelope.c %D%/envelope.h \
@@ -17,7 +18,6 @@ libsmm_a_SOURCES += \
 	%D%/mail_head.c %D%/mail_head.h \
 	%D%/mail_line.c %D%/mail_line.h \
 	%D%/mail_writer.c %D%/mail_writer.h \
-	%D%/mask.c %D%/mask.h \
 	%D%/mllp.c %D%/mllp.h \
 	%D%/mllp_frame.c %D%/mllp_frame.h \
 	%D%/mllp_reply.c %D%/mllp_reply.h \
@@ -26,6 +26,7 @@ libsmm_a_SOURCES += \
 	%D%/payload.c %D%/payload.h \
 	%D%/phrase.c %D%/phrase.h \
 	%D%/post.c %D%/post.h \
+	%D%/quote.c %D%/quote.h \
 	%D%/route.c %D%/route.h \
 	%D%/smtp.c %D%/smtp.h \
 	%D%/soap.c %D%/soap.h \
@@ -43,7 +44,7 @@ tests_unit_tests_SOURCES += \
 	tests/unit/test_acknowledgement.c \
 	tests/unit/test_envelope.c \
 	tests/unit/test_identity.c \
-	tests/unit/test_mask.c \
 	tests/unit/test_mllp.c \
+	tests/unit/test_quote.c \
 	tests/unit/test_soap.c \
 	tests/unit/test_xml.c

@@ -1,7 +1,6 @@
 #include "transport/parcel.h"
 
 #include "format/charset.h"
-#include "transport/mask.h"
 
 ParcelId parcel_id(const Parcel *parcel)
 {
@@ -73,16 +72,4 @@ bool parcel_admit(Parcel *parcel, const Destination *destination)
     outcome_set(&parcel->outcome, VERDICT_REJECTED, "%s; check Type and Stylesheet",
                 error->message);
     return false;
-}
-
-char *parcel_mask(const Parcel *parcel, const Destination *destination, Span words)
-{
-    if (!parcel)
-        return mask_private_words(words, span_of(NULL), destination);
-    g_autoptr(GString) scratch = g_string_new(NULL);
-    Span text;
-    if (!message_as_utf8(parcel->message, scratch, &text, NULL))
-        text = span_of_string(parcel->message->text);
-    g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.length);
-    return mask_private_words(words, span_of(valid), destination);
 }

@@ -28,7 +28,3 @@ const char *parcel_charset(const Parcel *parcel);
 
 /* False, having rejected it, if the destination's transport cannot carry its format. */
 bool parcel_admit(Parcel *parcel, const Destination *destination);
-
-/* As mask_private_words(), for what a server says of a message of any format and charset.
- * `parcel` may be NULL. */
-char *parcel_mask(const Parcel *parcel, const Destination *destination, Span words);

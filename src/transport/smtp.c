@@ -5,6 +5,7 @@
 #include "transport/mail_line.h"
 #include "transport/mail_writer.h"
 #include "transport/parcel.h"
+#include "transport/quote.h"
 #include "util/buffer.h"
 
 #define MOST_REPLY_SIZE 512
@@ -155,17 +156,15 @@ static Step judge_refusal(const Smtp *smtp, Outcome *outcome)
     return STEP_REPLY;
 }
 
-/* `parcel` is NULL if there was none. */
-static Step judge(const Smtp *smtp, CURLcode code, const Parcel *parcel, Outcome *outcome)
+static Step judge(const Smtp *smtp, CURLcode code, Outcome *outcome)
 {
     bool is_of_line = code == CURLE_USE_SSL_FAILED || code == CURLE_LOGIN_DENIED;
     if (!smtp->refusal[0] || (is_of_line && smtp->refusal[0] != '4'))
         return mail_line_judge_failure(&smtp->line, code, keys, outcome);
     Step step = judge_refusal(smtp, outcome);
-    const char *words = smtp->refusal + strnlen(smtp->refusal, strlen("550 "));
-    g_autofree char *masked = parcel_mask(parcel, smtp->line.options.destination, span_of(words));
-    outcome_set(outcome, outcome->verdict, "the mail server answered %d (\"%s\"): %s",
-                (int)strtol(smtp->refusal, NULL, 10), masked, outcome->reason);
+    outcome_set(outcome, outcome->verdict, "the mail server answered %d: %s",
+                (int)strtol(smtp->refusal, NULL, 10), outcome->reason);
+    outcome_quote(outcome, smtp->line.options.destination, span_of(smtp->refusal));
     return step;
 }
 
@@ -204,7 +203,7 @@ static void deliver_one(Smtp *smtp, Parcel *parcel)
         outcome->verdict = VERDICT_ACCEPTED;
         return;
     }
-    judge(smtp, code, parcel, outcome);
+    judge(smtp, code, outcome);
     if (outcome->transmitted && !smtp->refusal[0])
         line_warn_of_duplicate(&smtp->line, id);
     /* On a line that is kept, a late answer would be taken for the next mail's. */
@@ -232,7 +231,7 @@ static Contact smtp_contact(Session *session)
                                     "message can show that it takes Mail From and Mail To");
     } else {
         Outcome outcome = {0};
-        contact.step = judge(smtp, code, NULL, &outcome);
+        contact.step = judge(smtp, code, &outcome);
         contact.sentence = outcome.reason;
     }
     mail_line_close(&smtp->line);

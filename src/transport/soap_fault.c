@@ -1,7 +1,7 @@
 #include "transport/soap_fault.h"
 
 #include "transport/http_trouble.h"
-#include "transport/mask.h"
+#include "transport/quote.h"
 
 #define TOO_MANY_REQUESTS 429
 #define SERVICE_UNAVAILABLE 503
@@ -48,13 +48,7 @@ static const Meaning *look_up(const Meaning *meanings, Span name)
     return NULL;
 }
 
-static char *mask(const Exchange *exchange, Span text)
-{
-    return mask_private_words(text, exchange->sent, exchange->destination);
-}
-
-static void judge_general_fault(const Exchange *exchange, const Envelope *fault, const char *text,
-                                Outcome *outcome)
+static void judge_general_fault(const Exchange *exchange, const Envelope *fault, Outcome *outcome)
 {
     long status = exchange->reply.status;
     if (http_is_success(status))
@@ -69,9 +63,7 @@ static void judge_general_fault(const Exchange *exchange, const Envelope *fault,
     if (retry && outcome->verdict == VERDICT_TRY_LATER)
         outcome_set(outcome, retry->verdict, "%s", retry->advice);
 
-    g_autofree char *name = mask(exchange, fault->fault_name);
-    outcome_set(outcome, outcome->verdict, "the registry sent a SOAP fault (%s%s\"%s\"); %s", name,
-                *name ? ": " : "", text, outcome->reason);
+    outcome_set(outcome, outcome->verdict, "the registry sent a SOAP fault; %s", outcome->reason);
 }
 
 static const char *advise_on_security(const Exchange *exchange, const Meaning *meaning)
@@ -83,17 +75,27 @@ static const char *advise_on_security(const Exchange *exchange, const Meaning *m
            "\"javascript\"";
 }
 
+void soap_quote_fault(const Exchange *exchange, const Envelope *fault, Outcome *outcome)
+{
+    g_autofree char *words =
+        g_strdup_printf("%.*s%s%.*s %.*s", SPAN_ARGUMENTS(fault->fault_name),
+                        fault->fault_name.length > 0 ? ": " : "", SPAN_ARGUMENTS(fault->text),
+                        SPAN_ARGUMENTS(fault->fault_detail));
+    outcome_quote(outcome, exchange->destination, span_of(words));
+}
+
 Step soap_judge_fault(const Exchange *exchange, const Envelope *fault, Outcome *outcome)
 {
-    g_autofree char *text = mask(exchange, fault->text);
     const Meaning *meaning = look_up(known_faults, fault->fault_name);
     if (!meaning) {
-        judge_general_fault(exchange, fault, text, outcome);
+        judge_general_fault(exchange, fault, outcome);
+        soap_quote_fault(exchange, fault, outcome);
         return http_step_of(exchange->reply.status);
     }
     bool refused = span_is(fault->fault_name, "SecurityFault");
-    outcome_set(outcome, meaning->verdict, "the registry sent a %s (\"%s\"); %s", meaning->name,
-                text, refused ? advise_on_security(exchange, meaning) : meaning->advice);
+    outcome_set(outcome, meaning->verdict, "the registry sent a %s; %s", meaning->name,
+                refused ? advise_on_security(exchange, meaning) : meaning->advice);
+    soap_quote_fault(exchange, fault, outcome);
     outcome->suspect = meaning->suspect;
 
     /* A registry that the gateway cannot reach may need a person, as for an expired certificate. */

@@ -11,3 +11,6 @@
 
 /* Sets the verdict, the reason and `suspect`, and returns the step that failed. */
 Step soap_judge_fault(const Exchange *exchange, const Envelope *fault, Outcome *outcome);
+
+/* As outcome_quote(). */
+void soap_quote_fault(const Exchange *exchange, const Envelope *fault, Outcome *outcome);

@@ -17,19 +17,6 @@
     "<s:Envelope xmlns:s='http://www.w3.org/2003/05/soap-envelope'><s:Body>" xml                   \
     "</s:Body></s:Envelope>"
 
-static bool is_word_byte(char byte)
-{
-    return g_ascii_isalnum(byte) || (byte & 0x80);
-}
-
-static bool holds_word(const char *text, const char *word)
-{
-    for (const char *at = text; (at = strstr(at, word)); at++)
-        if ((at == text || !is_word_byte(at[-1])) && !is_word_byte(at[strlen(word)]))
-            return true;
-    return false;
-}
-
 /* A decoded reply may hold NUL bytes. */
 static bool has_positive_msa(const GString *response)
 {
@@ -58,9 +45,9 @@ static void check_outcome(const Outcome *outcome, const Exchange *exchange)
     g_assert_true(outcome->reason && *outcome->reason);
     if (outcome->verdict == VERDICT_REJECTED)
         return;
-    /* This reason goes to the log. */
     g_assert_true(!outcome->response && !outcome->update);
-    g_assert_false(strstr(outcome->reason, PASSWORD) || holds_word(outcome->reason, FAMILY_NAME));
+    g_autofree char *logged = reason_without_detail(outcome->reason);
+    g_assert_false(strstr(logged, PASSWORD) || strstr(logged, FAMILY_NAME));
 }
 
 /* A reader that has seen every earlier input must agree with a new one. */

@@ -1,7 +1,4 @@
-#include "queue/censor.h"
-
-#include "config/plain_text.h"
-#include "transport/transport.h"
+#include "transport/censor.h"
 
 #define MASK "***"
 
@@ -26,9 +23,11 @@ static void add(GPtrArray *secrets, const char *secret)
 
 static void add_from_address(GPtrArray *secrets, const char *address)
 {
-    g_autoptr(Secret) url = g_strconcat(strstr(address, "://") ? "" : "http://", address, NULL);
-    g_autoptr(Secret) password = NULL;
-    g_autoptr(Secret) query = NULL;
+    if (!address)
+        return;
+    g_autofree char *url = g_strconcat(strstr(address, "://") ? "" : "http://", address, NULL);
+    g_autofree char *password = NULL;
+    g_autofree char *query = NULL;
     g_uri_split_with_user(url, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_HAS_PASSWORD, NULL, NULL,
                           &password, NULL, NULL, NULL, NULL, &query, NULL, NULL);
     add(secrets, password);
@@ -48,7 +47,7 @@ static void add_from_destination(GPtrArray *secrets, const Destination *destinat
     add_from_address(secrets, destination->url);
     add_from_address(secrets, destination->proxy);
     if (destination->post.authentication == AUTHENTICATION_BASIC) {
-        g_autoptr(Secret) login =
+        g_autofree char *login =
             g_strconcat(destination->user_id, ":", destination->password, NULL);
         g_ptr_array_add(secrets, g_base64_encode((const unsigned char *)login, strlen(login)));
     }
@@ -73,17 +72,17 @@ static int longest_first(const void *a, const void *b)
     return (int)strlen(*(char *const *)b) - (int)strlen(*(char *const *)a);
 }
 
-Censor *censor_new(const GPtrArray *destinations)
+Censor *censor_new(const Destination *const *destinations, size_t count)
 {
-    g_autoptr(GPtrArray) secrets = g_ptr_array_new_with_free_func((GDestroyNotify)secret_free);
-    for (unsigned i = 0; i < destinations->len; i++)
-        add_from_destination(secrets, destinations->pdata[i]);
+    g_autoptr(GPtrArray) secrets = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < count; i++)
+        add_from_destination(secrets, destinations[i]);
     g_ptr_array_sort(secrets, longest_first);
 
     GString *alternatives = g_string_new(NULL);
     for (unsigned i = 0; i < secrets->len; i++)
         append_pattern(g_string_append(alternatives, i > 0 ? "|" : ""), secrets->pdata[i]);
-    g_autoptr(Secret) pattern = g_string_free(alternatives, false);
+    g_autofree char *pattern = g_string_free(alternatives, false);
     Censor *censor = g_new0(Censor, 1);
     censor->has_secrets = secrets->len > 0;
     if (censor->has_secrets)
