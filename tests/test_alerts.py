@@ -118,8 +118,8 @@ def test_an_alert_does_not_quote_the_registry(smm, folder, registry, webhook, co
     registry.answer = lambda request: reply
     folder.drop("a.hl7", vxu("A"))
     smm.once(config(webhook=webhook.url))
-    assert re.search('SOAP fault.*"…".*HTTP 500.*smm status', webhook.letters[0]["text"])
-    assert "Quux" not in str(webhook.letters) and "Quux" in smm.run("status", folder).stdout
+    assert re.search("SOAP fault.*HTTP 500.*smm.reply.txt", webhook.letters[0]["text"])
+    assert "Quux" not in str(webhook.letters) and b"Quux" in folder.read("smm.reply.txt")
 
 
 @needs_low_disk

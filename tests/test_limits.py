@@ -116,7 +116,8 @@ def test_the_largest_fault_about_the_largest_message(smm, folder, registry):
     registry.answer_first(Reply(500, filled(template, REPLY_LIMIT, b"1 ")))
     folder.drop("a.hl7", message_of(MESSAGE_LIMIT, b"1234567"))
     assert once_under_cap(smm, folder).status == TRY_LATER
-    assert "raised a fault" in folder.log and len(folder.log) < 4000
+    words = folder.read("smm.reply.txt")
+    assert b"raised a fault" in words and len(words) < 4000
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
  * and those with a threshold only well clear of it. */
 #include "alert/conditions.h"
 
-#include "transport/gist.h"
 #include "util/clock.h"
 
 #include <inttypes.h>
@@ -24,16 +23,6 @@ static bool is_idle(const Facts *facts)
     return facts->status == STATUS_WAITING && facts->waiting == 0;
 }
 
-/* What a problem quotes is the registry's text. That can name a patient, and alerts travel. */
-static void append_without_quotation(GString *detail, const char *problem)
-{
-    Span quoted = gist_quotation(problem);
-    g_string_append_len(detail, problem, quoted.data - problem);
-    g_string_append(detail, quoted.length > 0 ? GIST_GAP : "");
-    g_string_append(detail, quoted.data + quoted.length);
-    g_string_append(detail, quoted.length > 0 ? "; 'smm status' has the words left out" : "");
-}
-
 static Sign judge_failure(Look look, bool failing, int64_t grace)
 {
     const Facts *facts = look.facts;
@@ -43,7 +32,7 @@ static Sign judge_failure(Look look, bool failing, int64_t grace)
     if (failing) {
         if (!trail->since || progress)
             *trail = (Trail){.since = facts->read_at, .count = outcomes};
-        append_without_quotation(look.detail, facts->problem ? facts->problem : "see smm.log.txt");
+        g_string_append(look.detail, facts->problem ? facts->problem : "see smm.log.txt");
         return facts->read_at - trail->since >= grace ? SIGN_PRESENT : SIGN_UNCLEAR;
     }
     if (facts->problem || !(progress || is_idle(facts)))
