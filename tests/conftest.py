@@ -12,7 +12,7 @@ pytest.register_assert_rewrite("harness")
 from harness import broker as rabbitmq  # noqa: E402
 from harness.certificates import Authority  # noqa: E402
 from harness.databases import Postgres, PostgresServer, Sqlite  # noqa: E402
-from harness.dovecot import Dovecot  # noqa: E402
+from harness.dovecot import Dovecot, Mailbox  # noqa: E402
 from harness.folder import Folder  # noqa: E402
 from harness.process import Smm  # noqa: E402
 from harness.registry import AnyService, Registry  # noqa: E402
@@ -107,6 +107,13 @@ def broker(authority, tmp_path_factory):
 def dovecot(authority):
     with contextlib.closing(Dovecot(authority)) as server:
         yield server
+
+
+@pytest.fixture
+def mailbox(dovecot):
+    mailbox = Mailbox(dovecot)
+    yield mailbox
+    mailbox.client.logout()
 
 
 @pytest.fixture(scope="session")

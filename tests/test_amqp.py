@@ -1,7 +1,7 @@
 """Type: AMQP and Source: AMQP, against one real RabbitMQ, with pika on either side."""
 
+import contextlib
 import itertools
-import json
 import shutil
 import signal
 import threading
@@ -11,12 +11,13 @@ import pytest
 
 from harness import broker as rabbitmq
 from harness import replies
-from harness.broker import LARGEST_MESSAGE, PASSWORD, USER, Relay, pika
+from harness.bad_line import BadLine
+from harness.broker import LARGEST_MESSAGE, PASSWORD, USER, pika
 from harness.certificates import Authority
 from harness.folder import Folder
 from harness.messages import ack, control_id_of, split, vxu, vxus
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
-from harness.waiting import wait_until
+from harness.waiting import BRIEF, wait_until
 
 pytestmark = pytest.mark.xdist_group("broker")
 
@@ -32,7 +33,11 @@ class Site:
         self.queue = f"q{uuid.uuid4().hex[:8]}"
         self.partitions = 2
         self.connection = broker.connect()
+        self._open_channel()
+
+    def _open_channel(self):
         self.channel = self.connection.channel()
+        self.channel.confirm_delivery()  # so that what is posted is there
 
     def origin(self, settings=None, name="origin"):
         return Folder(self.root / name, self.registry, {
@@ -48,7 +53,7 @@ class Site:
         try:
             return self.channel.queue_declare(queue, passive=True).method.message_count
         except pika.exceptions.ChannelClosedByBroker:
-            self.channel = self.connection.channel()
+            self._open_channel()
             return 0
 
     def waiting(self):
@@ -140,7 +145,7 @@ def test_a_copied_folder_gets_its_own_reply_queue_and_asks_again(smm, site):
     ((first, _),) = site.take(site.queue, 1)
     origin.configure({"Timeout": "400ms"})
     wait_until(lambda: "overdue" in origin.log)
-    assert "overdue" in smm.run("status", origin).stdout
+    wait_until(lambda: "overdue" in smm.run("status", origin).stdout)
     daemon.stop()
     origin.configure({"Timeout": None})
     smm.daemon(shutil.copytree(origin, site.root / "copy"))
@@ -205,8 +210,7 @@ def test_a_single_run_gives_back_what_it_cannot_send(smm, site, registry):
 
 def test_a_message_that_always_draws_a_fault_does_not_hold_up_the_rest(smm, site, registry):
     site.partitions = 1
-    registry.answer = lambda request: (
-        replies.fault() if request.control_id == "M1" else replies.accept(request))
+    registry.answer = replies.failing("M1", reply=replies.fault())
     origin = site.origin()
     site.worker({"Retry Schedule": "10ms"})
     origin.drop("a.hl7", *vxus(3))
@@ -252,8 +256,7 @@ def test_workers_share_and_take_over(smm, site, registry, new_registry):
 
 def test_status_shows_the_depth_and_the_consumers(smm, site):
     def queue_as_seen_by(folder):
-        [connection] = json.loads(smm.run("status", "--json", folder).stdout)["connections"]
-        seen = connection["readings"].get("queue", {}).get(site.queue, {})
+        seen = smm.facts(folder)["readings"].get("queue", {}).get(site.queue, {})
         return seen.get("depth"), seen.get("consumers")
 
     origin = site.origin()
@@ -267,7 +270,7 @@ def test_status_shows_the_depth_and_the_consumers(smm, site):
 
 def test_a_worker_that_loses_its_connection_moves_to_the_next_node(smm, site, registry, broker):
     messages = visits(2, 10)
-    with Relay(broker.nodes[0].port) as relay:
+    with contextlib.closing(BadLine(broker.nodes[0].port)) as relay:
         urls = f"amqp://{USER}:{PASSWORD}@127.0.0.1:{relay.port}, {broker.url}"
         origin = site.origin({"URL": urls, "Retry Schedule": "1h"})
         worker = site.worker({"Source URL": urls, "Retry Schedule": "1h"})
@@ -343,7 +346,7 @@ def test_a_full_queue_is_try_later_and_nothing_overtakes(smm, site):
     origin = site.origin({"Reply": "none"})
     origin.drop("a.hl7", *messages)
     taken = []
-    for timeout, status in ("1s", TRY_LATER), (None, ALL_ACCEPTED):
+    for timeout, status in (BRIEF["Timeout"], TRY_LATER), (None, ALL_ACCEPTED):
         origin.configure({"Timeout": timeout})
         assert smm.once(origin).status == status
         taken += site.take(site.queue, site.depth(site.queue))

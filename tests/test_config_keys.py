@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 
 from harness.certificates import Authority
+from harness.clock import zone_at_noon
 from harness.folder import Folder
 from harness.messages import ack, message, vxu
 from harness.process import ALL_ACCEPTED, SETUP_PROBLEM, TRY_LATER, Smm
@@ -20,13 +21,6 @@ from harness.waiting import stays_true, wait_until
 
 HIDDEN = "PASSWORD_HIDDEN_BY_SMM|"
 SECRET = "hush-hush"
-
-
-def zone_at_noon():
-    """An environment in which the local time is 12:00:00 now."""
-    ahead = 12 * 3600 - int(time.time()) % 86400
-    offset = time.strftime("%H:%M:%S", time.gmtime(abs(ahead)))
-    return {"TZ": f"TEST{'-' if ahead > 0 else '+'}{offset}"}
 
 
 def block(*lines, user="first", url="{url}"):

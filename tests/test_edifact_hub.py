@@ -2,11 +2,9 @@
 
 from email.message import EmailMessage
 
-import pytest
 import requests
 from lxml import etree
 
-from harness.dovecot import Dovecot, Mailbox
 from harness.folder import Folder
 from harness.hub import new_inbox, new_router
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD
@@ -24,15 +22,6 @@ SCHEMA = """<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">
 def notice(ship, segment="TDT"):
     return (f"UNB+UNOC:3+SHIP+PORT+270104:1200+R7'UNH+1+IFTDGN:D:98B:UN'"
             f"{segment}+20+++++++4711:::{ship}'UNT+3+1'UNZ+1+R7'").encode("latin-1")
-
-
-@pytest.fixture
-def mailbox(authority):
-    server = Dovecot(authority)
-    mailbox = Mailbox(server)
-    yield mailbox
-    mailbox.client.logout()
-    server.close()
 
 
 def test_from_a_mailbox_to_partners_in_three_forms(smm, root, service, mailbox):

@@ -8,7 +8,6 @@ from email.message import EmailMessage
 
 import pytest
 
-from harness.dovecot import Dovecot, Mailbox
 from harness.folder import Folder
 from harness.messages import FAMILY_NAME, FILE_HEADER, vxu, vxus
 from harness.ports import free_port
@@ -17,20 +16,6 @@ from harness.waiting import stays_true, wait_until
 
 SEEN = "\\Seen"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
-
-
-@pytest.fixture(scope="module")
-def dovecot(authority):
-    server = Dovecot(authority)
-    yield server
-    server.close()
-
-
-@pytest.fixture
-def mailbox(dovecot):
-    mailbox = Mailbox(dovecot)
-    yield mailbox
-    mailbox.client.logout()
 
 
 @pytest.fixture

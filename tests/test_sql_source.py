@@ -13,8 +13,9 @@ import pytest
 
 from harness.clock import Clock
 from harness.databases import DATABASE_PASSWORD
+from harness.folder import listing
 from harness.process import SETUP_PROBLEM, TRY_LATER, USAGE_ERROR
-from harness.table_sources import AUDIT, TableSource, listing
+from harness.table_sources import AUDIT, TableSource
 from harness.waiting import DEADLINE, wait_until
 
 OLD = "2020-01-01 00:00:00"

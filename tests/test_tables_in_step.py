@@ -7,11 +7,11 @@ import threading
 
 import pytest
 
-from harness.folder import Folder
+from harness.folder import Folder, listing
 from harness.process import REJECTED_OR_HELD, SETUP_PROBLEM
 from harness.senders import NO_DESTINATION
 from harness.sites import LOGIN, Sites
-from harness.table_sources import AUDIT, TableSource, listing
+from harness.table_sources import AUDIT, TableSource
 from harness.waiting import wait_until
 
 ORDERS = "CREATE TABLE t (id integer PRIMARY KEY, v text, at timestamp)"
@@ -72,7 +72,7 @@ def test_a_rejection_comes_home_over_the_link_and_is_retried(link, new_database)
     sites = link(here, there)
     here.run("INSERT INTO t VALUES (1, 'bad', NULL), (2, 'good', NULL)")
     wait_until(lambda: [line["verdict"] for line in sites.sender.history].count("rejected") > 2)
-    assert len(rejected_files(sites.sender)) == 1
+    assert len(wait_until(lambda: rejected_files(sites.sender))) == 1
     there.run("ALTER TABLE t DROP CONSTRAINT fussy")
     wait_until(lambda: there.rows("t") == here.rows("t"))
 

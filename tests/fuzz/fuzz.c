@@ -25,6 +25,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     return 0;
 }
 
+Message *fuzz_next(Reader *reader)
+{
+    Message *message = NULL;
+    g_assert_true(reader->format->next(reader, &message, NULL));
+    return message;
+}
+
 unsigned fuzz_choose(unsigned *variant, unsigned count)
 {
     unsigned choice = *variant % count;

@@ -1,6 +1,7 @@
 /* What the fuzz targets share. A target states its properties with GLib's g_assert family. */
 #pragma once
 
+#include "format/format.h"
 #include "util/text.h"
 
 /* Each target defines this. `variant` is the first byte of libFuzzer's input, for choosing among
@@ -16,6 +17,9 @@ const char *fuzz_folder(void);
 
 /* Replaces a file in that folder, and returns its path. Anyone may write to the file. */
 char *fuzz_write(const char *name, Span content);
+
+/* NULL at the end. Reading may not fail. */
+Message *fuzz_next(Reader *reader);
 
 #define assert_same_bytes(a, b) g_assert_cmpmem((a).data, (a).length, (b).data, (b).length)
 #define assert_utf8(text) g_assert_true(g_utf8_validate(text, -1, NULL))

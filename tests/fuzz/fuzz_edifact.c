@@ -11,17 +11,10 @@ static Reader *open_text(const Format *format, Span text, Position from)
                         &(ReadOptions){.max_message_size = 1 << 24, .memory = text});
 }
 
-static Message *next_message(Reader *reader)
-{
-    Message *message = NULL;
-    g_assert_true(reader->format->next(reader, &message, NULL));
-    return message;
-}
-
 static void check_gives(Span file, Position from, const Message *expected)
 {
     g_autoptr(Reader) reader = open_text(expected->format, file, from);
-    g_autoptr(Message) message = next_message(reader);
+    g_autoptr(Message) message = fuzz_next(reader);
     g_assert_nonnull(message);
     assert_same_bytes(span_of_string(message->text), span_of_string(expected->text));
     g_assert_cmpint(!message->fault, ==, !expected->fault);
@@ -48,7 +41,7 @@ static void check_edifact(Span file)
 
     g_autoptr(Reader) reader = open_text(&edifact_format, file, 0);
     Position reached = 0;
-    for (Message *message; (message = next_message(reader)); message_free(message)) {
+    for (Message *message; (message = fuzz_next(reader)); message_free(message)) {
         assert_utf8(message->control_id);
         assert_utf8(message->type);
         assert_utf8(message->fault ? message->fault : "");
@@ -60,7 +53,7 @@ static void check_edifact(Span file)
         g_assert_true(edifact_format.write_rejected(&(Rejection){.message = message},
                                                     sink_of_string(rejected), NULL));
         g_autoptr(Reader) rereader = open_text(&edifact_format, span_of_string(rejected), 0);
-        g_autoptr(Message) again = next_message(rereader);
+        g_autoptr(Message) again = fuzz_next(rereader);
         g_assert_cmpint(again && !again->fault, ==, !message->fault);
         if (!message->fault)
             check_gives(span_of_string(rejected), 0, message);
@@ -73,7 +66,7 @@ void fuzz(Span input, G_GNUC_UNUSED unsigned variant)
     check_edifact(input);
 
     g_autoptr(Reader) reader = open_text(&hl7_format, input, 0);
-    g_autoptr(Message) record = next_message(reader);
+    g_autoptr(Message) record = fuzz_next(reader);
     check_from_xml(&hl7_format, record ? message_tree(record, NULL) : NULL);
 
     g_autoptr(xmlDoc) tree = xml_parse(input, NULL, NULL);

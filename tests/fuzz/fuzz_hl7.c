@@ -18,13 +18,6 @@ static int file_holding(Span bytes)
     return fd;
 }
 
-static Message *next_message(Reader *reader)
-{
-    Message *message = NULL;
-    g_assert_true(hl7_next(reader, &message, NULL));
-    return message;
-}
-
 static GString *whole_text(int fd, const Message *message)
 {
     GString *text = g_string_new(NULL);
@@ -95,7 +88,7 @@ static void check_resuming(int fd, Position from, const Message *expected,
                            const ReadOptions *options)
 {
     g_autoptr(Reader) reader = hl7_open(fd, from, options);
-    g_autoptr(Message) message = next_message(reader);
+    g_autoptr(Message) message = fuzz_next(reader);
     g_assert_cmpint(!message, ==, !expected);
     if (!message || !expected)
         return;
@@ -110,7 +103,7 @@ static GPtrArray *read_and_check(int fd, const ReadOptions *options)
     GPtrArray *messages = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
     g_autoptr(Reader) reader = hl7_open(fd, 0, options);
     Position reached = 0;
-    for (Message *message; (message = next_message(reader)); reached = message->end) {
+    for (Message *message; (message = fuzz_next(reader)); reached = message->end) {
         g_ptr_array_add(messages, message);
         g_assert_cmpuint(cursor_at(reached).offset, <=, cursor_at(message->start).offset);
         g_assert_cmpuint(cursor_at(message->start).offset, <, cursor_at(message->end).offset);
@@ -146,7 +139,7 @@ static void check_round_trip(int fd, const GPtrArray *messages, Span words,
     g_autoptr(Reader) reader = hl7_open(rejected, 0, options);
     for (unsigned i = 0; i < messages->len; i++) {
         const Message *original = messages->pdata[i];
-        g_autoptr(Message) again = next_message(reader);
+        g_autoptr(Message) again = fuzz_next(reader);
         g_assert_nonnull(again);
         g_autoptr(GString) original_text = whole_text(fd, original);
         g_autoptr(GString) text = whole_text(rejected, again);
@@ -155,7 +148,7 @@ static void check_round_trip(int fd, const GPtrArray *messages, Span words,
         if (!original->fault)
             g_assert_cmpstr(again->charset, ==, original->charset);
     }
-    g_assert_null(next_message(reader));
+    g_assert_null(fuzz_next(reader));
 }
 
 void fuzz(Span input, unsigned variant)

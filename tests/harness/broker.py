@@ -9,10 +9,8 @@
 import contextlib
 import os
 import signal
-import socket
 import subprocess
 import tempfile
-import threading
 from pathlib import Path
 
 from .ports import free_port, is_listening
@@ -191,36 +189,3 @@ class Broker:
         rows = self.running[0].control("list_queues", "name", "leader").splitlines()
         leader = dict(row.split("\t") for row in rows if "\t" in row).get(queue)
         return next((node for node in self.nodes if node.name == leader), None)
-
-
-class Relay:
-    """Another port for a node. Leaving the `with` is to its clients as if a node had died."""
-
-    def __init__(self, port):
-        self._sockets = [socket.create_server(("127.0.0.1", 0))]
-        self.port = self._sockets[0].getsockname()[1]
-        threading.Thread(target=self._accept, args=(port,), daemon=True).start()
-
-    def _accept(self, port):
-        with contextlib.suppress(OSError):
-            while True:
-                ends = self._sockets[0].accept()[0], socket.create_connection(("127.0.0.1", port))
-                self._sockets += ends
-                for way in ends, ends[::-1]:
-                    threading.Thread(target=self._carry, args=way, daemon=True).start()
-
-    @staticmethod
-    def _carry(source, target):
-        with contextlib.suppress(OSError):
-            target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := source.recv(65536):
-                target.sendall(data)
-            target.shutdown(socket.SHUT_WR)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        for end in self._sockets:
-            with end, contextlib.suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)

@@ -2,7 +2,7 @@
 
 import json
 
-from .folder import Folder, listing  # noqa: F401
+from .folder import Folder
 from .senders import NO_DESTINATION
 
 AUDIT = {"Changed Column": None, "Audit Table": "smm_audit"}

@@ -52,6 +52,18 @@ void unit_write(const char *name, const char *content, gssize length)
     ck_assert(fs_write_at(fd, length < 0 ? span_of(content) : (Span){content, (size_t)length}, 0));
 }
 
+char *unit_repeated(const char *start, const char *piece, unsigned count, const char *end)
+{
+    GString *text = g_string_new(start);
+    size_t before = strcspn(piece, "@");
+    for (unsigned i = 0; i < count; i++) {
+        string_append_span(text, (Span){piece, before});
+        if (piece[before])
+            g_string_append_printf(text, "%u%s", i, piece + before + 1);
+    }
+    return g_string_free(g_string_append(text, end), false);
+}
+
 static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
                         G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
 {

@@ -87,25 +87,13 @@ TEST(no_beginning_of_a_reply_is_taken_for_the_whole)
 }
 
 /* Each %u in `piece` becomes its number. */
-static char *repeated(const char *before, const char *piece, unsigned count, const char *after)
-{
-    GString *xml = g_string_new(before);
-    g_auto(GStrv) parts = g_strsplit(piece, "%u", 2);
-    for (unsigned i = 0; i < count; i++) {
-        g_string_append(xml, parts[0]);
-        if (parts[1])
-            g_string_append_printf(xml, "%u%s", i, parts[1]);
-    }
-    return g_string_free(g_string_append(xml, after), false);
-}
-
 TEST(markup_past_the_limits_is_refused)
 {
     g_autoptr(EnvelopeReader) reader = envelope_reader_new();
-    char *documents[] = {repeated(OPEN, "<a>", 200000, CLOSE),
-                         repeated(OPEN, "<a%u/>", 200000, CLOSE),
-                         repeated(OPEN, "<?a%u?>", 200000, CLOSE),
-                         repeated(OPEN "<a", " a%u=''", 200000, "/>" CLOSE)};
+    char *documents[] = {unit_repeated(OPEN, "<a>", 200000, CLOSE),
+                         unit_repeated(OPEN, "<a@/>", 200000, CLOSE),
+                         unit_repeated(OPEN, "<?a@?>", 200000, CLOSE),
+                         unit_repeated(OPEN "<a", " a@=''", 200000, "/>" CLOSE)};
     for (size_t i = 0; i < G_N_ELEMENTS(documents); i++) {
         ck_assert_int_eq(read_text(reader, documents[i]).kind, ENVELOPE_TOO_COMPLEX);
         assert_case(reader, 0);
@@ -117,10 +105,10 @@ TEST(text_over_ten_megabytes_comes_whole)
 {
     g_autoptr(EnvelopeReader) reader = envelope_reader_new();
     g_autofree char *line = g_strnfill(100000, 'x');
-    g_autofree char *accented = repeated("", "é", 50000, "");
-    char *documents[] = {repeated(OPEN "<return>&#xD;", line, 110, "</return>" CLOSE),
-                         repeated(OPEN "<return>&#xD;", accented, 110, "</return>" CLOSE),
-                         repeated(OPEN "<return><![CDATA[x", line, 110, "]]></return>" CLOSE)};
+    g_autofree char *accented = unit_repeated("", "é", 50000, "");
+    char *documents[] = {unit_repeated(OPEN "<return>&#xD;", line, 110, "</return>" CLOSE),
+                         unit_repeated(OPEN "<return>&#xD;", accented, 110, "</return>" CLOSE),
+                         unit_repeated(OPEN "<return><![CDATA[x", line, 110, "]]></return>" CLOSE)};
     for (size_t i = 0; i < G_N_ELEMENTS(documents); i++) {
         Envelope envelope = read_text(reader, documents[i]);
         ck_assert_int_eq(envelope.kind, ENVELOPE_TEXT);
@@ -134,9 +122,9 @@ TEST(text_survives_wherever_the_input_is_divided)
 {
     g_autoptr(EnvelopeReader) reader = envelope_reader_new();
     for (unsigned padding = 3400; padding < 4100; padding++) {
-        g_autofree char *xml =
-            repeated(OPEN "<return>", "x", padding, "é💉&amp;\r\n&#xD;<![CDATA[é]]></return>" CLOSE);
-        g_autofree char *expected = repeated("", "x", padding, "é💉&\n\ré");
+        g_autofree char *xml = unit_repeated(OPEN "<return>", "x", padding,
+                                             "é💉&amp;\r\n&#xD;<![CDATA[é]]></return>" CLOSE);
+        g_autofree char *expected = unit_repeated("", "x", padding, "é💉&\n\ré");
         Envelope envelope = read_text(reader, xml);
         ck_assert_int_eq(envelope.kind, ENVELOPE_TEXT);
         ck_assert_msg(span_is(envelope.text, expected), "after %u bytes", padding);

@@ -18,18 +18,6 @@ static void faults(const char *file, const char *words)
 }
 
 /* An @ in `numbered` becomes the count so far. */
-static GString *repeated(const char *start, const char *numbered, unsigned count, const char *end)
-{
-    GString *text = g_string_new(start);
-    size_t before = strcspn(numbered, "@");
-    for (unsigned i = 0; i < count; i++) {
-        string_append_span(text, (Span){numbered, before});
-        if (numbered[before])
-            g_string_append_printf(text, "%u%s", i, numbered + before + 1);
-    }
-    return g_string_append(text, end);
-}
-
 TEST(documents_end_to_end_are_messages)
 {
     cuts("<a/><b></b>\r\n" HEAD "\n<a><a/><a></a></a>\n",
@@ -105,30 +93,31 @@ TEST(faults_give_line_and_cause_but_no_content)
 TEST(limits_are_as_stated)
 {
     for (unsigned over = 0; over <= 1; over++) {
-        g_autoptr(GString) opened = repeated("", "<a>", XML_MAX_DEPTH + over, "");
-        g_autoptr(GString) deep = repeated(opened->str, "</a>", XML_MAX_DEPTH + over, "");
-        g_autoptr(GString) wide = repeated("<a", " a@='>'", XML_MAX_ATTRIBUTES + over, "/>");
-        g_autoptr(xmlDoc) deep_tree = xml_parse(span_of_string(deep), NULL, NULL);
-        g_autoptr(xmlDoc) wide_tree = xml_parse(span_of_string(wide), NULL, NULL);
+        g_autofree char *opened = unit_repeated("", "<a>", XML_MAX_DEPTH + over, "");
+        g_autofree char *deep = unit_repeated(opened, "</a>", XML_MAX_DEPTH + over, "");
+        g_autofree char *wide = unit_repeated("<a", " a@='>'", XML_MAX_ATTRIBUTES + over, "/>");
+        g_autoptr(xmlDoc) deep_tree = xml_parse(span_of(deep), NULL, NULL);
+        g_autoptr(xmlDoc) wide_tree = xml_parse(span_of(wide), NULL, NULL);
         ck_assert(over ? !deep_tree && !wide_tree : deep_tree && wide_tree);
         if (over) {
-            faults(deep->str, "nested more than 256");
-            faults(wide->str, "more than 1000 attributes");
+            faults(deep, "nested more than 256");
+            faults(wide, "more than 1000 attributes");
         }
     }
-    g_autoptr(GString) varied = repeated("<a>", "<n@/>", XML_MAX_NAMES, "</a>");
-    faults(varied->str, "different names");
+    g_autofree char *varied = unit_repeated("<a>", "<n@/>", XML_MAX_NAMES, "</a>");
+    faults(varied, "different names");
 }
 
 TEST(long_texts_and_high_line_numbers_survive)
 {
     g_autofree char *piece = g_strdup_printf("%149s&#13;\n", "");
-    g_autoptr(GString) text = repeated("<a><b>", piece, 70000, "</b><c>x</c></a>");
-    g_autoptr(xmlDoc) tree = xml_parse(span_of_string(text), NULL, NULL);
+    g_autofree char *text = unit_repeated("<a><b>", piece, 70000, "</b><c>x</c></a>");
+    g_autoptr(xmlDoc) tree = xml_parse(span_of(text), NULL, NULL);
     ck_assert_ptr_nonnull(tree);
     ck_assert_int_eq(xmlStrlen(tree->children->children->children->content), 151L * 70000);
     ck_assert_int_eq(xmlGetLineNo(tree->children->last), 70001);
-    faults(g_string_truncate(text, text->len - 1)->str, "line 70001: ");
+    text[strlen(text) - 1] = '\0';
+    faults(text, "line 70001: ");
 }
 
 TEST(markup_may_straddle_the_pieces_that_libxml2_reads)

@@ -27,3 +27,6 @@ const char *unit_folder(void);
 
 /* Writes a file in unit_folder(), making its parents. A length of -1 means a string. */
 void unit_write(const char *name, const char *content, gssize length);
+
+/* `piece` that many times, between `start` and `end`. An @ in it stands for its number. */
+char *unit_repeated(const char *start, const char *piece, unsigned count, const char *end);
