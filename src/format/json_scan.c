@@ -219,6 +219,19 @@ void json_scan_field(Span text, const char *path, GPtrArray *values)
     take_value(&scan, path, 0);
 }
 
+/* It is the first with an even number of backslashes before it. */
+static const char *closing_quote(const char *opening, const char *end)
+{
+    for (const char *at = opening; (at = memchr(at + 1, '"', (size_t)(end - at - 1)));) {
+        const char *before = at;
+        while (before[-1] == '\\')
+            before--;
+        if ((at - before) % 2 == 0)
+            return at;
+    }
+    return end - 1;
+}
+
 /* Only finds its end, which is much quicker than checking it again. */
 static Span next_value(Scan *scan)
 {
@@ -226,8 +239,7 @@ static Span next_value(Scan *scan)
     const char *start = scan->at, *at = start, *end = scan->end;
     for (size_t depth = 0; at < end; at++) {
         if (*at == '"') {
-            while (++at < end && *at != '"')
-                at += *at == '\\';
+            at = closing_quote(at, end);
         } else if (*at == '{' || *at == '[') {
             depth++;
         } else if (*at == '}' || *at == ']') {
@@ -237,7 +249,7 @@ static Span next_value(Scan *scan)
             break;
         }
     }
-    scan->at = MIN(at, end);
+    scan->at = at;
     return (Span){start, (size_t)(scan->at - start)};
 }
 
