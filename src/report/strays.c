@@ -1,6 +1,6 @@
 #include "report/strays.h"
 
-#include "format/hl7_format.h"
+#include "format/format.h"
 #include "spool/folder.h"
 #include "spool/names.h"
 #include "util/fs.h"
@@ -8,7 +8,7 @@
 static bool is_named_like_messages(const char *name)
 {
     const char *ending = strrchr(name, '.');
-    return ending && g_ascii_strcasecmp(ending, hl7_format.ending) == 0 && !name_is_ignored(name);
+    return ending && g_ascii_strcasecmp(ending, formats[0]->ending) == 0 && !name_is_ignored(name);
 }
 
 static bool is_named_like_requests(const char *name)
