@@ -26,4 +26,3 @@ tests_unit_tests_SOURCES += \
 	tests/unit/test_history.c \
 	tests/unit/test_needle.c \
 	tests/unit/test_readings.c
-libsmm_a_SOURCES += src/transport/blame.c src/transport/blame.h src/transport/gist.c src/transport/gist.h

@@ -3,11 +3,13 @@ libsmm_a_SOURCES += \
 	%D%/acknowledgement.c %D%/acknowledgement.h \
 	%D%/answer.c %D%/answer.h \
 	%D%/censor.c %D%/censor.h \
+	%D%/blame.c %D%/blame.h \
 	%D%/courier.c %D%/courier.h \
 	%D%/document_reply.c %D%/document_reply.h \
 	%D%/envelope.c %D%/envelope.h \
 	%D%/exchange.c %D%/exchange.h \
 	%D%/field_names.c %D%/field_names.h \
+	%D%/gist.c %D%/gist.h \
 	%D%/http.c %D%/http.h \
 	%D%/http_trouble.c %D%/http_trouble.h \
 	%D%/identity.c %D%/identity.h \
