@@ -11,7 +11,7 @@ from harness.memory import once_under_cap
 from harness.messages import ack, vxu, vxus
 from harness.process import ALL_ACCEPTED, SETUP_PROBLEM, TRY_LATER
 from harness.replies import HANG_UP, Reply, dripping, endless, fault, raw, returning
-from harness.waiting import wait_until
+from harness.waiting import BRIEF, DEADLINE, wait_until
 
 HEAD, BODY = replies.on_the_wire(returning(ack("M2")))
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -65,10 +65,8 @@ def assert_all_went_once(folder):
 @pytest.mark.parametrize("name", MISDEEDS)
 def test_a_misdeed_in_mid_file_loses_nothing(smm, folder, registry, name):
     reply, status, words = MISDEEDS[name]
-    folder.configure({"Timeout": "1500ms" if name in SLOW else None})
-    registry.answer = lambda request: (
-        reply if request.control_id == "M2" else replies.accept(request)
-    )
+    folder.configure(BRIEF if name in SLOW else {})
+    registry.answer = replies.failing("M2", reply=reply)
     folder.drop("a.hl7", *vxus(3))
     assert once_under_cap(smm, folder).status == status
     assert words in folder.log
@@ -86,7 +84,7 @@ def test_a_late_answer_is_credited_to_no_other_try(smm, folder, registry):
 
     def answer(request):
         if len(registry.requests) == 1:
-            retried.wait(60)
+            retried.wait(DEADLINE)
             return replies.reject(request)
         retried.set()
         return replies.accept(request)
@@ -157,9 +155,7 @@ def test_a_registry_that_fails_on_all_gets_nothing_rejected(smm, folder, registr
 @pytest.mark.parametrize("name", ["login page", "fault with 200", "earlier message's ACK"])
 def test_a_registry_that_fails_on_one_gets_only_that_rejected(smm, folder, registry, name):
     folder.configure({"Retry Schedule": "5ms"})
-    registry.answer = lambda request: (
-        MISDEEDS[name][0] if request.control_id == "M2" else replies.accept(request)
-    )
+    registry.answer = replies.failing("M2", reply=MISDEEDS[name][0])
     folder.drop("a.hl7", *vxus(4))
     smm.daemon(folder)
     folder.wait_until_sent("a.hl7")

@@ -262,8 +262,7 @@ class Inbox(FromMllp):
     more, is_inbox = NO_DESTINATION, True
 
     def delivered(self):
-        return b"".join(self.folder.read(f"request/{name}") for name in self.folder.names("request")
-                        if name[0] != ".")
+        return self.folder.received
 
 
 SOURCES = {"none": NoSource, "MLLP": FromMllp, "TCP": FromTcp, "HTTP": FromHttp, "SOAP": FromSoap,
@@ -306,8 +305,7 @@ class Tour:
         wait_until(lambda: due.items() <= self.status().items())
 
     def status(self):
-        [facts] = json.loads(self.smm.run("status", "--json", self.folder).stdout)["connections"]
-        return facts
+        return self.smm.facts(self.folder)
 
     def find(self, name):
         return self.smm.run("find", self.row.key_of(name), self.folder).stdout

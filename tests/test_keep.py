@@ -8,13 +8,13 @@ import pytest
 from harness.clock import Clock
 from harness.fleet import Fleet
 from harness.messages import ack, vxu
-from harness.replies import accept, rejecting, returning, web_page
+from harness.replies import accept, failing, rejecting, returning
 from harness.waiting import wait_until
 
 DAY = 24 * 3600
 OUTPUTS = ["backup", "sent", "response"]
 KEEP = {"Keep": "30d"}
-BUSY = web_page(503)
+NOW = time.time()
 
 
 def age(path, days):
@@ -34,7 +34,7 @@ def plant_outputs(folder, name, days):
 
 
 def history_of(days):
-    return time.strftime("history/%F.jsonl", time.localtime(time.time() - days * DAY))
+    return time.strftime("history/%F.jsonl", time.localtime(NOW - days * DAY))
 
 
 def age_all(folder, days):
@@ -163,7 +163,7 @@ def test_files_stay_until_their_rejected_file_goes_and_then_the_name_is_free(smm
 
 def test_a_half_sent_request_keeps_its_files_and_the_marked_history(smm, folder, registry):
     folder.configure(KEEP)
-    registry.answer = lambda request: accept(request) if request.control_id == "M1" else BUSY
+    registry.answer = failing("M2")
     folder.drop("a.hl7", vxu("M1"), vxu("M2"))
     smm.once(folder)
     (folder.request / "a.hl7").unlink()

@@ -12,10 +12,10 @@ from harness.folder import Folder
 from harness.memory import MB, is_sanitized
 from harness.messages import ack, qbp, vxu, vxus
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
+from harness.proxy import Proxy
 from harness.senders import NO_DESTINATION
 from harness.sites import LOGIN, SECRET, SITE, Site, Sites
-from harness.waiting import stays_true, wait_until
-from test_proxy import proxy  # noqa: F401
+from harness.waiting import BRIEF, BRIEF_SECONDS, stays_true, wait_until
 
 either_dials = pytest.mark.parametrize("sender_dials", [True, False], ids=["push", "fetch"])
 
@@ -133,8 +133,9 @@ def test_a_lost_reply_repeats_nothing(new_sites, registry, sender_dials):
     replies_way.swallows = True
     sites.sender.drop("b.hl7", *vxus(3))
     wait_until(lambda: len(registry.requests) == 4)
+    sites.line.is_down = True
     sites.line.cut()
-    replies_way.swallows = False
+    replies_way.swallows = sites.line.is_down = False
     sites.sender.wait_until_sent("b.hl7")
     assert registry.control_ids == ["A1", "M1", "M2", "M3"]
     assert sites.sender.read("response/b.hl7") == acks("M1", "M2", "M3")
@@ -196,11 +197,8 @@ def test_a_route_catches_what_a_sender_takes_in_twice(new_sites, registry):
     sites.start().send("a.hl7", vxu("M1"))
     sites.send("a.hl7", *vxus(2))
 
-    def arrived():
-        return b"".join(inbox.read(f"request/{name}") for name in inbox.names("request"))
-
-    wait_until(lambda: vxu("M2") in arrived())
-    assert arrived() == b"".join(vxus(2))
+    wait_until(lambda: vxu("M2") in inbox.received)
+    assert inbox.received == b"".join(vxus(2))
 
 
 def test_a_restored_sender_gets_again_the_outcomes_that_it_had(new_sites, smm, registry):
@@ -330,11 +328,11 @@ def test_a_client_certificate_can_stand_for_the_password(new_sites, smm, authori
 
 
 @either_dials
-def test_either_caller_goes_through_its_proxy(new_sites, proxy, sender_dials):  # noqa: F811
+def test_either_caller_goes_through_its_proxy(new_sites, sender_dials):
     sites = new_sites(sender_dials=sender_dials, inbox=True)
-    proxy.target = "127.0.0.1", sites.port
-    sites.caller.configure({"Proxy": proxy.url})
-    sites.start().send("a.hl7", vxu("M1"))
+    with Proxy(sites.port) as proxy:
+        sites.caller.configure({"Proxy": proxy.url})
+        sites.start().send("a.hl7", vxu("M1"))
     assert sites.receiver.received == [vxu("M1")]
     assert proxy.asked == [["CONNECT", f"127.0.0.1:{sites.line.port}"]]
     assert sites.line.calls == 0
@@ -369,7 +367,7 @@ def test_a_fleet_shares_one_port_in_both_directions(new_sites, smm, registry):
 
 def test_a_call_ends_the_wait_for_the_next_retry(new_sites, registry):
     sites = new_sites(sender_dials=False)
-    sites.sender.configure({"Timeout": "1s", "Retry Schedule": "1h"})
+    sites.sender.configure(BRIEF | {"Retry Schedule": "1h"})
     sites.sender.drop("a.hl7", *vxus(2))
     sites.sender.start()
     sites.sender.wait_for_marker("smm-has-problem")
@@ -420,7 +418,7 @@ def test_timeout_spares_a_slow_line_that_moves(new_sites, registry, sender_dials
     """Both the packet and its outcome take longer than Timeout, and wait in the proxy."""
     filler = "NTE|1||" + noise(60_000).hex()
     registry.answer = lambda request: replies.returning(ack("M1") + filler.encode() + b"\r")
-    sites = new_sites(sender_dials=sender_dials, bits_a_second=200_000, both={"Timeout": "2s"})
+    sites = new_sites(sender_dials=sender_dials, bits_a_second=400_000 / BRIEF_SECONDS, both=BRIEF)
     sites.start().send("a.hl7", vxu("M1", filler))
     assert filler.encode() in sites.sender.read("response/a.hl7")
     assert sites.line.calls == 1
@@ -438,12 +436,12 @@ def test_timeout_ends_a_line_that_does_not_move(new_sites):
 
 def test_a_slow_outcome_is_no_failure(new_sites, registry):
     sites = new_sites()
-    sites.sender.configure({"Timeout": "1s"})
+    sites.sender.configure(BRIEF)
     registry.stall_at("M1")
     sites.start().sender.drop("a.hl7", vxu("M1"))
     wait_until(lambda: registry.requests)
     calls = sites.line.calls
-    assert stays_true(lambda: sites.line.calls == calls, 2.5)
+    assert stays_true(lambda: sites.line.calls == calls, 2 * BRIEF_SECONDS)
     registry.release()
     sites.sender.wait_until_sent("a.hl7")
 

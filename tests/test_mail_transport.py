@@ -1,34 +1,26 @@
 """Type: MAIL, against Exim; and against aiosmtpd, which can be told to refuse."""
 
 import asyncio
-import email
-import email.policy
 import random
-import ssl
-import threading
 
 import pytest
-from aiosmtpd.smtp import SMTP
 
 from harness.folder import Folder
+from harness.listeners import SmtpServer
 from harness.mail_servers import MAIL_PASSWORD, MAIL_USER, Exim
 from harness.messages import FAMILY_NAME, vxu, vxus
 from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
+from harness.tls import server_tls
 from harness.waiting import wait_until
 
 
-class Relay:
+class Relay(SmtpServer):
     """`answers` maps MAIL, RCPT or DATA to its next replies; None is the usual one."""
 
     def __init__(self, tls=None):
-        self.answers, self.mails, self.peers = {}, [], set()
-        self._loop = asyncio.new_event_loop()
-        self._server = self._loop.run_until_complete(self._loop.create_server(
-            lambda: SMTP(self, hostname="mail.test", data_size_limit=50_000, loop=self._loop),
-            "127.0.0.1", 0, ssl=tls))
-        scheme = "smtps" if tls else "smtp"
-        self.url = f"{scheme}://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self.answers, self.peers = {}, set()
+        super().__init__(tls, data_size_limit=50_000)
+        self.url = f"{'smtps' if tls else 'smtp'}://{self.address}"
 
     def _answer(self, command):
         waiting = self.answers.get(command)
@@ -44,12 +36,9 @@ class Relay:
 
     async def handle_DATA(self, server, session, envelope):
         self.peers.add(session.peer)
-        self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        await super().handle_DATA(server, session, envelope)
         answer = self._answer("DATA")
         return await asyncio.Future() if answer == "never" else answer
-
-    def close(self):
-        self._loop.call_soon_threadsafe(self._server.close)
 
 
 @pytest.fixture
@@ -194,9 +183,7 @@ def test_a_wrong_set_up_is_named(smm, folder, change, words):
 
 
 def test_smtps_needs_a_certificate_that_is_trusted(smm, folder, authority):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(*authority.issue())
-    relay = Relay(tls)
+    relay = Relay(server_tls(authority.issue()))
     folder.configure({"URL": relay.url})
     folder.drop("a.hl7", vxu("M1"))
     assert (smm.once(folder).status, relay.mails) == (SETUP_PROBLEM, [])

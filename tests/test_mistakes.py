@@ -13,6 +13,7 @@ import pytest
 from harness import replies
 from harness.certificates import Authority
 from harness.messages import vxu
+from harness.ports import free_port
 from harness.process import TRY_LATER
 from harness.shared import CHECKOUT
 from harness.users import NOBODY, as_nobody, give, needs_root
@@ -34,6 +35,10 @@ def setting(key, value):
 
 def editing_url(old, new):
     return lambda folder, registry: folder.configure({"URL": registry.url.replace(old, new)})
+
+
+def aiming_at_nobody(folder, registry):
+    folder.configure({"URL": f"https://127.0.0.1:{free_port()}/iis"})
 
 
 def answering(reply):
@@ -61,7 +66,7 @@ def left_to_root(name, mode):
 MISTAKES = {
     "url-without-scheme": Mistake(editing_url("https://", ""), "not a web address", "https://host"),
     "url-without-tls": Mistake(editing_url("https", "http"), "connection broke", "may need TLS"),
-    "url-port": Mistake(lambda _, registry: registry.close(), "refused", "check the URL"),
+    "url-port": Mistake(aiming_at_nobody, "refused", "check the URL"),
     "url-path": Mistake(answering(replies.web_page(404)), "404", "check the URL", "run status"),
     "password": Mistake(answering(replies.fault("SecurityFault")), "refused the login",
                         "check User Id, Password", "run status"),

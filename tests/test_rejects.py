@@ -4,6 +4,7 @@ import csv
 import io
 
 from harness import replies
+from harness.clock import zone_at_noon
 from harness.messages import message, vxu
 
 
@@ -16,7 +17,7 @@ def send(smm, folder, registry, *cases):
     registry.answer = lambda request: replies.returning(message(
         "ACK", "R1", f"MSA|AE|{request.control_id}", *cases[int(request.control_id)][1:]))
     folder.drop("a.hl7", *(vxu(str(number), name=case[0]) for number, case in enumerate(cases)))
-    smm.once(folder)
+    smm.once(folder, environment=zone_at_noon())
 
 
 def table(smm, folder):

@@ -136,7 +136,6 @@ def test_a_trace_that_cannot_be_written_stops_nothing(fleet):
 def test_soap_and_mllp_are_traced_too(smm, root, folder, authority):
     folder.configure({"Trace": "high"})
     server = MllpRegistry(authority)
-    server.listen()
     folders = [folder, server.folder(root / "mllp", {"Trace": "high"})]
     for each in folders:
         each.drop("a.hl7", vxu("M1"))
