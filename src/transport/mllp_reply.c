@@ -23,6 +23,7 @@ struct MllpReply {
     /* Of the message in hand. */
     Span message; /* empty until it is written */
     Span id;
+    size_t early; /* how much of `text` came before it was written */
     Fit best;
     GString *text;    /* its answers, and messages that answer nothing, such as updates */
     GString *closest; /* what to judge instead while `text` has no answer, or NULL */
@@ -38,6 +39,10 @@ MllpReply *mllp_reply_new(const Destination *destination, Log *log)
 
 void mllp_reply_free(MllpReply *reply)
 {
+    if (reply->text->len > 0)
+        log_line(reply->log, "warning: the registry sent a message of its own after its last "
+                             "answer, which smm neither keeps nor acknowledges; ask it to send "
+                             "updates before the answer, or in the same frame");
     g_hash_table_unref(reply->carried);
     string_free(reply->text);
     g_clear_pointer(&reply->closest, string_free);
@@ -79,6 +84,7 @@ void mllp_reply_forget_peer(MllpReply *reply)
 void mllp_reply_begin(MllpReply *reply, Span message)
 {
     reply->message = message;
+    reply->early = reply->text->len;
     reply->id = acknowledgement_sent_field(message, 10);
 }
 
@@ -187,7 +193,11 @@ void mllp_reply_end(MllpReply *reply)
     reply->owes_acks |= reply->best == FIT_EXACT_COMMIT;
 
     reply->message = reply->id = span_of(NULL);
+    /* An update that followed the last answer will not come again, so it waits for the next. */
+    if (reply->best <= FIT_FOREIGN_ID && reply->early > 0)
+        g_string_truncate(reply->text, reply->early);
+    else
+        buffer_recycle(&reply->text);
     reply->best = FIT_NO_MESSAGE;
-    buffer_recycle(&reply->text);
     g_clear_pointer(&reply->closest, string_free);
 }
