@@ -5,6 +5,12 @@
 
 #define UTF8_MARK "\xEF\xBB\xBF"
 
+static inline Span without_utf8_mark(Span text)
+{
+    size_t mark = span_starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
+    return (Span){text.data + mark, text.length - mark};
+}
+
 /* Points `out` at the text in UTF-8: at the message's own bytes if `charset` is NULL, otherwise at
  * `scratch`, which is overwritten. Fails, naming the byte and its place, if it does not decode. */
 bool message_as_utf8(const Message *message, GString *scratch, Span *out, GError **error);

@@ -37,7 +37,8 @@ static void pump_once(void *channel)
     channel_unref(channel);
 }
 
-void channel_stir(Channel *channel)
+/* With the lock held: has the loop do what is due. */
+static void channel_stir(Channel *channel)
 {
     if (channel->is_posted || channel->is_closed)
         return;

@@ -43,8 +43,7 @@ static inline size_t weight_of(const LinkFrame *frame)
     return sizeof *frame + sizeof(GList) + frame->body->allocated_len;
 }
 
-/* Both need the lock. The first has the loop do what is due. */
-void channel_stir(Channel *channel);
+/* With the lock held. */
 void channel_end(Channel *channel, Verdict verdict, Span cause, bool is_refusal);
 
 /* On the loop. */

@@ -8,7 +8,6 @@
 #include <event2/bufferevent_ssl.h>
 #include <event2/listener.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <unistd.h>
 
@@ -301,16 +300,11 @@ static bool bind_socket(HttpsListener *listener, struct event_base *loop, const 
                     "and a key, or listen on 127.0.0.1",
                     text);
 
-    unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
-    struct evconnlistener *socket =
-        evconnlistener_new_bind(loop, NULL, NULL, flags, SOMAXCONN, &address.any, length);
+    struct evconnlistener *socket = port_bind(loop, address_from_socket(&address), text, error);
     if (!socket)
-        return port_fail_to_bind(error, text);
-
-    /* Connections inherit TCP_NODELAY; without it a reply's body waits on its head's TCP ACK. */
-    int fd = evconnlistener_get_fd(socket);
-    if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) != 0 ||
-        getsockname(fd, &address.any, &(socklen_t){sizeof address}) != 0 ||
+        return false;
+    if (getsockname(evconnlistener_get_fd(socket), &address.any, &(socklen_t){sizeof address}) !=
+            0 ||
         !evhttp_bind_listener(listener->http, socket)) {
         fail_errno(error, "cannot set up the socket on %s", text);
         evconnlistener_free(socket);

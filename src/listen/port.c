@@ -27,7 +27,7 @@ static void on_rested(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what
     evconnlistener_enable(((Port *)port)->socket);
 }
 
-bool port_fail_to_bind(GError **error, const char *address)
+static bool fail_to_bind(GError **error, const char *address)
 {
     if (errno != EACCES)
         return fail_errno(error, "cannot listen on %s", address);
@@ -37,22 +37,23 @@ bool port_fail_to_bind(GError **error, const char *address)
     return fail_with_code(error, EACCES, sentence);
 }
 
-static struct evconnlistener *bind_socket(Address address, const char *text, GError **error)
+struct evconnlistener *port_bind(struct event_base *loop, Address address, const char *text,
+                                 GError **error)
 {
     SocketAddress name;
     socklen_t length = address_to_socket(address, &name);
     unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
     struct evconnlistener *socket =
-        evconnlistener_new_bind(loop_base(), NULL, NULL, flags, SOMAXCONN, &name.any, (int)length);
+        evconnlistener_new_bind(loop, NULL, NULL, flags, SOMAXCONN, &name.any, (int)length);
     if (!socket) {
-        port_fail_to_bind(error, text);
+        fail_to_bind(error, text);
         return NULL;
     }
-    /* libevent has turned keep-alive on. */
+    /* Without TCP_NODELAY, a reply's body waits on its head's ACK. libevent has turned keep-alive
+     * on. */
     int fd = evconnlistener_get_fd(socket);
     (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     (void)setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){SECONDS_BEFORE_KEEP_ALIVE}, sizeof(int));
-    evconnlistener_set_error_cb(socket, on_accept_failed);
     return socket;
 }
 
@@ -68,9 +69,10 @@ static void port_free(Port *port)
 
 static Port *port_new(const Protocol *protocol, Address address, const char *text, GError **error)
 {
-    struct evconnlistener *socket = bind_socket(address, text, error);
+    struct evconnlistener *socket = port_bind(loop_base(), address, text, error);
     if (!socket)
         return NULL;
+    evconnlistener_set_error_cb(socket, on_accept_failed);
     Port *port = g_new(Port, 1);
     *port = (Port){address, protocol, .socket = socket, .tenants = g_ptr_array_new(),
                    .rest = evtimer_new(loop_base(), on_rested, port)};

@@ -41,8 +41,9 @@ void port_leave(Tenant *tenant);
 /* For two folders with one address and protocol. Any thread may call this. */
 bool port_can_share(const Access *access, const Access *other, GError **error);
 
-/* As fail_errno(), for when a socket could not be bound to `address`. */
-bool port_fail_to_bind(GError **error, const char *address);
+/* A listening socket with no callback yet, on any loop. `text` is the address, for errors. */
+struct evconnlistener *port_bind(struct event_base *loop, Address address, const char *text,
+                                 GError **error);
 
 void *tenant_owner(const Tenant *tenant);
 

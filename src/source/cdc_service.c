@@ -77,9 +77,7 @@ static void answer_with(const SoapReplyTo *to, const CdcEdition *edition,
 
 void cdc_answer(const SoapReplyTo *to, const CdcEdition *edition, Span reply, HttpAnswer *answer)
 {
-    size_t mark = span_starts_with(reply, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-    answer_with(to, edition, &edition->submit, (Span){reply.data + mark, reply.length - mark},
-                answer);
+    answer_with(to, edition, &edition->submit, without_utf8_mark(reply), answer);
 }
 
 static void read_submission(const CdcEdition *edition, xmlNode *operation, CdcCall *call)

@@ -1,5 +1,7 @@
 #include "source/mail_text.h"
 
+#include "format/charset.h"
+
 #define SIGNATURE_MARK "-- "
 
 /* Takes a line off the front, and gives it without its end. */
@@ -107,9 +109,7 @@ static Span find_run(Span rest, const Shape *shape)
     bool in_paragraph = false;
     while (rest.length > 0) {
         Span whole = take_line(&rest);
-        Span line = span_trim(whole);
-        if (span_starts_with(line, "\xEF\xBB\xBF"))
-            line = (Span){line.data + 3, line.length - 3};
+        Span line = without_utf8_mark(span_trim(whole));
         if (!start && shape->opens(line))
             start = whole.data;
         in_paragraph &= line.length > 0 && !span_is(line, "--") && !shape->ends_with_line;

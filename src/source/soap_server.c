@@ -192,8 +192,7 @@ static GString *decode(Span body, const char *content_type, GError **error)
 /* The declaration would name the encoding that the text has no longer. */
 static Span skip_declaration(Span xml)
 {
-    size_t mark = span_starts_with(xml, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-    xml = span_trim((Span){xml.data + mark, xml.length - mark});
+    xml = span_trim(without_utf8_mark(xml));
     while (span_starts_with(xml, "<?xml") && g_ascii_isspace(xml.data[strlen("<?xml")])) {
         const char *end = memmem(xml.data, xml.length, "?>", 2);
         if (!end)

@@ -11,9 +11,7 @@ enum {
 
 static bool is_web_page(const HttpReply *reply)
 {
-    Span body = reply->body;
-    size_t mark = span_starts_with(body, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-    body = span_trim((Span){body.data + mark, body.length - mark});
+    Span body = span_trim(without_utf8_mark(reply->body));
     /* Scripts call a bare "OK" or their XML text/html, so that label alone proves nothing. */
     static const Phrase root[] = {{.words = "<!doctype html"}, {.words = "<html"}, {0}};
     static const Phrase parts[] = {{.words = "<html"},  {.words = "<form"},   {.words = "<script"},

@@ -119,7 +119,8 @@ bool line_is_cancelled(const Line *line)
     return line->options.cancelled && atomic_load(line->options.cancelled);
 }
 
-void line_use_wait(const Line *line)
+/* Call before waiting on the socket. */
+static void line_use_wait(const Line *line)
 {
     if (line->options.meanwhile)
         line->options.meanwhile(line->options.data);

@@ -41,9 +41,6 @@ bool line_is_https(const Line *line);
 
 bool line_is_cancelled(const Line *line);
 
-/* Call before waiting on the socket. */
-void line_use_wait(const Line *line);
-
 /* Runs the transfer that the handle is set up for, until it ends or is cancelled. */
 CURLcode line_transfer(Line *line);
 

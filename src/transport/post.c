@@ -113,8 +113,7 @@ static void judge_plain(const Exchange *exchange, EnvelopeReader *reader G_GNUC_
                         Outcome *outcome)
 {
     Span body = exchange->reply.body;
-    size_t mark = span_starts_with(body, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
-    Envelope content = {.kind = ENVELOPE_TEXT, .text = {body.data + mark, body.length - mark}};
+    Envelope content = {.kind = ENVELOPE_TEXT, .text = without_utf8_mark(body)};
     exchange_judge(exchange, &content, outcome);
 }
 
