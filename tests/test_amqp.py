@@ -412,6 +412,9 @@ def test_tls_and_logins(smm, site, broker, authority, tmp_path):
         assert run.status == SETUP_PROBLEM and words in run.stdout
         assert PASSWORD not in run.stdout and "wrong-word" not in run.stdout
     assert smm.once(origin).status == SETUP_PROBLEM
+    origin.configure({"URL": f"{node.url}/nowhere"})
+    assert smm.once(origin).status == SETUP_PROBLEM
+    assert "NOT_ALLOWED" not in origin.log and b"NOT_ALLOWED" in origin.read("smm.reply.txt")
     origin.configure(certified)
     assert smm.once(origin).status == ALL_ACCEPTED
     assert site.waiting() == 1
