@@ -4,13 +4,18 @@
 
 enum {
     MOST_HELPERS = 3,
-    PLACES = 32,
-    MOST_BYTES = 1024 * 1024, /* a tree is many times its text, so large ones are made one by one */
+
+    /* Enough to keep the helpers busy while a lane delivers a whole batch. */
+    PLACES = 256,
+    MOST_BYTES = 4 * 1024 * 1024,
+
+    LARGE = 512 * 1024, /* a tree is many times its text, so such ones are made one by one */
 };
 
 typedef struct {
     Extract extract;
     size_t size;
+    size_t made; /* by a stylesheet, which can be far more */
     bool is_planned;
 } Seat;
 
@@ -22,6 +27,7 @@ struct Planner {
     GMutex lock;
     GCond changed;
     Seat seats[PLACES];
+    size_t made;
     uint64_t taken, claimed, added;
     bool closing;
 };
@@ -43,10 +49,21 @@ void extract_clear(Extract *extract)
     g_clear_pointer(&extract->copies, g_array_unref);
 }
 
+static size_t size_made(const GArray *copies)
+{
+    size_t size = 0;
+    for (unsigned i = 0; copies && i < copies->len; i++) {
+        const Message *outgoing = g_array_index(copies, Copy, i).outgoing;
+        size += outgoing ? outgoing->text->len : 0;
+    }
+    return size;
+}
+
 /* With the lock held: plans the next that nobody has claimed, or else waits for a change. */
 static void lend_a_hand(Planner *planner)
 {
-    if (planner->claimed == planner->added) {
+    bool far_ahead = planner->claimed >= planner->taken && planner->made >= MOST_BYTES;
+    if (planner->claimed == planner->added || far_ahead) {
         g_cond_wait(&planner->changed, &planner->lock);
         return;
     }
@@ -55,6 +72,8 @@ static void lend_a_hand(Planner *planner)
     extract_plan(&seat->extract, planner->settings);
     g_mutex_lock(&planner->lock);
     seat->is_planned = true;
+    seat->made = size_made(seat->extract.copies);
+    planner->made += seat->made;
     g_cond_broadcast(&planner->changed);
 }
 
@@ -104,6 +123,7 @@ void planner_add(Planner *planner, Extract extract)
     LOCKED(planner);
     uint64_t ahead = planner->added - planner->taken;
     size_t size = extract.message ? extract.message->text->len : 0;
+    size = size < LARGE ? size : MOST_BYTES;
     planner->seats[planner->added++ % PLACES] = (Seat){.extract = extract, .size = size};
     planner->bytes += size;
     g_cond_broadcast(&planner->changed);
@@ -123,6 +143,7 @@ Extract planner_take(Planner *planner)
         lend_a_hand(planner);
     Extract extract = seat->extract;
     planner->bytes -= seat->size;
+    planner->made -= seat->made;
     *seat = (Seat){0};
     return extract;
 }

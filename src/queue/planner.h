@@ -1,4 +1,4 @@
-/* Plans a few messages ahead on spare cores, for folders whose schemas and stylesheets make that
+/* Plans messages ahead on spare cores, for folders whose schemas and stylesheets make that
  * the slowest step. One thread at a time. */
 #pragma once
 

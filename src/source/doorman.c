@@ -314,8 +314,10 @@ void door_receive(Door *door, const Consignment *consignment, WelcomeHandler han
         put_off(door, guest);
         answer_all(doorman, &(GQueue){&guest->link, &guest->link, 1});
     }
+    bool is_first = doorman->arriving.length == 1;
     g_mutex_unlock(&doorman->lock);
-    g_cond_signal(&doorman->changed);
+    if (is_first)
+        g_cond_signal(&doorman->changed);
 }
 
 void door_run(Door *door, void (*task)(void *data), void (*done)(void *data), void *data)
