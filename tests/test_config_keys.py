@@ -154,6 +154,11 @@ SENDING = {
     "switch-for-another-type": Case(
         block("Disable Certificate Check: true"), ":7: Disable Certificate Check has no effect"
     ),
+    "java-with-notes-like-keys": Case(
+        block("SOAP Version: 1.1", "Key: in the safe", "Partitions: 2"),
+        ':7: SOAP Version has no effect without "Type: SOAP Document"|:8: Key has no effect'
+        '|:9: Partitions has no effect without "Type: AMQP" or "Source: AMQP"',
+    ),
     "switch-off": Case(block("Disable Certificate Check: on")),
     "window": Case(window("8:5", "24:00")),
     "window-in-seconds": Case(window("11:59:00", "12:30:00")),
@@ -199,9 +204,8 @@ FAULTY = {
         block("Proxy File: p"), ":7: the Proxy is not", files={"p": f"not a {SECRET} proxy"}
     ),
     "key-of-another-type": Case(
-        block("SOAP Version: 1.1", "Mail To: a@example.org", "Partitions: 2"),
-        ':7: SOAP Version has no effect without "Type: SOAP Document"|:8: Mail To has no effect'
-        '|:9: Partitions has no effect without "Type: AMQP" or "Source: AMQP"',
+        block("Type: SOAP Document", "Format: XML", "Mail To: a@example.org"),
+        ':9: Mail To has no effect without "Type: MAIL"',
     ),
     "equal-ids": Case(member("ab") + member("AB"), ":14: an earlier block has the same"),
     "incomplete-member": Case(member("A") + member("B", "Label:"), ":8: this block has no Label"),

@@ -36,6 +36,14 @@ static void consider(Owners *owners, const char *key, const char *row, const cha
     }
 }
 
+/* The Java SMM passes over such a line, so in a config that could be one of its own, the line
+ * counts as an unknown key, and does not stop the sending. */
+static bool may_be_a_note(const Sketch *sketch, const Entry *entry)
+{
+    return !sketch->settings->receiving.source && !sketch->destination->transport->keys &&
+           !(entry->key->flags & KEY_LIST);
+}
+
 static void check_entry(const Sketch *sketch, const Entry *entry)
 {
     const Source *source = sketch->settings->receiving.source;
@@ -48,10 +56,16 @@ static void check_entry(const Sketch *sketch, const Entry *entry)
         consider(&owners, "Type", transport_at(i)->name, transport_at(i)->keys);
     for (size_t i = 0; source_at(i); i++)
         consider(&owners, "Source", source_at(i)->name, source_at(i)->keys);
-    if (owners.item)
-        findings_add(sketch->settings->faults, entry->line,
-                     "%s has no effect without %s; set that, or remove this line",
-                     entry->key->file_for ? entry->key->name : owners.item, lines->str);
+    if (!owners.item)
+        return;
+    g_autofree char *sentence =
+        g_strdup_printf("%s has no effect without %s; set that, or remove this line",
+                        entry->key->file_for ? entry->key->name : owners.item, lines->str);
+    Settings *settings = sketch->settings;
+    bool is_note = may_be_a_note(sketch, entry);
+    findings_add(is_note ? settings->warnings : settings->faults, entry->line, "%s", sentence);
+    if (is_note)
+        findings_add(settings->unknown_keys, entry->line, "%s", sentence);
 }
 
 void own_keys_check(const Sketch *sketch)

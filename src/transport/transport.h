@@ -184,7 +184,7 @@ typedef struct {
     void *data;
 } Summons;
 
-/* The config keys that are a row's own. A key that some row lists is a fault in a config that uses
+/* The config keys that are a row's own. A key that some row lists is reported in a config that uses
  * no such row. "Key: value" lists just that value. */
 #define OWN_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
