@@ -18,6 +18,7 @@ from harness.folder import Folder, snapshot
 from harness.messages import ack, vxu, vxus
 from harness.process import PROGRAM, USAGE_ERROR, Smm, limited
 from harness.readings import leave_readings
+from harness.users import NOBODY, as_nobody, give, needs_root
 from harness.waiting import DEADLINE, wait_until
 
 WELL, NEEDS_A_LOOK, BROKEN = range(3)
@@ -167,6 +168,15 @@ def test_a_problem_with_the_disk_names_no_file(smm, folder):
     facts = smm.facts(folder)
     assert "no room" in facts["problem"] and "Quillfeather" not in facts["problem"]
     assert facts["waiting"] == 500 and "Quillfeather" in folder.log
+
+
+@needs_root
+def test_a_new_folder_that_smm_cannot_write_is_not_well(smm, scratch, folder):
+    give(folder.path, NOBODY)
+    assert smm.run("status", folder, **as_nobody(smm, scratch)).status == WELL
+    folder.path.chmod(0o550)
+    result = smm.run("status", "--json", folder, **as_nobody(smm, scratch))
+    assert result.status == BROKEN and "cannot write in it: Permission denied" in result.stdout
 
 
 def test_answers_count_before_they_are_filed(smm, folder, registry):

@@ -8,7 +8,9 @@
 #include "util/clock.h"
 #include "util/fs.h"
 
+#include <fcntl.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 /* A daemon confirms its marker at least once a minute. */
 #define LONGEST_SILENCE (5 * MINUTE)
@@ -21,15 +23,6 @@ typedef struct {
     Facts facts;
     Census *census;
 } Dossier;
-
-/* Each is also how its marker's name ends. */
-static const char *const status_names[STATUS_COUNT] = {
-    [STATUS_UNMARKED] = "new",      [STATUS_STARTING] = "starting",
-    [STATUS_LOOKING] = "looking",   [STATUS_PREPARING] = "preparing",
-    [STATUS_SENDING] = "sending",   [STATUS_WAITING] = "waiting",
-    [STATUS_DISABLED] = "disabled", [STATUS_STOPPED] = "stopped",
-    [STATUS_PROBLEM] = "problem",   [STATUS_SETUP_PROBLEM] = "setup-problem",
-};
 
 static void dossier_clear(void *data)
 {
@@ -110,7 +103,7 @@ static Facts *conclude(Facts *facts, Census *census)
     }
     if (!facts->url)
         set_text(&facts->url, "");
-    facts->status_name = status_names[facts->status];
+    facts->status_name = status_name(facts->status);
     facts->health = health_of(facts);
     return facts;
 }
@@ -122,14 +115,6 @@ Facts *facts_unreadable(const char *path, const char *problem)
     return conclude(facts, census_new());
 }
 
-static bool find_marker(const Folder *folder, Status status, Stamp *marker)
-{
-    char name[32];
-    g_stpcpy(g_stpcpy(name, status >= STATUS_PROBLEM ? "smm-has-" : "smm-is-"),
-             status_names[status]);
-    return stamp_at(folder->fd, name, marker);
-}
-
 /* The likeliest come first. A second pass finds a marker that was renamed during the first. */
 static Status read_marker(const Folder *folder, Stamp *marker)
 {
@@ -138,7 +123,7 @@ static Status read_marker(const Folder *folder, Stamp *marker)
         STATUS_SETUP_PROBLEM, STATUS_LOOKING, STATUS_PREPARING, STATUS_STARTING,
     };
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(order); i++)
-        if (find_marker(folder, order[i % G_N_ELEMENTS(order)], marker))
+        if (stamp_at(folder->fd, marker_name(order[i % G_N_ELEMENTS(order)]), marker))
             return order[i % G_N_ELEMENTS(order)];
     return STATUS_UNMARKED;
 }
@@ -201,6 +186,16 @@ static void read_settings(Facts *facts)
         set_problem(facts, STATUS_STOPPED, NULL);
 }
 
+/* An smm that cannot write in a folder leaves no marker to say so. */
+static void check_new_folder(Facts *facts, const Folder *folder)
+{
+    if (faccessat(folder->fd, ".", W_OK, AT_EACCESS) == 0)
+        return;
+    g_autoptr(GError) error = NULL;
+    fail_errno(&error, "smm has never served this folder, and this user cannot write in it");
+    set_problem(facts, STATUS_SETUP_PROBLEM, error->message);
+}
+
 static void read_standing(Facts *facts, const Folder *folder)
 {
     Stamp marker;
@@ -213,6 +208,8 @@ static void read_standing(Facts *facts, const Folder *folder)
     if (facts->daemon_died)
         set_problem(facts, STATUS_STOPPED,
                     "the daemon that served this folder died; start 'smm run' again");
+    else if (facts->status == STATUS_UNMARKED && !facts->served)
+        check_new_folder(facts, folder);
     else if (at_work && !facts->served)
         facts->status = STATUS_STOPPED;
     else if (facts->daemon_alive && !facts->problem && marker.mode &&

@@ -23,6 +23,16 @@ static const char *const names[STATUS_COUNT] = {
     [STATUS_SETUP_PROBLEM] = "smm-has-setup-problem",
 };
 
+const char *marker_name(Status status)
+{
+    return names[status];
+}
+
+const char *status_name(Status status)
+{
+    return status == STATUS_UNMARKED ? "new" : strchr(names[status] + strlen("smm-"), '-') + 1;
+}
+
 /* Renaming keeps exactly one marker at all times, and works on a full disk. */
 static bool rename_marker(const Folder *folder, Status from, Status to)
 {

@@ -17,6 +17,11 @@ typedef enum {
     STATUS_COUNT,
 } Status;
 
+const char *marker_name(Status status);
+
+/* How the marker's name ends, such as "waiting" or "setup-problem"; "new" if there is none. */
+const char *status_name(Status status);
+
 /* Starts zeroed. */
 typedef struct {
     Status status;
