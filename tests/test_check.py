@@ -102,6 +102,26 @@ def test_a_warning_passes_but_an_unknown_key_fails(smm, folder):
     assert smm.run("check", folder).status == SETUP_PROBLEM
 
 
+@pytest.mark.parametrize("settings, warned", [
+    ({"URL": "HTTP://iis.example/soap"}, True),
+    ({"URL": f"http://u:{PASSWORD}@iis.example/soap", "Password": None}, True),
+    ({"URL": "http://iis.example/soap", "Password": None}, False),
+    ({"URL": "http://localhost/soap"}, False),
+    ({"URL": "https://iis.example/soap"}, False),
+    ({"Type": "MLLP", "URL": "http://iis.example:2575"}, False),
+    ({"Type": "AMQP", "Queue": "q", "URL": "amqp://127.0.0.1, amqp://mq.example"}, True),
+    ({"Source": "AMQP", "Source Queue": "q", "Source URL": f"amqp://u:{PASSWORD}@mq.example"},
+     True),
+])
+def test_a_password_that_travels_without_tls_draws_a_warning(smm, folder, settings, warned):
+    folder.configure(settings)
+    result = smm.run("check", folder)
+    if "rabbitmq-c" in result.stdout:
+        pytest.skip("needs a build with rabbitmq-c")
+    assert result.status == 0 and PASSWORD not in result.stdout
+    assert ("has no TLS" in result.stdout) == warned
+
+
 def test_roots_come_from_the_ini_and_a_lock_is_no_obstacle(smm, scratch, root, folder):
     (scratch / "smm.ini").write_text(f"[smm]\nroots = {root}\n")
     with open(folder / "smm.lock", "w") as lock:

@@ -5,6 +5,12 @@
 #include "config/values.h"
 #include "report/glance.h"
 #include "source/sql/position.h"
+#include "transport/line.h"
+#include "transport/mllp.h"
+
+#define EXPOSED                                                                                    \
+    "has no TLS, so the password crosses the network as plain text; use https:// or amqps:// if "  \
+    "the server offers it (warning)"
 
 static const char *const step_names[] = {
     [STEP_NAME] = "name",
@@ -33,6 +39,36 @@ static void report_findings(GString *report, const char *path, const Settings *s
         bool fails =
             g_ptr_array_find_with_equal_func(settings->unknown_keys, warning, g_str_equal, NULL);
         check_say(report, "%s/%s%s", path, warning, fails ? "" : " (warning)");
+    }
+}
+
+/* `urls` may be a list, as a broker's is. */
+static bool exposes_password(const char *urls, bool has_password)
+{
+    g_auto(GStrv) list = g_strsplit_set(urls, ", \t", -1);
+    for (char **url = list; *url; url++) {
+        g_autofree char *login = NULL;
+        g_uri_split(*url, G_URI_FLAGS_PARSE_RELAXED, NULL, &login, NULL, NULL, NULL, NULL, NULL,
+                    NULL);
+        if ((has_password || (login && strchr(login, ':'))) &&
+            line_is_address(*url, (const char *[]){"http", "amqp", NULL}) &&
+            !line_stays_on_this_machine(*url))
+            return true;
+    }
+    return false;
+}
+
+/* No fault, since the Java SMM allows it, and the network may be a private one. */
+static void warn_of_exposure(GString *report, const char *path, const Settings *settings)
+{
+    const SourceOptions *source = &settings->receiving;
+    if (exposes_password(source->url, *source->access.password))
+        check_say(report, "%s: Source URL " EXPOSED, path);
+    for (unsigned i = 0; i < settings->destinations->len; i++) {
+        const Destination *to = settings->destinations->pdata[i];
+        /* MLLP is written as http:// too, but has no login. */
+        if (to->transport != &mllp_transport && exposes_password(to->url, *to->password))
+            check_say(report, "%s: the URL of %s " EXPOSED, path, to->label);
     }
 }
 
@@ -134,6 +170,7 @@ bool check_settings(const char *path, const Settings *settings, bool connect, GS
     if (settings->faults->len > 0)
         return false;
 
+    warn_of_exposure(report, path, settings);
     g_autoptr(GPtrArray) changes = position_peek_at_warnings(&settings->receiving.sql, path);
     for (unsigned i = 0; i < changes->len; i++)
         check_say(report, "%s: %s (warning)", path, (const char *)changes->pdata[i]);
