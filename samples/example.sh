@@ -3,7 +3,7 @@
 
 umask 027
 PATH=$PATH:/usr/sbin
-work='' temporary='' started='' ports=''
+work='' temporary='' started='' starting='' ports=''
 
 fail() {
     echo "$0: $*" >&2
@@ -44,6 +44,16 @@ stop_all() {
     started=''
 }
 
+# A server that is just starting may not be listed yet, and may miss a first signal.
+interrupt() {
+    for pid in $started ${starting:+${!:-}}; do
+        while kill "$pid" 2>/dev/null; do
+            sleep 0.2
+        done
+    done
+    exit 1
+}
+
 clean_up() {
     stop_all
     [ -z "$temporary" ] || rm -rf "$temporary"
@@ -60,7 +70,7 @@ begin() {
     esac
     find_smm
     trap clean_up EXIT
-    trap 'exit 1' HUP INT PIPE TERM
+    trap interrupt HUP INT PIPE TERM
     temporary=$(mktemp -d -t smm-example-XXXXXX)
     work=$(realpath -m -- "${2:-$temporary/work}")
     mkdir -p "$work"
@@ -114,8 +124,9 @@ wait_for() {
 
 # start COMMAND...: runs it until the example ends.
 start() {
+    starting=yes
     "$@" &
-    started="$started $!"
+    started="$started $!" starting=''
 }
 
 # The content of the files in a folder, with LF for line ends.

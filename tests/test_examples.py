@@ -123,6 +123,16 @@ def test_nothing_is_left_after_a_signal(smm, scratch, tmp_path):
     assert list(scratch.iterdir()) == []
 
 
+def test_a_server_that_misses_the_first_signal_is_stopped(smm, scratch):
+    server = "trap 'trap - TERM' TERM; kill $PPID; while :; do sleep 0.1; done"
+    script = ('set -eu; here=$1 server=$2; shift 2; . "$here/../example.sh"; begin; '
+              'start sh -c "$server"; wait_for ever false')
+    smm.processes.append(Process(["sh", "-c", script, "run", CHECKOUT / "samples/bridge", server],
+                                 {"SMM": str(smm.program), "TMPDIR": str(scratch)}, cwd=scratch))
+    assert smm.processes[-1].wait().status == 1
+    assert list(scratch.iterdir()) == []
+
+
 def test_a_missing_program_is_named(smm, scratch):
     for program in ("dirname", "realpath"):
         (scratch / program).symlink_to(shutil.which(program))
