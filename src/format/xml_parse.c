@@ -4,13 +4,16 @@
 #include "util/take.h"
 
 #include <libxml/SAX2.h>
-#include <libxml/parser.h>
+
+/* libxml2 2.14 deprecates the parser's counts, which the limits need, and has no others. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 /* Without HUGE, a text over 10 MB is silently cut short. It also lifts libxml2's own limits. */
 #define OPTIONS (XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_BIG_LINES | XML_PARSE_NOCDATA)
 
 enum {
-    LONGEST_TOKEN = 16
+    LONGEST_TOKEN = 16,
+    SLOTS_FOR_A_NAMESPACE = LIBXML_VERSION >= 21200 ? 1 : 2,
 };
 
 /* libxml2's own words quote the document, so they cannot go in a log. */
@@ -87,12 +90,20 @@ static void note(Parse *parse, const char *cause)
         fail(&parse->error, "line %d: %s", MAX(xmlSAX2GetLineNumber(parse->parser), 1), cause);
 }
 
-static void note_error(void *target, xmlError *problem)
+/* With no decoder, that is. From 2.13 on, a wrong byte is then reported as a decoder's would be. */
+static bool is_read_as_utf8(const xmlParserCtxt *parser)
+{
+    return parser->input && parser->input->buf && !parser->input->buf->encoder;
+}
+
+static void note_error(void *target, XmlProblem *problem)
 {
     Parse *parse = target;
     /* The decoder runs ahead and knows no line. The parser then stops where it did. */
     if (problem->domain == XML_FROM_I18N || problem->domain == XML_FROM_IO) {
         parse->undecodable = true;
+        if (problem->code == XML_ERR_INVALID_ENCODING && is_read_as_utf8(parse->parser))
+            note(parse, explain(XML_ERR_INVALID_CHAR));
         return;
     }
     bool is_harmless = problem->level == XML_ERR_WARNING || problem->code == XML_WAR_NS_URI ||
@@ -112,7 +123,7 @@ static bool check_limits(Parse *parse, int attribute_count)
 {
     if (attribute_count > XML_MAX_ATTRIBUTES)
         note(parse, "an element has more than " G_STRINGIFY(XML_MAX_ATTRIBUTES) " attributes");
-    else if (parse->parser->nsNr / 2 > XML_MAX_ATTRIBUTES)
+    else if (parse->parser->nsNr / SLOTS_FOR_A_NAMESPACE > XML_MAX_ATTRIBUTES)
         note(parse, "more than " G_STRINGIFY(XML_MAX_ATTRIBUTES) " namespaces are declared");
     else if (xmlDictSize(parse->parser->dict) > XML_MAX_NAMES)
         note(parse, "the document has more than " G_STRINGIFY(XML_MAX_NAMES) " different names");
@@ -169,6 +180,16 @@ static void start_element(void *context, const xmlChar *name, const xmlChar *pre
                               attribute_count, defaulted_count, attributes);
 }
 
+/* libxml2 may take a NUL for the end. Once it returns, its input may be gone. */
+static void end_document(void *context)
+{
+    xmlParserCtxt *parser = context;
+    Parse *parse = parser->_private;
+    if (parse->undecodable || parser->input->cur < parser->input->end)
+        note(parse, explain(parse->undecodable ? XML_I18N_CONV_FAILED : XML_ERR_DOCUMENT_END));
+    xmlSAX2EndDocument(parser);
+}
+
 static void ignore_content(xmlSAXHandler *sax)
 {
     sax->endElementNs = NULL;
@@ -184,6 +205,7 @@ static xmlDoc *read_tree(Parse *parse, const char *url)
     parser->_private = parse;
     parser->sax->internalSubset = refuse_doctype;
     parser->sax->startElementNs = start_element;
+    parser->sax->endDocument = end_document;
     if (parse->wants_only_root)
         ignore_content(parser->sax);
     xmlDoc *tree = xmlCtxtReadIO(parser, read_piece, NULL, parse, url, NULL, OPTIONS);
@@ -191,8 +213,6 @@ static xmlDoc *read_tree(Parse *parse, const char *url)
         note(parse, explain(XML_I18N_CONV_FAILED));
     else if (!tree)
         note(parse, explain(XML_ERR_INTERNAL_ERROR));
-    else if (parser->input->cur < parser->input->end) /* libxml2 takes a NUL for the end */
-        note(parse, explain(XML_ERR_DOCUMENT_END));
     return tree;
 }
 

@@ -4,11 +4,19 @@
 #include "util/error.h"
 #include "util/text.h"
 
+#include <libxml/parser.h>
 #include <libxml/tree.h>
 
 #define XML_MAX_DEPTH 256
 #define XML_MAX_ATTRIBUTES 1000 /* of one element; also the namespaces declared around it */
 #define XML_MAX_NAMES 100000 /* different ones; libxml2 also counts values of up to three bytes */
+
+/* What libxml2 passes to a handler of errors. */
+#if LIBXML_VERSION >= 21200
+typedef const xmlError XmlProblem;
+#else
+typedef xmlError XmlProblem;
+#endif
 
 /* Reads nothing but `text`, prints nothing, and refuses a DOCTYPE. CDATA becomes plain text. `url`
  * is the base for relative references, as in a stylesheet, and may be NULL. The error starts with

@@ -5,6 +5,9 @@
 
 #include <libxml/xpathInternals.h>
 
+/* From 2.14 on, libxml2 lets nothing replace a standard function, so calls are renamed to this. */
+#define OWN_NAMESPACE_URI "smm-namespace-uri"
+
 struct Question {
     xmlXPathCompExpr *compiled;
 };
@@ -56,8 +59,7 @@ Witness *witness_new(xmlDoc *tree, size_t size)
     swap_namespaces(tree);
     xmlXPathContext *context = xmlXPathNewContext(tree);
     context->opLimit = most_steps(size);
-    xmlXPathRegisterFunc(context, BAD_CAST "namespace-uri", NULL);
-    xmlXPathRegisterFunc(context, BAD_CAST "namespace-uri", namespace_uri);
+    xmlXPathRegisterFunc(context, BAD_CAST OWN_NAMESPACE_URI, namespace_uri);
     return g_memdup2(&(Witness){context}, sizeof(Witness));
 }
 
@@ -105,8 +107,12 @@ static bool compile(Question *question, const char *expression, xmlXPathContext 
     g_auto(Sandbox) sandbox;
     sandbox_enter(&sandbox, NULL);
     context->flags = XML_XPATH_CHECKNS | XML_XPATH_NOVAR;
+    g_autoptr(GRegex) call = g_regex_new("('[^']*'|\"[^\"]*\")(*SKIP)(*FAIL)|namespace-uri\\s*\\(",
+                                         G_REGEX_RAW, 0, NULL);
+    g_autofree char *renamed =
+        g_regex_replace_literal(call, expression, -1, 0, OWN_NAMESPACE_URI "(", 0, NULL);
     /* Without the brackets, a plain path is compiled another way, which checks less. */
-    g_autofree char *whole = g_strconcat("(", expression, ")", NULL);
+    g_autofree char *whole = g_strconcat("(", renamed, ")", NULL);
     xmlXPathFreeCompExpr(xmlXPathCtxtCompile(context, BAD_CAST expression));
     question->compiled = xmlXPathCtxtCompile(context, BAD_CAST whole);
     if (context->lastError.code == XML_XPATH_UNDEF_PREFIX_ERROR)

@@ -1,5 +1,7 @@
 #include "transform/sandbox.h"
 
+#include "format/xml_parse.h"
+
 #include <libexslt/exslt.h>
 #include <libxml/parserInternals.h>
 #include <libxml/xmlschemastypes.h>
@@ -99,7 +101,7 @@ static void locate_refusal(Sandbox *sandbox, const char *file, int line)
     sandbox->refusal_located = true;
 }
 
-static void note_error(void *data, xmlError *error)
+static void note_error(void *data, XmlProblem *error)
 {
     Sandbox *sandbox = data;
     locate_refusal(sandbox, error->file, error->line);

@@ -1,5 +1,7 @@
 #include "transform/schemas.h"
 
+#include "format/xml_parse.h"
+
 #include <libxml/schemasInternals.h>
 #include <libxml/xmlschemas.h>
 
@@ -134,7 +136,7 @@ typedef struct {
     GString *causes;
 } Flaws;
 
-static void note_flaw(void *data, xmlError *flaw)
+static void note_flaw(void *data, XmlProblem *flaw)
 {
     Flaws *flaws = data;
     if (flaw->level < XML_ERR_ERROR || ++flaws->count > MOST_ERRORS_NAMED)
