@@ -16,6 +16,10 @@ enum {
     LONGEST_LINE = 1000, /* iniparser gives up at 1023 bytes */
 };
 
+/* Between quotes, iniparser 4.2 takes a backslash for an escape and 4.1 does not. So both get this
+ * instead, which no line holds. */
+#define QUOTED_BACKSLASH "\r"
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(dictionary, iniparser_freedict)
 
 typedef struct {
@@ -60,11 +64,16 @@ static bool is_clearly_comment(const char *mark)
            !span_starts_with(plain_text_trim(span_of(mark + 1)), "/");
 }
 
+static bool is_quoted(Span value)
+{
+    return span_starts_with(value, "\"") || span_starts_with(value, "'");
+}
+
 /* Cuts a comment off `value`, which starts inside a line. */
 static bool vet_value(Span *value, GError **error)
 {
     const char *text = value->data;
-    if (value->length > 0 && (*text == '"' || *text == '\'')) {
+    if (is_quoted(*value)) {
         const char *close = strchr(text + 1, *text);
         if (!close || !is_blank_or_comment(close + 1))
             return fail(error, "quotes must go around the whole value, commas included");
@@ -106,7 +115,10 @@ static bool vet_key(Vetting *vetting, const char *line, GError **error)
         return false;
     if (strlen(name) + value.length > LONGEST_LINE)
         return fail(error, "the line is too long; the limit is %d bytes", LONGEST_LINE);
-    g_string_append_printf(vetting->clean, "%s = %.*s\n", name, SPAN_ARGUMENTS(value));
+    g_autofree char *text = span_dup(value);
+    if (is_quoted(value))
+        g_strdelimit(text, "\\", *QUOTED_BACKSLASH);
+    g_string_append_printf(vetting->clean, "%s = %s\n", name, text);
     return true;
 }
 
@@ -164,7 +176,8 @@ static bool fill(Ini *ini, const Vetting *vetting, const char *path, GError **er
         return fail_errno(error, "%s cannot be parsed", path);
     for (size_t key = 0; key < INI_KEY_COUNT; key++) {
         g_autofree char *name = g_strconcat(ini_key_section(key), ":", ini_key_name(key), NULL);
-        const char *text = iniparser_getstring(values, name, "");
+        g_autofree char *text = g_strdup(iniparser_getstring(values, name, ""));
+        g_strdelimit(text, QUOTED_BACKSLASH, '\\');
         if (!ini_key_set(ini, key, text, ini->alerts.folder, error)) {
             g_prefix_error(error, "%s:%u: %s ", path, vetting->line_of_key[key], ini_key_name(key));
             return false;
