@@ -28,7 +28,6 @@ struct Dialect {
     /* Attributes of the connection string that smm relies on, and ones that a person may change. */
     const char *forced;
     const char *defaults;
-    const char *remote_defaults; /* for a server on another machine; or NULL */
 
     /* Run on connecting, with the milliseconds for a statement, and for a wait for a lock. */
     const char *setup;

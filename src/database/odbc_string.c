@@ -129,35 +129,40 @@ static bool add_file(GString *whole, const DbOptions *options, int64_t lock_wait
     return true;
 }
 
-static bool is_remote(const char *connection)
+static bool is_loopback(const char *connection)
 {
     g_autofree char *server = value_of(connection, span_of("Server"));
     if (!server)
         server = setting_of(connection, "Servername");
     if (g_hostname_is_ip_address(server))
-        return !g_str_has_prefix(server, "127.") && !g_str_equal(server, "::1");
-    return *server && *server != '/' && g_ascii_strcasecmp(server, "localhost") != 0;
+        return g_str_has_prefix(server, "127.") || g_str_equal(server, "::1");
+    return g_ascii_strcasecmp(server, "localhost") == 0;
 }
 
-/* It may be in the data source, or among the options for libpq. */
-static bool says_how_to_encrypt(const char *connection)
+/* The driver uses no TLS unless told to, nor with a mode that it does not know, such as "Require".
+ * With no Server, libpq may get one elsewhere; on a Unix socket it ignores the mode. */
+static bool add_tls_mode(GString *whole, const char *connection, GError **error)
 {
-    g_autofree char *mode = setting_of(connection, "SSLmode");
-    g_autofree char *options = setting_of(connection, "pqopt");
-    return *mode || strstr(options, "sslmode");
+    static const char *const modes[] = {"disable",   "allow",       "prefer", "require",
+                                        "verify-ca", "verify-full", NULL};
+    g_autofree char *given = setting_of(connection, "SSLmode");
+    const char *usual = is_loopback(connection) ? "disable" : "verify-full";
+    g_autofree char *mode = g_ascii_strdown(*given ? given : usual, -1);
+    g_string_append_printf(whole, "SSLmode=%s;", mode);
+    return g_strv_contains(modes, mode) ||
+           db_fail(error, VERDICT_SETUP_PROBLEM,
+                   "SSLmode must be verify-full, verify-ca, require, prefer, allow or disable");
 }
 
 char *odbc_string_complete(const DbOptions *options, const Dialect *dialect, int64_t lock_wait,
                            GError **error)
 {
     g_autoptr(GString) whole = g_string_new(NULL);
-    if (dialect->is_file && !add_file(whole, options, lock_wait, error))
+    if (dialect->is_file ? !add_file(whole, options, lock_wait, error)
+                         : !add_tls_mode(whole, options->connection, error))
         return NULL;
     add_missing(whole, dialect->forced);
     add_missing(whole, options->connection);
     add_missing(whole, dialect->defaults);
-    if (dialect->remote_defaults && is_remote(options->connection) &&
-        !says_how_to_encrypt(options->connection))
-        add_missing(whole, dialect->remote_defaults);
     return g_strdup(whole->str);
 }

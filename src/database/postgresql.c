@@ -1,11 +1,17 @@
 #include "database/dialect.h"
 #include "database/hex.h"
 
-#define REFUSED_LOGIN "the database refuses the login; check the user and password, and pg_hba.conf"
+#define REFUSED_LOGIN                                                                              \
+    "the database refuses the login; check the user, pg_hba.conf and the password, which needs "   \
+    "{braces} around it if it holds ; + or %"
 #define DOWN "the database cannot be reached; check that it runs, and its server and port"
 
 /* The driver gives every failure to connect the same state. */
 static const Symptom symptoms[] = {
+    {"08", 0, "in pqopt option conflicts", VERDICT_SETUP_PROBLEM,
+     "pqopt sets what has a key of its own, such as SSLmode or Server; use that key instead"},
+    {"08", 0, "connection parameter error", VERDICT_SETUP_PROBLEM,
+     "libpq does not understand pqopt; write it like pqopt={sslrootcert=/path/of/ca.pem}"},
     {"08", 0, "authentication failed", VERDICT_SETUP_PROBLEM, REFUSED_LOGIN},
     {"08", 0, "password", VERDICT_SETUP_PROBLEM, REFUSED_LOGIN},
     {"08", 0, "pg_hba.conf", VERDICT_SETUP_PROBLEM, REFUSED_LOGIN},
@@ -173,8 +179,6 @@ const Dialect postgresql_dialect = {
     .forced = "Protocol=7.4-0;UseDeclareFetch=0;UseServerSidePrepare=1;LFConversion=0;"
               "ByteaAsLongVarBinary=1;CommLog=0;Debug=0",
     .defaults = "KeepaliveTime=60;KeepaliveInterval=10",
-    /* The driver's own choice is no TLS at all. */
-    .remote_defaults = "SSLmode=verify-full",
     .setup = "SELECT set_config('statement_timeout', ?, false),"
              " set_config('lock_timeout', ?, false),"
              " set_config('client_encoding', 'UTF8', false),"

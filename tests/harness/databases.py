@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from .ports import free_port
 from .users import server_user
 from .waiting import DEADLINE, wait_until
 
@@ -86,9 +87,10 @@ class Postgres(Database):
 
 
 class PostgresServer:
-    """Without root's rights, in a folder of its own, which also holds its only socket."""
+    """Without root's rights, in a folder of its own, which also holds its socket. With a
+    `certificate` from Authority.issue(), it also takes TLS, and only that, on loopback."""
 
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, certificate=None):
         self._driver = pytest.importorskip("psycopg2")
         need_driver("PostgreSQL Unicode")
         programs = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
@@ -98,18 +100,28 @@ class PostgresServer:
         self._folder = tempfile.TemporaryDirectory(prefix="smm-postgres-")
         self.path = Path(self._folder.name)
         self._durable = durable
+        self.port = free_port() if certificate else 5432
+        self._network = ["-h", ""]
+        if certificate:
+            for name, source in zip(["cert", "key"], certificate):
+                copy = self.path / name
+                copy.touch(0o600)
+                copy.write_bytes(source.read_bytes())
+                self._network += ["-c", f"ssl_{name}_file={copy}"]
+            self._network += ["-l", "-h", "127.0.0.1", "-p", str(self.port)]
         self._user = server_user(self.path)
         subprocess.run([self.programs / "initdb", "--no-sync", "--auth=trust", "--locale=C",
                         "--encoding=UTF8", "--username=postgres", "data"], cwd=self.path,
                        check=True, stdout=subprocess.DEVNULL, **self._user)
         (self.path / "data/pg_hba.conf").write_text("local all postgres trust\n"
-                                                    "local all all password\n")
+                                                    "local all all password\n"
+                                                    "hostssl all all 127.0.0.0/8 password\n")
         self.start()
         self.administer("SET password_encryption = md5;"
                         f"CREATE USER smm PASSWORD '{DATABASE_PASSWORD}'")
 
     def connect(self, **options):
-        client = self._driver.connect(host=str(self.path), **options)
+        client = self._driver.connect(host=str(self.path), port=self.port, **options)
         client.autocommit = True
         return client
 
@@ -128,7 +140,8 @@ class PostgresServer:
         quick = [] if self._durable else ["-F", "-c", "shared_buffers=16MB"]
         with open(self.path / "log", "ab") as log:
             self._daemon = subprocess.Popen(
-                [self.programs / "postgres", "-D", "data", "-k", self.path, "-h", "", *quick],
+                [self.programs / "postgres", "-D", "data", "-k", self.path, *self._network,
+                 *quick],
                 cwd=self.path, stderr=log, **self._user)
         wait_until(self._answers)
 
