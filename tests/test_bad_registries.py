@@ -78,6 +78,13 @@ def test_a_misdeed_in_mid_file_loses_nothing(smm, folder, registry, name):
     assert_all_went_once(folder)
 
 
+def test_a_reply_may_end_with_a_bare_hang_up(smm, folder, registry):
+    registry.answer = replies.failing("M2", reply=raw(OK, b"\r\n", BODY))
+    folder.drop("a.hl7", *vxus(3))
+    assert smm.once(folder).status == ALL_ACCEPTED
+    assert_all_went_once(folder)
+
+
 def test_a_late_answer_is_credited_to_no_other_try(smm, folder, registry):
     folder.configure({"Timeout": "1s", "Match Control Id": "no"})
     retried = threading.Event()

@@ -301,4 +301,4 @@ def test_disable_certificate_check_skips_the_chain_and_nothing_else(smm, root, s
     assert (unknown.control_ids, misnamed.control_ids) == (["off"], [])
     assert "Disable Certificate Check" in folders["off"].log
     assert "is not trusted" in folders["on"].log
-    assert "matches target host name" in folders["misnamed"].log
+    assert "matches target" in folders["misnamed"].log

@@ -141,7 +141,8 @@ static const char *set_trust(CURL *curl, const char *ca_file)
 {
     if (*ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
-        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+        /* From libcurl 8.21 on, NULL means the system's folder, with every public authority. */
+        curl_easy_setopt(curl, CURLOPT_CAPATH, "/dev/null");
         return ca_file;
     }
 #if CURL_AT_LEAST_VERSION(7, 84, 0)
@@ -180,6 +181,9 @@ static CURLcode on_context(CURL *curl G_GNUC_UNUSED, void *context, void *handsh
         SSL_CTX_set_cert_verify_callback(context, on_server_certificate, handshake);
     /* libcurl turns TLS 1.2 tickets off, and many servers resume by nothing else. */
     SSL_CTX_clear_options(context, SSL_OP_NO_TICKET);
+    /* Many servers end a reply by closing, without saying so in TLS. Newer versions of libcurl
+     * would call that a failure, and the message would be sent again for ever. */
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
     return CURLE_OK;
 }
 
