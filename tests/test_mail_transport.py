@@ -15,7 +15,7 @@ from harness.waiting import wait_until
 
 
 class Relay(SmtpServer):
-    """`answers` maps MAIL, RCPT or DATA to its next replies; None is the usual one."""
+    """`answers` maps MAIL, RCPT, DATA or QUIT to its next replies; None is the usual one."""
 
     def __init__(self, tls=None):
         self.answers, self.peers = {}, set()
@@ -39,6 +39,9 @@ class Relay(SmtpServer):
         await super().handle_DATA(server, session, envelope)
         answer = self._answer("DATA")
         return await asyncio.Future() if answer == "never" else answer
+
+    async def handle_QUIT(self, server, session, envelope):
+        return await asyncio.Future() if self._answer("QUIT") == "never" else "221 Bye"
 
 
 @pytest.fixture
@@ -107,6 +110,14 @@ def test_one_connection_carries_many_and_is_renewed_when_worn_out(smm, folder, r
     assert len(relay.peers) == 2
     assert len({mail["Message-ID"] for mail in relay.mails}) == 20
     assert folder.read("sent/a.hl7") == b"".join(vxus(20))
+
+
+def test_a_server_that_says_no_goodbye_is_not_waited_for(smm, folder, relay):
+    relay.answers["QUIT"] = ["never"]
+    folder.configure({"Timeout": "10m"})
+    folder.drop("a.hl7", vxu("M1"))
+    assert smm.once(folder).status == ALL_ACCEPTED
+    wait_until(lambda: not relay.answers["QUIT"])
 
 
 def test_the_message_id_lasts_through_retries_and_restarts(smm, folder, relay):

@@ -1,6 +1,7 @@
 #include "alert/channel.h"
 
 #include "transport/line_trouble.h"
+#include "transport/mail_line.h"
 
 const Channel *const channels[CHANNEL_COUNT] = {&mail_channel, &webhook_channel, &command_channel};
 
@@ -28,7 +29,7 @@ bool channel_call(Call call, Dispatch dispatch, GError **error)
     Line line = {.options = {.destination = &destination, .cancelled = dispatch.cancelled}};
     bool sent = line_open(&line, call.url) ? call.converse(&line, dispatch, error)
                                            : fail(error, "ran out of memory or open files");
-    line_close(&line);
+    mail_line_close(&line);
     return sent;
 }
 

@@ -93,6 +93,10 @@ bool line_open(Line *line, const char *url)
         line->multi = curl_multi_init();
     if (!line->multi || !(line->curl = curl_easy_init()))
         return false;
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    /* Name lookups belong to the multi handle here, which ignores CURLOPT_QUICK_EXIT. */
+    curl_multi_setopt(line->multi, CURLMOPT_QUICK_EXIT, 1L);
+#endif
     curl_easy_setopt(line->curl, CURLOPT_URL, url);
     curl_easy_setopt(line->curl, CURLOPT_ERRORBUFFER, line->error_text);
     set_route(line->curl, line->options.destination);
@@ -127,10 +131,11 @@ static void line_use_wait(const Line *line)
 }
 
 /* curl_easy_perform() would look for a cancellation only once a second, and polls once more. */
-static CURLcode run(Line *line)
+CURLcode line_run(Line *line)
 {
     line->error_text[0] = '\0';
     line->handshake = (Handshake){0};
+    curl_multi_remove_handle(line->multi, line->curl);
     if (curl_multi_add_handle(line->multi, line->curl) != CURLM_OK)
         return CURLE_FAILED_INIT;
     while (!line_is_cancelled(line)) {
@@ -150,7 +155,7 @@ static CURLcode run(Line *line)
 
 CURLcode line_transfer(Line *line)
 {
-    CURLcode code = run(line);
+    CURLcode code = line_run(line);
     curl_multi_remove_handle(line->multi, line->curl);
     return code;
 }
@@ -169,7 +174,7 @@ CURLcode line_only_connect(Line *line)
 {
     curl_easy_setopt(line->curl, CURLOPT_CONNECT_ONLY, 1L);
     /* The handle stays in the multi handle, since taking it out would close the connection. */
-    return run(line);
+    return line_run(line);
 }
 
 curl_socket_t line_socket(const Line *line)

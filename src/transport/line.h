@@ -44,6 +44,10 @@ bool line_is_cancelled(const Line *line);
 /* Runs the transfer that the handle is set up for, until it ends or is cancelled. */
 CURLcode line_transfer(Line *line);
 
+/* The same, but line_socket() still works afterwards, and a cancelled transfer is not ended until
+ * the line is closed or run again. */
+CURLcode line_run(Line *line);
+
 /* Closes the line and opens it as a bare connection, for curl_easy_send() and curl_easy_recv().
  * With `tunnel`, a proxy is asked to connect onwards; without, an http:// line ends at it. */
 CURLcode line_connect(Line *line, const char *url, bool tunnel);

@@ -61,7 +61,7 @@ CURLcode mail_line_submit(Line *line, const char *from, char **to)
     curl_easy_setopt(line->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(line->curl, CURLOPT_XFERINFODATA, cancelled);
     curl_easy_setopt(line->curl, CURLOPT_NOPROGRESS, 0L);
-    CURLcode code = line_transfer(line);
+    CURLcode code = line_run(line);
     line->options.cancelled = cancelled;
     curl_easy_setopt(line->curl, CURLOPT_MAIL_RCPT, NULL);
     return code;
