@@ -17,12 +17,21 @@
 /* A row of the tray holds less than 10^9 bytes. */
 #define LARGEST_MESSAGE (INT64_C(900) << 20)
 
+void field_unset_string(char **field)
+{
+    /* Most of a config's strings stay unset, and a hub has a thousand configs. */
+    static char unset[] = "";
+    if (*field != unset)
+        secret_free(*field);
+    *field = unset;
+}
+
 /* Takes `text` over. NULL, from a parser that failed, gives false. */
 static bool store(char **field, char *text)
 {
     if (!text)
         return false;
-    secret_free(*field);
+    field_unset_string(field);
     *field = text;
     return true;
 }

@@ -43,5 +43,8 @@ FieldParser field_read_later; /* for a key that is read from its block, along wi
 /* Whether the field of that parser is a char *. */
 bool field_is_string(FieldParser *parse);
 
+/* Frees such a string, which may be NULL, and leaves an empty one that need not be freed. */
+void field_unset_string(char **field);
+
 /* The one line in the file that the value of a "NAME File" key names. */
 Secret *field_read_secret(Sketch *sketch, Span value, GError **error);

@@ -180,21 +180,12 @@ static char **string_of(const Key *key, KeyFlags flag, void *owner)
                                                             : NULL;
 }
 
-void keys_init_strings(KeyFlags flag, void *owner)
+void keys_unset_strings(KeyFlags flag, void *owner)
 {
     for (const Key *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
         char **string = string_of(row, flag, owner);
         if (string)
-            *string = g_strdup("");
-    }
-}
-
-void keys_clear_strings(KeyFlags flag, void *owner)
-{
-    for (const Key *row = rows; row < rows + G_N_ELEMENTS(rows); row++) {
-        char **string = string_of(row, flag, owner);
-        if (string)
-            g_clear_pointer(string, secret_free);
+            field_unset_string(string);
     }
 }
 

@@ -58,9 +58,8 @@ static inline const Key *key_plain(const Key *key)
     return key->file_for ? key->file_for : key;
 }
 
-/* For the Destination or Settings that `flag` says `owner` is: makes the string of each key empty;
- * wipes and frees them all, since even a URL or a proxy can hold a password. */
-void keys_init_strings(KeyFlags flag, void *owner);
-void keys_clear_strings(KeyFlags flag, void *owner);
+/* For the Destination or Settings that `flag` says `owner` is: makes the string of each key empty.
+ * What was there is wiped and freed, since even a URL or a proxy can hold a password. */
+void keys_unset_strings(KeyFlags flag, void *owner);
 
 bool key_apply(const Key *key, Sketch *sketch, Span value, GError **error);

@@ -1,5 +1,6 @@
 #include "config/listening.h"
 
+#include "config/fields.h"
 #include "config/inputs.h"
 
 bool field_networks(G_GNUC_UNUSED Sketch *sketch, Span value, void *field, GError **error)
@@ -57,16 +58,15 @@ static const size_t strings[] = {
     offsetof(Access, certificate_path), offsetof(Access, key_path),
 };
 
-void listening_init(Access *access)
+void listening_unset_strings(Access *access)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        G_STRUCT_MEMBER(char *, access, strings[i]) = g_strdup("");
+        field_unset_string(G_STRUCT_MEMBER_P(access, strings[i]));
 }
 
 void listening_clear(Access *access)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
-        secret_free(G_STRUCT_MEMBER(char *, access, strings[i]));
+    listening_unset_strings(access);
     g_clear_pointer(&access->allowed, g_array_unref);
     g_clear_pointer(&access->certificate, certificate_free);
     sk_X509_pop_free(g_steal_pointer(&access->authorities), X509_free);

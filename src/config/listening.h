@@ -9,5 +9,5 @@ FieldParser field_authorities; /* STACK_OF(X509) * */
 /* Reads `Server Certificate` and `Server Key`, if they are set. `*key` names the one at fault. */
 bool listening_read_certificate(const Sketch *first, const char **key, GError **error);
 
-void listening_init(Access *access);
+void listening_unset_strings(Access *access);
 void listening_clear(Access *access);

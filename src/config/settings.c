@@ -124,8 +124,8 @@ Settings *settings_load(const char *folder)
     g_autoptr(GPtrArray) sketches = g_ptr_array_new_with_free_func((GDestroyNotify)sketch_free);
     Sketch *first = sketch_new(settings, (Trust){.folder = folder});
     g_ptr_array_add(sketches, first);
-    keys_init_strings(KEY_OF_FOLDER, settings);
-    listening_init(&settings->calls);
+    keys_unset_strings(KEY_OF_FOLDER, settings);
+    listening_unset_strings(&settings->calls);
     sketch_apply_defaults(first, KEY_OF_FOLDER);
 
     g_autoptr(GError) error = NULL;
@@ -157,7 +157,7 @@ void settings_free(Settings *settings)
     g_ptr_array_unref(settings->unknown_keys);
     g_free(settings->label);
     g_free(settings->shown_url);
-    keys_clear_strings(KEY_OF_FOLDER, settings);
+    keys_unset_strings(KEY_OF_FOLDER, settings);
     g_array_unref(settings->retry_schedule);
     g_clear_pointer(&settings->hours.blocked, g_array_unref);
     receiving_clear(settings);

@@ -21,14 +21,14 @@ Sketch *sketch_new(Settings *settings, Trust trust)
     Sketch *sketch = g_new(Sketch, 1);
     *sketch = (Sketch){.settings = settings, .destination = g_new0(Destination, 1), .trust = trust};
     sketch->destination->folder = g_strdup(trust.folder);
-    keys_init_strings(KEY_OF_DESTINATION, sketch->destination);
+    keys_unset_strings(KEY_OF_DESTINATION, sketch->destination);
     sketch_apply_defaults(sketch, KEY_OF_DESTINATION);
     return sketch;
 }
 
 void destination_free(Destination *destination)
 {
-    keys_clear_strings(KEY_OF_DESTINATION, destination);
+    keys_unset_strings(KEY_OF_DESTINATION, destination);
     g_free(destination->folder);
     g_clear_pointer(&destination->rules, rules_free);
     g_free(destination);

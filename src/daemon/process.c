@@ -55,6 +55,8 @@ static void make_threads_small(void)
     /* Each further arena reserves 64 MB of addresses and keeps freed memory to itself. Threads
      * seldom meet in the one: they mostly wait, and small blocks come from their own caches. */
     mallopt(M_ARENA_MAX, 1);
+    /* Merging small blocks as they are freed leaves fewer holes. */
+    mallopt(M_MXFAST, 0);
     /* Left to adapt, these grow until the largest messages come from the heap, and leave holes. */
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
     mallopt(M_TRIM_THRESHOLD, 4 * LARGE_BLOCK);

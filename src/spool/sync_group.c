@@ -8,14 +8,7 @@
 
 void sync_group_init(SyncGroup *group, int anchor)
 {
-    Stamp stamp;
-    stamp_fd(anchor, &stamp);
-    /* syncfs reports errors since Linux 5.8, which is also when statx gained the mount id. */
-    *group = (SyncGroup){
-        .anchor = anchor,
-        .device = stamp.device,
-        .may_sweep = stamp.mount != 0 && fs_is_local(anchor),
-    };
+    *group = (SyncGroup){.anchor = anchor};
 }
 
 void sync_group_clear(SyncGroup *group)
@@ -30,6 +23,15 @@ static void sync_now(SyncGroup *group, int fd)
 {
     if (!group->failure && !fs_sync(fd))
         group->failure = errno;
+}
+
+/* syncfs reports errors since Linux 5.8, which is also when statx gained the mount id. */
+static void sweep_if_possible(SyncGroup *group)
+{
+    Stamp anchor;
+    stamp_fd(group->anchor, &anchor);
+    group->device = anchor.device;
+    group->sweep_due = anchor.mount != 0 && fs_is_local(group->anchor);
 }
 
 static bool swept(const SyncGroup *group, uint64_t device)
@@ -49,7 +51,8 @@ void sync_group_add(SyncGroup *group, int fd)
             return;
 
     bool full = group->count == SYNC_GROUP_SIZE;
-    group->sweep_due |= full && group->may_sweep;
+    if (full && !group->sweep_due)
+        sweep_if_possible(group);
     if (swept(group, stamp.device))
         return;
     int copy = full ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);

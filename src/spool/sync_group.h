@@ -15,10 +15,9 @@ typedef struct {
 } SyncMember;
 
 typedef struct {
-    int anchor; /* borrowed */
+    int anchor;     /* borrowed */
+    bool sweep_due; /* one syncfs is to cover all that is on `device` */
     uint64_t device;
-    bool may_sweep;
-    bool sweep_due;
     SyncMember members[SYNC_GROUP_SIZE];
     unsigned count;
     int failure; /* an errno */
