@@ -167,6 +167,20 @@ def test_a_pika_client_gets_the_same_answer_twice_for_one_sending(smm, site, reg
     assert registry.control_ids == ["M1"]
 
 
+def test_headers_nested_as_deep_as_a_frame_allows_are_survived(smm, site, registry):
+    class Nested(pika.BasicProperties):
+        def encode(self):
+            sizes = range(130_000, -1, -5)
+            table = b"\1h" + b"".join(b"A" + size.to_bytes(4, "big") for size in sizes)
+            return [self.FLAG_HEADERS.to_bytes(2, "big"), len(table).to_bytes(4, "big"), table]
+
+    site.partitions = 1
+    site.channel.queue_declare(site.queue, durable=True)
+    site.channel.basic_publish("", site.queue, vxu("M1"), Nested())
+    assert smm.once(site.worker()).status == ALL_ACCEPTED
+    assert registry.control_ids == ["M1"]
+
+
 def test_an_outage_gives_everything_back_in_order_and_dead_letters_nothing(smm, site, registry):
     messages, failures, passed = visits(5, 20), itertools.count(), []
 

@@ -100,7 +100,9 @@ def assert_explained(mistake, smm, folder, registry, **options):
         said = " ".join((result.stdout + result.stderr).split())
         if name == "run" and "see smm.log.txt" in said:
             said = folder.log
-        assert result.status != 0 and mistake.cause in said and mistake.next_step in said, name
+        assert mistake.cause in said and mistake.next_step in said, name
+        # A sample may be kept beside request/ on purpose.
+        assert (result.status == 0) == ("never" in mistake.cause and name != "status"), name
 
 
 @pytest.mark.parametrize("name", MISTAKES)

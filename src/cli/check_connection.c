@@ -164,9 +164,12 @@ bool check_settings(const char *path, const Settings *settings, bool connect, GS
 {
     report_findings(report, path, settings);
     g_autoptr(GPtrArray) obstacles = check_folder(path);
-    check_for_strays(path, obstacles);
     for (unsigned i = 0; i < obstacles->len; i++)
         check_say(report, "%s", (const char *)obstacles->pdata[i]);
+    g_autoptr(GPtrArray) strays = g_ptr_array_new_with_free_func(g_free);
+    check_for_strays(path, strays);
+    for (unsigned i = 0; i < strays->len; i++)
+        check_say(report, "%s (warning)", (const char *)strays->pdata[i]);
     if (settings->faults->len > 0)
         return false;
 

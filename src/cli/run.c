@@ -52,14 +52,13 @@ static Summary serve_with_alerts(const char *const *roots, const Ini *ini, Serve
 }
 
 /* Silence would be taken to mean that these were sent. */
-static Ending complain_of_strays(const char *const *roots)
+static void complain_of_strays(const char *const *roots)
 {
     g_autoptr(Inventory) inventory = walk_roots(roots);
     g_autoptr(GPtrArray) strays = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < inventory->connections->len; i++)
         check_for_strays(inventory->connections->pdata[i], strays);
     command_complain_of_each(strays);
-    return strays->len > 0 ? ENDING_LEFTOVERS : ENDING_WELL;
 }
 
 static int serve(char **roots, const Ini *ini, ServeMode mode)
@@ -90,7 +89,7 @@ static int serve(char **roots, const Ini *ini, ServeMode mode)
     if (!web_stop(web) || summary.stuck)
         _exit(exit_statuses[summary.ending]);
     if (mode == SERVE_ONCE && summary.ending == ENDING_WELL && !summary.interrupted)
-        summary.ending = complain_of_strays((const char *const *)roots);
+        complain_of_strays((const char *const *)roots);
     return exit_statuses[summary.ending];
 }
 

@@ -14,7 +14,9 @@
 #include <unistd.h>
 
 enum {
-    STACK_SIZE = 1024 * 1024,
+    /* rabbitmq-c before 0.14 follows nested headers as deep as a frame allows. */
+    STACK_SIZE = 4 * 1024 * 1024,
+
     LARGE_BLOCK = 1024 * 1024,
 
     DESCRIPTORS_SPARE = 64,

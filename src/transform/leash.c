@@ -10,7 +10,7 @@ enum {
     MEGABYTE = 1024 * 1024,
     MOST_DEPTH = 3000,
     MOST_VARIABLES = 10 * MOST_DEPTH,
-    MOST_STACK = 768 * 1024, /* a thread has 1 MB */
+    MOST_STACK = 768 * 1024, /* well within what a thread has */
 };
 
 static _Thread_local Leash *current;
