@@ -156,7 +156,7 @@ static void append_escaped(GString *out, char byte)
     static const char delimiters[] = "|^~\\&", names[] = "FSRET";
     const char *delimiter = byte ? strchr(delimiters, byte) : NULL;
     if (delimiter)
-        g_string_append_len(out, (char[]){'\\', names[delimiter - delimiters], '\\'}, 3);
+        g_string_append_printf(out, "\\%c\\", names[delimiter - delimiters]);
     else
         g_string_append_c(out, g_ascii_iscntrl(byte) ? ' ' : byte);
 }
