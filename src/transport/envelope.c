@@ -228,6 +228,16 @@ static bool is_hopeless(const EnvelopeReader *reader)
     return !reader->parser->wellFormed || reader->progress.too_complex;
 }
 
+/* From 2.13 on, libxml2 does not say where it is, but then a huge tag costs only linear time. */
+static bool may_be_in_cdata(G_GNUC_UNUSED const xmlParserCtxt *parser)
+{
+#if LIBXML_VERSION >= 21300
+    return true;
+#else
+    return parser->instate == XML_PARSER_CDATA_SECTION;
+#endif
+}
+
 /* Feeding the parser bit by bit lets us cut off a huge tag, over whose attributes it would take
  * quadratic time before telling us of them. */
 static int on_read(void *data, char *buffer, int room)
@@ -235,7 +245,7 @@ static int on_read(void *data, char *buffer, int room)
     EnvelopeReader *reader = data;
     Progress *progress = &reader->progress;
     if (progress->read_since_event > (size_t)ENVELOPE_MAX_TAG_KILOBYTES * 1024 &&
-        reader->parser->instate != XML_PARSER_CDATA_SECTION && !is_hopeless(reader))
+        !may_be_in_cdata(reader->parser) && !is_hopeless(reader))
         progress->too_complex = true;
     if (is_hopeless(reader))
         return 0;
