@@ -4,6 +4,7 @@
 #include "broker/nodes.h"
 #include "transport/line.h"
 #include "util/clock.h"
+#include "util/stacks.h"
 
 /* With other nodes to try, one that is slow to answer is not waited for. */
 #define HASTY_CONNECT_TIME (5 * SECOND)
@@ -13,10 +14,15 @@ enum {
     HEARTBEAT_SECONDS = 5, /* two that are missed end the connection */
 };
 
+/* rabbitmq-c before 0.14 follows them as deep as a frame allows. */
+#define STACK_FOR_NESTED_HEADERS ((size_t)4 * 1024 * 1024)
+
 static const char heartbeat[] = {AMQP_FRAME_HEARTBEAT, 0, 0, 0, 0, 0, 0, (char)AMQP_FRAME_END};
 
 bool broker_check(const BrokerPlan *plan, const char **key, GError **error)
 {
+    /* This comes before any thread that reads from the broker is started. */
+    stacks_set_size(STACK_FOR_NESTED_HEADERS);
     *key = *plan->key_prefix ? "Source URL" : "URL";
     g_autoptr(GError) why = NULL;
     g_autoptr(GPtrArray) nodes = nodes_parse(plan->urls, &why);

@@ -1,6 +1,7 @@
 #include "daemon/process.h"
 
 #include "util/descriptors.h"
+#include "util/stacks.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -14,9 +15,7 @@
 #include <unistd.h>
 
 enum {
-    /* rabbitmq-c before 0.14 follows nested headers as deep as a frame allows. */
-    STACK_SIZE = 4 * 1024 * 1024,
-
+    STACK_SIZE = 1024 * 1024,
     LARGE_BLOCK = 1024 * 1024,
 
     DESCRIPTORS_SPARE = 64,
@@ -47,12 +46,7 @@ static void fill_standard_descriptors(void)
 
 static void make_threads_small(void)
 {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    pthread_setattr_default_np(&attributes);
-    pthread_attr_destroy(&attributes);
-
+    stacks_set_size(STACK_SIZE);
 #ifdef M_ARENA_MAX
     /* Each further arena reserves 64 MB of addresses and keeps freed memory to itself. Threads
      * seldom meet in the one: they mostly wait, and small blocks come from their own caches. */

@@ -13,6 +13,7 @@ libsmm_a_SOURCES += \
 	%D%/readings.c %D%/readings.h \
 	%D%/sink.h \
 	%D%/spare_blocks.c %D%/spare_blocks.h \
+	%D%/stacks.c %D%/stacks.h \
 	%D%/stamp.c %D%/stamp.h \
 	%D%/take.c %D%/take.h \
 	%D%/text.c %D%/text.h
