@@ -172,6 +172,19 @@ def test_sites_that_nest_other_children_are_refused_until_they_agree(new_office)
     assert a.database.rows("lines") == b.database.rows("lines")
 
 
+def test_as_many_child_tables_but_other_ones_are_refused_too(new_office):
+    a, b = new_office("a"), new_office("b", settings=NESTING)
+    for office in a, b:
+        office.database.run(LINES.replace("lines", "notes"))
+    b.source.configure({"Source Tables": listing("Child Table: notes", "Parent Key: t_id")})
+    a.source.configure(NESTING)
+    for office in a, b:
+        office.source.install_audit()
+    b.database.run("INSERT INTO notes VALUES (1, 1, 'wet')")
+    a.receive([])
+    assert b.receive(a.write("first"), SETUP_PROBLEM) == [] and "same Child Tables" in b.source.log
+
+
 def test_a_chain_passes_rows_on_and_sends_none_back(smm, root, registry, new_database):
     a, b, c = ends = [new_database(kind) for kind in ("sqlite", "postgresql", "sqlite")]
     for end in ends:

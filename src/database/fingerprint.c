@@ -16,6 +16,16 @@ static uint64_t hash_cells(const Cell *cells, size_t count)
     return hash;
 }
 
+static uint32_t hash_child_tables(const Change *change)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < change->brood_count; i++) {
+        Cell name = cell_of_text(change->broods[i].link.shape->table->quoted);
+        sum += hash_cells(&name, 1);
+    }
+    return change->brood_count > 0 ? (uint32_t)(sum >> 32) | 1 : 0;
+}
+
 /* Keys in one table, each with the sum that its rows add to. */
 typedef struct {
     Shape shape;
@@ -73,7 +83,7 @@ bool fingerprints_read(Db *db, const Change *const *changes, size_t count, Print
 {
     g_autoptr(GPtrArray) searches = g_ptr_array_new_with_free_func(search_free);
     for (size_t i = 0; i < count; i++) {
-        prints[i] = (Print){.child_tables = (uint8_t)changes[i]->brood_count};
+        prints[i] = (Print){.child_tables = hash_child_tables(changes[i])};
         add_key(searches, changes[i]->values, &prints[i].row);
         for (size_t j = 0; j < changes[i]->brood_count; j++)
             add_key(searches, changes[i]->broods[j].link, &prints[i].children);
@@ -97,7 +107,7 @@ bool fingerprints_of_written(Db *db, const Change *const *changes, size_t count,
     uint64_t each = hash_cells(writer, 1);
     for (size_t i = 0; i < count; i++) {
         prints[i] = (Print){.row = changes[i]->operation == ROW_DELETE ? 0 : each,
-                            .child_tables = (uint8_t)changes[i]->brood_count};
+                            .child_tables = hash_child_tables(changes[i])};
         for (size_t j = 0; j < changes[i]->brood_count; j++)
             prints[i].children += each * changes[i]->broods[j].count;
     }

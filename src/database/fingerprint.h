@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t row;
     uint64_t children;
-    uint8_t child_tables; /* how many were looked at */
+    uint32_t child_tables; /* a hash of the names of those that were looked at; 0 if none was */
 } Print;
 
 /* Of the rows with these changes' keys, as they are now. */

@@ -147,8 +147,10 @@ static void read_leaf(void *data, size_t index, const Cell *cells)
         standing->print.row = take_number(book, &bytes, 8);
         standing->peer = (uint32_t)take_number(book, &bytes, 4);
         standing->origin = (Origin)take_number(book, &bytes, 1);
-        standing->print.child_tables = (uint8_t)take_number(book, &bytes, 1);
-        standing->print.children = take_number(book, &bytes, standing->print.child_tables ? 8 : 0);
+        if (take_number(book, &bytes, 1)) {
+            standing->print.child_tables = (uint32_t)take_number(book, &bytes, 4);
+            standing->print.children = take_number(book, &bytes, 8);
+        }
     }
 }
 
@@ -227,8 +229,11 @@ static void write_leaf(const Leaf *leaf, GString *out)
         append_number(out, standing->print.row, 8);
         append_number(out, standing->peer, 4);
         append_number(out, standing->origin, 1);
-        append_number(out, standing->print.child_tables, 1);
-        append_number(out, standing->print.children, standing->print.child_tables ? 8 : 0);
+        append_number(out, standing->print.child_tables != 0, 1);
+        if (standing->print.child_tables) {
+            append_number(out, standing->print.child_tables, 4);
+            append_number(out, standing->print.children, 8);
+        }
     }
 }
 

@@ -3,8 +3,9 @@
  * Keys that differ only in their last two digits share one of its rows, a leaf, so that copying a
  * numbered table costs a hundredth more rows, and not twice as many. A leaf is named by a hash, and
  * holds a format byte, then for each key its slot (1 byte), version (8), the row's fingerprint (8),
- * peer (4), Origin (1), number of child tables (1) and, if that is not 0, their fingerprint (8),
- * all big-endian. Each table also has a row under its own name, which writers lock. */
+ * peer (4), Origin (1), whether it has child tables (1) and, if so, a hash of their names (4) and
+ * their fingerprint (8), all big-endian. Each table also has a row under its own name, which
+ * writers lock. */
 #pragma once
 
 #include "database/fingerprint.h"

@@ -4,6 +4,7 @@
 #include "util/fs.h"
 #include "util/locked.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -134,6 +135,7 @@ bool log_flush(Log *log, int folder, gid_t group)
     if (append(log->file, folder, group, heading, lines))
         return true;
 
+    int cause = errno;
     g_string_truncate(lines, lines->len - remark);
     g_mutex_lock(&log->lock);
     log->dropped += dropped;
@@ -141,6 +143,7 @@ bool log_flush(Log *log, int folder, gid_t group)
     g_clear_pointer(&log->unwritten, string_free);
     log->unwritten = g_steal_pointer(&lines);
     g_mutex_unlock(&log->lock);
+    errno = cause;
     return false;
 }
 
