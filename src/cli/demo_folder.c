@@ -61,11 +61,6 @@ bool demo_folder_fill(const char *folder, PracticeAccess access, GError **error)
     return true;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *demo_folder_list(const char *folder, const char *within, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, within, NULL);
@@ -77,7 +72,7 @@ GPtrArray *demo_folder_list(const char *folder, const char *within, GError **err
         if (name[0] != '.')
             g_ptr_array_add(names, g_strdup(name));
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare_pointed_to);
     return names;
 }
 

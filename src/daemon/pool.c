@@ -23,8 +23,7 @@ static const struct {
 };
 
 struct Pool {
-    void (*wake)(void *data);
-    void *data;
+    Waker waker;
 
     GMutex lock;
     GQueue waiting[PRIORITIES];
@@ -149,7 +148,7 @@ static void run_task(Worker *worker)
 
     /* While scans are waiting the owner comes by on its timer, and takes many at a time. */
     if (task->priority != PRIORITY_SCAN || g_queue_is_empty(&pool->waiting[PRIORITY_SCAN]))
-        pool->wake(pool->data);
+        waker_wake(pool->waker);
 }
 
 static bool await_task(Worker *worker)
@@ -174,7 +173,7 @@ static void *work(void *data)
     if (!worker->dismissed) {
         g_queue_remove(&pool->idle, worker);
         g_queue_push_tail(&pool->retired, worker);
-        pool->wake(pool->data);
+        waker_wake(pool->waker);
     }
     bool is_last = !worker->dismissed && pool->running == 0 && g_queue_is_empty(&pool->idle);
     g_mutex_unlock(&pool->lock);
@@ -208,11 +207,10 @@ static Worker *find_worker(Pool *pool)
     return NULL;
 }
 
-Pool *pool_new(void (*wake)(void *data), void *data)
+Pool *pool_new(Waker waker)
 {
     Pool *pool = g_new0(Pool, 1);
-    pool->wake = wake;
-    pool->data = data;
+    pool->waker = waker;
     g_mutex_init(&pool->lock);
     return pool;
 }

@@ -6,6 +6,8 @@
  * mount), and much sooner if it only sleeps (a slow registry). */
 #pragma once
 
+#include "util/waker.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -31,8 +33,8 @@ typedef struct {
 
 typedef struct Pool Pool;
 
-/* Any thread may call `wake`, to ask the owner for pool_take_finished() and pool_dispatch(). */
-Pool *pool_new(void (*wake)(void *data), void *data);
+/* `waker` asks the owner for pool_take_finished() and pool_dispatch(). */
+Pool *pool_new(Waker waker);
 
 /* Only when every task has been taken back. */
 void pool_free(Pool *pool);

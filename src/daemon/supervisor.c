@@ -171,7 +171,7 @@ static struct event_base *new_base(void)
 static Watcher *start_watching(Supervisor *supervisor)
 {
     g_autoptr(GError) error = NULL;
-    Watcher *watcher = watcher_new(wake, supervisor, &error);
+    Watcher *watcher = watcher_new((Waker){wake, supervisor}, &error);
     if (!watcher)
         bulletin_say(&supervisor->bulletin, "%s; " ONLY_SCANS, error->message);
     return watcher;
@@ -192,7 +192,7 @@ static Supervisor *supervisor_new(struct event_base *base, Bulletin bulletin)
     supervisor->services = (Services){
         .base = base,
         .turn = event_new(base, -1, 0, on_turn, supervisor),
-        .pool = pool_new(wake, supervisor),
+        .pool = pool_new((Waker){wake, supervisor}),
         .bulletin = &supervisor->bulletin,
     };
     if (bulletin.mode == SERVE_FOR_EVER)

@@ -121,7 +121,7 @@ static void open_connection(Node *node)
 {
     const Services *services = &node->tree->services;
     node->visit.connection =
-        connection_new(node->visit.path, services->bulletin->mode, (TrayKeeper){call, node});
+        connection_new(node->visit.path, services->bulletin->mode, (Waker){call, node});
     node->visit.request_watch = watch_new(services->watcher, WATCH_REQUESTS, node);
     node->visit.served = false;
     node->tree->census.connections++;

@@ -57,8 +57,7 @@ typedef struct {
 } Notice;
 
 struct Watcher {
-    void (*wake)(void *data);
-    void *data;
+    Waker waker;
     GThread *thread;
     int bell;
 
@@ -139,7 +138,7 @@ static void post(Watcher *watcher, Watch *watch, uint32_t mask, const char *name
     g_mutex_lock(&watcher->lock);
     g_queue_push_tail(&watcher->notices, notice);
     g_mutex_unlock(&watcher->lock);
-    watcher->wake(watcher->data);
+    waker_wake(watcher->waker);
 }
 
 static GSList *watches_on(Watcher *watcher, int wd)
@@ -278,7 +277,7 @@ static int open_bell(void)
     return bell;
 }
 
-Watcher *watcher_new(void (*wake)(void *data), void *data, GError **error)
+Watcher *watcher_new(Waker waker, GError **error)
 {
     errno = init_error;
     int bell = init_error ? -1 : open_bell();
@@ -288,8 +287,7 @@ Watcher *watcher_new(void (*wake)(void *data), void *data, GError **error)
     }
 
     Watcher *watcher = g_new0(Watcher, 1);
-    watcher->wake = wake;
-    watcher->data = data;
+    watcher->waker = waker;
     watcher->bell = bell;
     watcher->watches_by_wd = g_hash_table_new(NULL, NULL);
     g_mutex_init(&watcher->lock);

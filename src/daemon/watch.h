@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/error.h"
+#include "util/waker.h"
 
 #include <stdint.h>
 #include <sys/inotify.h>
@@ -25,8 +26,8 @@ typedef struct Watch Watch;
 /* Call once, while few descriptors are open. */
 void watch_init(void);
 
-/* Starts the thread, of which there can be one at a time. It calls `wake` when there are events. */
-Watcher *watcher_new(void (*wake)(void *data), void *data, GError **error);
+/* Starts the thread, of which there can be one at a time. It uses `waker` when there are events. */
+Watcher *watcher_new(Waker waker, GError **error);
 
 /* Only after each watch is freed. */
 void watcher_free(Watcher *watcher);

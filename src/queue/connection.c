@@ -20,11 +20,10 @@ static void wake(void *data)
 {
     Connection *connection = data;
     bell_ring(&connection->bell, 0);
-    if (connection->caller.wake)
-        connection->caller.wake(connection->caller.data);
+    waker_wake(connection->caller);
 }
 
-Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
+Connection *connection_new(const char *path, ServeMode mode, Waker caller)
 {
     static _Atomic int64_t first_made_at;
     Connection *connection = g_new0(Connection, 1);
@@ -32,7 +31,7 @@ Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
     connection->mode = mode;
     connection->recall.located = true;
     connection->caller = caller;
-    connection->reception.keeper = (TrayKeeper){wake, connection};
+    connection->reception.keeper = (Waker){wake, connection};
     connection->made_at = g_get_monotonic_time();
     int64_t first = 0;
     connection->found_at_start =
@@ -41,15 +40,15 @@ Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller)
     bell_init(&connection->bell);
     connection->arrivals = arrivals_new();
     connection->log = log_new();
-    log_set_waker(connection->log, wake, connection);
+    log_set_waker(connection->log, (Waker){wake, connection});
     queue_init(&connection->queue, connection->log, &connection->bell, connection->arrivals);
-    readings_set_waker(connection->queue.readings, wake, connection);
+    readings_set_waker(connection->queue.readings, (Waker){wake, connection});
     return connection;
 }
 
 void connection_free(Connection *connection)
 {
-    readings_set_waker(connection->queue.readings, NULL, NULL);
+    readings_set_waker(connection->queue.readings, (Waker){0});
     queue_clear(&connection->queue);
     settings_watch_clear(&connection->settings);
     setback_clear(&connection->destination);
@@ -204,7 +203,7 @@ static void attach(Connection *connection)
         return;
     g_autoptr(GError) error = NULL;
     if (!lanes_attach(connection->queue.lanes, settings->destinations->pdata[0],
-                      (Summons){summon, connection}, &error))
+                      (Waker){summon, connection}, &error))
         standing_suffer_failure(
             connection, &(Outcome){.verdict = VERDICT_SETUP_PROBLEM, .reason = error->message});
     connection->unattached = error != NULL;
@@ -351,7 +350,7 @@ static void let_go(Connection *connection)
 {
     reception_stop(&connection->reception);
     if (connection->queue.tray)
-        tray_set_keeper(connection->queue.tray, (TrayKeeper){0});
+        tray_set_keeper(connection->queue.tray, (Waker){0});
     g_clear_pointer(&connection->queue.tray, tray_release);
     lanes_detach(connection->queue.lanes);
     queue_forget(&connection->queue);

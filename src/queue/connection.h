@@ -52,7 +52,7 @@ typedef enum {
 /* These three never touch the disk or wait for it, and any thread may call them at any time.
  * `caller`, unless it is zeroed, is woken from any thread when the connection wants to be served.
  */
-Connection *connection_new(const char *path, ServeMode mode, TrayKeeper caller);
+Connection *connection_new(const char *path, ServeMode mode, Waker caller);
 Arrivals *connection_arrivals(Connection *connection);
 
 /* A connection that is being served acts on this by itself. But it may be just about to return,

@@ -126,7 +126,7 @@ static bool skip_alone(const Folder *folder, const char *path, Wish wish, GError
 {
     if (!control_user_can_share(folder))
         return fail(error, CONTROL_USER_ADVICE);
-    Connection *connection = connection_new(path, SERVE_WISHES, (TrayKeeper){0});
+    Connection *connection = connection_new(path, SERVE_WISHES, (Waker){0});
     Report report = serve_until_idle(connection);
     bool done = true;
     if (report.standing != STANDING_SETUP_PROBLEM && report.standing != STANDING_LOCKED_OUT) {

@@ -77,7 +77,7 @@ Repeats *lanes_repeats(Lanes *lanes)
     return &lanes->repeats;
 }
 
-bool lanes_attach(Lanes *lanes, const Destination *destination, Summons summons, GError **error)
+bool lanes_attach(Lanes *lanes, const Destination *destination, Waker summons, GError **error)
 {
     if (lanes->attached || !destination->transport->attach)
         return true;

@@ -34,7 +34,7 @@ bool lanes_are_collecting(Lanes *lanes);
 void lanes_stop_collecting(Lanes *lanes);
 
 /* See Transport.attach. Detaching closes the sessions too. */
-bool lanes_attach(Lanes *lanes, const Destination *destination, Summons summons, GError **error)
+bool lanes_attach(Lanes *lanes, const Destination *destination, Waker summons, GError **error)
     MUST_CHECK;
 void lanes_rest(Lanes *lanes);
 void lanes_detach(Lanes *lanes);

@@ -7,7 +7,7 @@
 
 /* Starts zeroed, but for `keeper`. */
 typedef struct {
-    TrayKeeper keeper;
+    Waker keeper;
     Door *door;
     Setback setback; /* of starting or polling */
     char *problem;   /* of storing, or NULL */

@@ -13,7 +13,7 @@ struct Connection {
     char *path;
     ServeMode mode;
     Bell bell;
-    TrayKeeper caller;
+    Waker caller;
     Arrivals *arrivals;
     int64_t made_at;
     bool found_at_start;

@@ -311,11 +311,6 @@ static void hold_stray(void *context, const char *name, const char *reason)
 }
 
 /* Both a HeldFact and an element of `rejected_files` start with a name. */
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool is_costly(const Round *round)
 {
     Stamp journal;
@@ -342,8 +337,8 @@ Census *census_take(Folder *folder, const Facts *facts, const Census *earlier)
             now + MIN((now - start - round.time_counting) * TIME_SHARE, LONGEST_REST);
     }
     strays_visit(folder->fd, hold_stray, &round);
-    g_array_sort(census->held, compare_names);
-    g_ptr_array_sort(census->rejected_files, compare_names);
+    g_array_sort(census->held, text_compare_pointed_to);
+    g_ptr_array_sort(census->rejected_files, text_compare_pointed_to);
 
     *folder = round.spool.folder;
     g_clear_pointer(&round.spool.ledger, ledger_free);

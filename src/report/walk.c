@@ -56,11 +56,6 @@ static void enter_folder(Walk *walk, const char *path, unsigned depth)
     sighting_clear(&sighting);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 Inventory *walk_roots(const char *const *roots)
 {
     return walk_roots_with_gate(roots, NULL, NULL);
@@ -88,7 +83,7 @@ Inventory *walk_roots_with_gate(const char *const *roots, WalkGate *may_enter, v
                 enter_folder(&walk, level->pdata[i], depth);
     }
     g_ptr_array_unref(walk.next);
-    g_ptr_array_sort(inventory->connections, compare_paths);
+    g_ptr_array_sort(inventory->connections, text_compare_pointed_to);
     return inventory;
 }
 

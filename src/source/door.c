@@ -83,11 +83,6 @@ Offer door_make_offer(const Door *door, const Consignment *consignment, GString 
     return offer;
 }
 
-static void wake_keeper(const Door *door)
-{
-    door->plan.keeper.wake(door->plan.keeper.data);
-}
-
 bool door_deposit(Door *door, Deposit deposit, GError **error)
 {
     g_autoptr(GError) trouble = NULL;
@@ -97,7 +92,7 @@ bool door_deposit(Door *door, Deposit deposit, GError **error)
         g_free(door->failure);
         door->failure = stored ? NULL : g_strdup(trouble->message);
         door->failed_until = stored ? 0 : g_get_monotonic_time() + PAUSE_AFTER_FAILURE;
-        wake_keeper(door);
+        waker_wake(door->plan.keeper);
     }
     if (!stored) {
         g_propagate_error(error, g_steal_pointer(&trouble));
@@ -247,7 +242,7 @@ static void *run_poll(void *data)
     Door *door = data;
     door->plan.options->source->poll(door, &door->poll_failure);
     door->poll_ended = true;
-    wake_keeper(door);
+    waker_wake(door->plan.keeper);
     return NULL;
 }
 
@@ -262,7 +257,7 @@ bool door_start_poll(Door *door, GError **error)
 void door_note_success(Door *door)
 {
     door->poll_works = true;
-    wake_keeper(door);
+    waker_wake(door->plan.keeper);
 }
 
 bool door_poll_works(const Door *door)

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t max_waiting;
     bool once;
     Readings *readings;
-    TrayKeeper keeper; /* is woken when door_review() is due */
+    Waker keeper; /* is woken when door_review() is due */
 } DoorPlan;
 
 /* Starts the source if it listens. The door is shut until the first review. */

@@ -215,7 +215,7 @@ static void store(Doorman *doorman, GQueue *guests)
     }
     /* A refusal or a repeat makes room that nothing else would tell of. */
     if (door->turned_away)
-        door->plan.keeper.wake(door->plan.keeper.data);
+        waker_wake(door->plan.keeper);
 }
 
 /* A repeat of what came before `Reply` was set has no outcome, and gets its first answer. */

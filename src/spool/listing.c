@@ -45,14 +45,9 @@ static bool add_names(Listing *listing, const Spool *spool, const char *limit, c
     return errno == 0 || fail_errno(error, "cannot list %s/", spool->folder.names[PLACE_REQUEST]);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void sort_without_repeats(GPtrArray *names)
 {
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare_pointed_to);
     unsigned kept = 0;
     for (unsigned i = 0; i < names->len; i++)
         if (kept == 0 || !g_str_equal(names->pdata[i], names->pdata[kept - 1]))

@@ -15,11 +15,6 @@
     "is already transformed, so do not just rename this file: take the original from backup/, or " \
     "export it again%s%s"
 
-static int compare_names(const void *a, const void *b)
-{
-    return g_strcmp0(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *takeover_list(int folder)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -28,7 +23,7 @@ GPtrArray *takeover_list(int folder)
         g_ptr_array_add(names, g_strdup(entry->d_name));
     if (errno != 0)
         return NULL;
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare_pointed_to);
     return g_steal_pointer(&names);
 }
 

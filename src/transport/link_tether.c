@@ -9,7 +9,7 @@ struct Tether {
     Extension extension;
     const Destination *destination;
     Log *log;
-    Summons summons;
+    Waker summons;
 
     GMutex lock;
     GCond changed;
@@ -53,7 +53,7 @@ static void note_call(Tether *tether, Channel *channel, const char *clash)
     g_mutex_unlock(&tether->lock);
     if (former)
         channel_refuse(former, VERDICT_TRY_LATER, SUPERSEDED);
-    tether->summons.call(tether->summons.data);
+    waker_wake(tether->summons);
 }
 
 static void ring(Extension *extension, Channel *channel, G_GNUC_UNUSED const char *site)
@@ -123,7 +123,7 @@ static void dial(Tether *tether, const atomic_bool *cancelled, Outcome *failure)
 
 /* Either way */
 
-void *tether_attach(const Destination *destination, Log *log, Summons summons, GError **error)
+void *tether_attach(const Destination *destination, Log *log, Waker summons, GError **error)
 {
     if (!loop_hold(error))
         return NULL;
@@ -164,7 +164,7 @@ void tether_rest(void *data)
     if (!tether->destination->called_at || !is_up(tether) || tether->has_said_idle)
         return;
     if (tether->has_failed)
-        tether->summons.call(tether->summons.data);
+        waker_wake(tether->summons);
     else
         channel_send(tether->channel, FRAME_IDLE, span_of(NULL));
     tether->has_said_idle = !tether->has_failed;

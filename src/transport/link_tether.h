@@ -10,7 +10,7 @@ typedef struct Tether Tether;
 Dialling tether_dialling(const Destination *destination);
 
 /* Transport.attach, .detach and .rest. */
-void *tether_attach(const Destination *destination, Log *log, Summons summons, GError **error);
+void *tether_attach(const Destination *destination, Log *log, Waker summons, GError **error);
 void tether_detach(void *tether);
 void tether_rest(void *tether);
 

@@ -83,7 +83,7 @@ static void deliver(Session *session, Parcel *const *parcels, size_t count)
 }
 
 /* Only a head start for two-way sync, so it is brief, and a failure is left for the first row. */
-static void *attach(const Destination *to, G_GNUC_UNUSED Log *log, G_GNUC_UNUSED Summons summons,
+static void *attach(const Destination *to, G_GNUC_UNUSED Log *log, G_GNUC_UNUSED Waker summons,
                     G_GNUC_UNUSED GError **error)
 {
     DbOptions options = {to->database, to->folder, MIN(to->timeout, 2 * SECOND), .cancelled = NULL};

@@ -6,6 +6,7 @@
 #include "format/outcome.h"
 #include "listen/access.h"
 #include "util/readings.h"
+#include "util/waker.h"
 
 #include <stdatomic.h>
 
@@ -178,12 +179,6 @@ typedef struct {
     ParcelId oldest; /* that is pending */
 } Homecoming;
 
-/* Has a folder try now, whatever its retry schedule says. Any thread may call; it never blocks. */
-typedef struct {
-    void (*call)(void *data);
-    void *data;
-} Summons;
-
 /* The config keys that are a row's own. A key that some row lists is reported in a config that uses
  * no such row. "Key: value" lists just that value. */
 #define OWN_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -223,8 +218,9 @@ struct Transport {
     void (*collect)(Session *session, const Homecoming *home, Outcome *failure);
 
     /* For one that needs something for as long as its settings are in force, such as a port on
-     * which to be called. If `attach` gives NULL, that is a set-up problem. May both be NULL. */
-    void *(*attach)(const Destination *destination, Log *log, Summons summons, GError **error);
+     * which to be called. If `attach` gives NULL, that is a set-up problem. `summons` has the
+     * folder try now, whatever its retry schedule says. May both be NULL. */
+    void *(*attach)(const Destination *destination, Log *log, Waker summons, GError **error);
     void (*detach)(void *shared);
     void (*rest)(void *shared); /* the folder has done all that it can for now; may be NULL */
 

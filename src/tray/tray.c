@@ -33,8 +33,8 @@ enum {
 
 struct Tray {
     char *folder;
-    unsigned holders;  /* under `registry` */
-    TrayKeeper keeper; /* the same */
+    unsigned holders; /* under `registry` */
+    Waker keeper;     /* the same */
     atomic_bool has_news;
     _Atomic uint64_t last_number;
 
@@ -128,7 +128,7 @@ GPtrArray *trays_left_unattended(void)
     return unattended ? g_steal_pointer(&unattended) : g_ptr_array_new();
 }
 
-void tray_set_keeper(Tray *tray, TrayKeeper keeper)
+void tray_set_keeper(Tray *tray, Waker keeper)
 {
     REGISTRY_LOCKED;
     if (tray->keeper.wake && !keeper.wake && tray->has_news)
@@ -144,7 +144,7 @@ static bool announce(Tray *tray)
     if (!tray->keeper.wake)
         note_unattended(tray);
     else if (!was_known)
-        tray->keeper.wake(tray->keeper.data);
+        waker_wake(tray->keeper);
     return tray->keeper.wake;
 }
 

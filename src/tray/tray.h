@@ -6,6 +6,7 @@
 
 #include "format/outcome.h"
 #include "tray/bundle.h"
+#include "util/waker.h"
 
 typedef struct Tray Tray;
 
@@ -104,13 +105,9 @@ bool tray_owes(Tray *tray, const char *sender, Span id, bool *owes, GError **err
 
 /* For whoever serves the folder. */
 
-typedef struct {
-    void (*wake)(void *data); /* there is something to take; it must not block or use the tray */
-    void *data;
-} TrayKeeper;
-
-/* Give a zeroed one to stop keeping it. */
-void tray_set_keeper(Tray *tray, TrayKeeper keeper);
+/* The keeper is woken when there is something to take, and must not use the tray then. Give a
+ * zeroed one to stop keeping it. */
+void tray_set_keeper(Tray *tray, Waker keeper);
 
 /* Sees whether another process has brought something or, with `thorough`, ever did. */
 void tray_look(Tray *tray, int folder, bool thorough);

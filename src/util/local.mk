@@ -16,6 +16,7 @@ libsmm_a_SOURCES += \
 	%D%/stacks.c %D%/stacks.h \
 	%D%/stamp.c %D%/stamp.h \
 	%D%/take.c %D%/take.h \
-	%D%/text.c %D%/text.h
+	%D%/text.c %D%/text.h \
+	%D%/waker.h
 
 tests_unit_tests_SOURCES += tests/unit/test_text.c

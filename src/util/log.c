@@ -19,8 +19,7 @@ struct Log {
     bool heading_due;
     GString *unwritten; /* NULL when empty: most logs are idle */
     size_t dropped;
-    void (*wake)(void *data);
-    void *waker;
+    Waker waker;
 };
 
 Log *log_new(void)
@@ -104,16 +103,15 @@ static bool append(const LogFile *file, int folder, gid_t group, const char *hea
     return false;
 }
 
-void log_set_waker(Log *log, void (*wake)(void *data), void *data)
+void log_set_waker(Log *log, Waker waker)
 {
-    log->wake = wake;
-    log->waker = data;
+    log->waker = waker;
 }
 
 void log_hurry(Log *log)
 {
-    if (log && log->wake)
-        log->wake(log->waker);
+    if (log)
+        waker_wake(log->waker);
 }
 
 bool log_flush(Log *log, int folder, gid_t group)

@@ -2,6 +2,8 @@
  * but keeping secrets and patient data out is the caller's duty. */
 #pragma once
 
+#include "util/waker.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
@@ -31,9 +33,8 @@ void log_set_heading(Log *log, const char *heading);
 /* Adds a line, in memory. A NULL log drops it. */
 void log_line(Log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* For threads other than the one that flushes: `wake` has that done soon. Set it before they run.
- */
-void log_set_waker(Log *log, void (*wake)(void *data), void *data);
+/* For threads other than the one that flushes: the waker has that done soon. Set it first. */
+void log_set_waker(Log *log, Waker waker);
 void log_hurry(Log *log);
 
 /* Writes the added lines to the file in `folder`. If that fails, they wait for the next call. */

@@ -6,8 +6,7 @@ struct Readings {
     GMutex lock;
     GArray *list;
     bool are_new;
-    void (*wake)(void *data);
-    void *wake_data;
+    Waker waker;
 };
 
 Readings *readings_new(void)
@@ -25,17 +24,16 @@ void readings_free(Readings *readings)
     g_free(readings);
 }
 
-void readings_set_waker(Readings *readings, void (*wake)(void *data), void *data)
+void readings_set_waker(Readings *readings, Waker waker)
 {
     LOCKED(readings);
-    readings->wake = wake;
-    readings->wake_data = data;
+    readings->waker = waker;
 }
 
 static void note_change(Readings *readings)
 {
-    if (!readings->are_new && readings->wake)
-        readings->wake(readings->wake_data);
+    if (!readings->are_new)
+        waker_wake(readings->waker);
     readings->are_new = true;
 }
 

@@ -2,6 +2,8 @@
  * was last read. They hold no secret or patient data. Any thread may call; NULL ignores all. */
 #pragma once
 
+#include "util/waker.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,6 +36,6 @@ void readings_forget_all(Readings *readings);
 /* Of Reading, in the order in which they were first set. Their strings are interned. */
 GArray *readings_list(Readings *readings);
 
-/* Whether they have changed since they were last listed. `wake` is called when that becomes so. */
+/* Whether they have changed since they were last listed. The waker hears when they do. */
 bool readings_are_new(Readings *readings);
-void readings_set_waker(Readings *readings, void (*wake)(void *data), void *data);
+void readings_set_waker(Readings *readings, Waker waker);

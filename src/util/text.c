@@ -90,3 +90,8 @@ char *text_put_hex(char *out, const void *bytes, size_t count)
     *out = '\0';
     return out;
 }
+
+int text_compare_pointed_to(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

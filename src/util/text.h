@@ -82,3 +82,6 @@ void text_append_json(GString *out, Span text);
 
 /* Writes two lower-case digits for each byte, and a NUL. Returns the place of that. */
 char *text_put_hex(char *out, const void *bytes, size_t count);
+
+/* For sorting an array of strings into byte order. */
+int text_compare_pointed_to(const void *a, const void *b);

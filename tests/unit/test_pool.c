@@ -27,7 +27,7 @@ static Pool *pool_with(unsigned count, Priority priority)
 {
     started = g_async_queue_new();
     passes = g_async_queue_new();
-    Pool *pool = pool_new(ignore_wake, NULL);
+    Pool *pool = pool_new((Waker){ignore_wake, NULL});
     for (unsigned i = 0; i < count; i++) {
         tasks[i] = (Task){.run = block, .data = &tasks[i]};
         pool_submit(pool, &tasks[i], priority);

@@ -34,7 +34,7 @@ static void start(const char *config)
     }
     settings = settings_load(unit_folder());
     news = (News){.status = STATUS_WAITING, .settings = settings, .readings = readings_new()};
-    readings_set_waker(news.readings, wake, NULL);
+    readings_set_waker(news.readings, (Waker){wake, NULL});
     herald_begin(&herald, &folder, lines);
 }
 

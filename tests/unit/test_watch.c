@@ -31,7 +31,7 @@ static Watcher *start(void)
     ck_assert_int_eq(mkdir("a", 0700), 0);
     wakes = g_async_queue_new();
     watch_init();
-    Watcher *watcher = watcher_new(wake, NULL, NULL);
+    Watcher *watcher = watcher_new((Waker){wake, NULL}, NULL);
     ck_assert_ptr_nonnull(watcher);
     return watcher;
 }
