@@ -66,7 +66,8 @@ def test_a_fault_has_its_file_line_and_remedy(mixed, name):
 
 def test_every_fault_is_reported_and_counted(mixed):
     assert len(mixed.about("two-faults")) == 2
-    assert mixed.result.stdout.endswith("8 of 12 connections failed the check\n")
+    assert mixed.about("both")[0].endswith("move them into request/ (warning)")
+    assert mixed.result.stdout.endswith("7 of 12 connections failed the check\n")
     assert mixed.result.status == SETUP_PROBLEM
 
 

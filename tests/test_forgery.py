@@ -119,7 +119,7 @@ def test_a_fault_adds_no_line_to_the_log(smm, folder, registry):
     registry.answer_first(fault_saying(forged(IN_XML)))
     folder.drop("a.hl7", vxu("M1"))
     result = smm.once(folder)
-    assert "FORGED" in folder.log
+    assert b"FORGED" in folder.read("smm.reply.txt") and "FORGED" not in folder.log
     assert_lines_are_smms_own(folder, result.stderr)
 
 
