@@ -11,7 +11,10 @@
 enum {
     MOST_WEIGHT = 6 * 1024 * 1024,
     MOST_LOOKED_AHEAD = 1024, /* for a message that may overtake */
-    SPARE_PLACES = 2,         /* beyond one for each lane, however large the messages */
+
+    /* Large messages get a place for each lane, and these spare ones up to that weight. */
+    SPARE_PLACES = 2,
+    MOST_WEIGHT_WITH_SPARES = 2 * MOST_WEIGHT,
 };
 
 Window *window_new(Spool *spool, const Settings *settings, Bell *bell, Pace *pace, Skip *skip)
@@ -153,8 +156,9 @@ static void admit(Window *window, Delivery *delivery)
 
 static bool has_room(const Window *window, size_t beyond_weight, unsigned beyond_count)
 {
-    return window->weight < beyond_weight + MOST_WEIGHT ||
-           window->count < beyond_count + SPARE_PLACES;
+    size_t most =
+        window->count < beyond_count + SPARE_PLACES ? MOST_WEIGHT_WITH_SPARES : MOST_WEIGHT;
+    return window->count < beyond_count || window->weight < beyond_weight + most;
 }
 
 /* Other lanes may have filled the window with answered messages, so a trial gets as much again. */

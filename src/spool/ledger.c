@@ -1,5 +1,6 @@
 #include "spool/ledger.h"
 
+#include "util/buffer.h"
 #include "util/locked.h"
 
 enum {
@@ -454,6 +455,7 @@ void ledger_note(Ledger *ledger, const Note *note)
     LOCKED(ledger);
     apply_note(ledger, note,
                journal_append_lazily(ledger->journal, note_encode(note, ledger->buffer)));
+    buffer_recycle(&ledger->buffer);
 }
 
 void ledger_flush(Ledger *ledger)
