@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import messages
 from checks import Failure, Skipped
 from cluster import CLUSTER
 from dialects import DIALECTS
@@ -80,6 +81,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, help="rounds for each row (default: 1 to 5, by row)")
     parser.add_argument("--scale", type=float, default=1,
                         help="multiply every count and the idle time by this, for a quick trial")
+    parser.add_argument("--seed", type=int, default=0,
+                        help="make up other messages and documents than the usual ones")
     parser.add_argument("--peer", metavar="COMMAND",
                         help="also time this mover on the six target rows; it gets the root folder "
                              "as its last argument, and runs until SIGTERM")
@@ -97,6 +100,7 @@ def main() -> int:
     # A mover has its own process group, so it stops only if we unwind.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: sys.exit("bench: stopped"))
+    messages.SEED = arguments.seed
     build = arguments.build.resolve()
     peer = Mover("the peer", shlex.split(arguments.peer), is_peer=True) if arguments.peer else None
     names = arguments.row or (WIDTH if arguments.width else USUAL)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import messages
-from messages import FAMILY_NAMES, TOWNS, Message
+from messages import FAMILY_NAMES, TOWNS, Message, new_chance
 
 ID = re.compile(rb"BENCH\d{7}")
 # A name, a count, and bytes in each.
@@ -82,7 +82,7 @@ def _pool(write: Callable[[Consignment], str]) -> list[str]:
 def _cargoes(count: int, size: int,
              write: Callable[[Consignment], str]) -> Iterator[tuple[int, str, list[str]]]:
     """A number, an id, and consignments of 0.8 to 1.2 times the size."""
-    chance = random.Random(count)
+    chance = new_chance(count)
     pool = _pool(write)
     typical = size * len(pool) / sum(map(len, pool))
     for number in range(1, count + 1):
@@ -118,7 +118,7 @@ def edifact(count: int, size: int) -> list[Message]:
 
 def hl7(count: int, size: int) -> list[Message]:
     """A report that is far short of the size gets a scanned document."""
-    chance = random.Random(count)
+    chance = new_chance(count)
 
     def filled(text: bytes) -> bytes:
         if size < 2 * len(text):
@@ -130,7 +130,7 @@ def hl7(count: int, size: int) -> list[Message]:
 
 
 def binary(count: int, size: int) -> list[Message]:
-    chance = random.Random(count)
+    chance = new_chance(count)
     return [Message(f"BENCH{number:07}", number, b"BENCH%07d" % number + chance.randbytes(size))
             for number in range(1, count + 1)]
 

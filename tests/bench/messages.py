@@ -5,6 +5,8 @@ import random
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
+SEED = 0  # set by --seed
+
 FAMILY_NAMES = ["Abara", "Brightwater", "Castellanos", "Dunmore", "Eze", "Fairweather", "Gupta",
                 "Halloran", "Ito", "Jablonski", "Muñoz", "Nguyen", "O'Dell", "Park", "Quill"]
 GIVEN_NAMES = ["Ada", "Bartholomew", "Cleo", "Dev", "Esperanza", "Finn", "Gus", "Hana", "Imani",
@@ -85,15 +87,19 @@ def _report(chance: random.Random, number: int, patient: int) -> Message:
     return Message(control_id, patient, "".join(segment + "\r" for segment in segments).encode())
 
 
+def new_chance(count: int) -> random.Random:
+    return random.Random(SEED * 10**9 + count)
+
+
 @functools.cache
 def reports(count: int) -> list[Message]:
-    chance = random.Random(count)
+    chance = new_chance(count)
     return [_report(chance, number, number) for number in range(1, count + 1)]
 
 
 def two_reports_each(patient_count: int) -> list[Message]:
     """In random order, so that some of a patient's reports are neighbours and some far apart."""
-    chance = random.Random(patient_count)
+    chance = new_chance(patient_count)
     patients = chance.sample(2 * list(range(patient_count)), 2 * patient_count)
     return [_report(chance, number, patient) for number, patient in enumerate(patients, 1)]
 
