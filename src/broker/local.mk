@@ -10,7 +10,7 @@ libsmm_a_SOURCES += \
 	%D%/nodes.c %D%/nodes.h \
 	%D%/tunnel.c %D%/tunnel.h \
 	src/source/amqp_loans.c src/source/amqp_loans.h src/source/amqp_source.c \
-	src/transport/amqp_replies.c src/transport/amqp_replies.h src/transport/amqp_transport.c
+	%D%/amqp_replies.c %D%/amqp_replies.h %D%/amqp_transport.c
 else
-libsmm_a_SOURCES += src/source/amqp_source_absent.c src/transport/amqp_transport_absent.c
+libsmm_a_SOURCES += src/source/amqp_source_absent.c %D%/amqp_transport_absent.c
 endif

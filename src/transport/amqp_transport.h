@@ -1,4 +1,4 @@
-/* `Type: AMQP`: publishes requests to a RabbitMQ broker, and collects their replies. */
+/* `Type: AMQP`: publishes requests to a broker, and collects their replies. It is in broker/. */
 #pragma once
 
 #include "transport/transport.h"

@@ -1,4 +1,4 @@
-#include "transport/amqp_replies.h"
+#include "broker/amqp_replies.h"
 
 #include "broker/dead_letters.h"
 #include "format/hl7_format.h"

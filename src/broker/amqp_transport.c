@@ -1,7 +1,7 @@
 #include "transport/amqp_transport.h"
 
+#include "broker/amqp_replies.h"
 #include "broker/dead_letters.h"
-#include "transport/amqp_replies.h"
 #include "transport/parcel.h"
 #include "util/clock.h"
 
