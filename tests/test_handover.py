@@ -6,7 +6,7 @@ from harness import replies
 from harness.folder import Folder
 from harness.hub import new_inbox, new_router
 from harness.messages import split, vxu, vxus
-from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, TRY_LATER
+from harness.process import ALL_ACCEPTED, REJECTED_OR_HELD, SETUP_PROBLEM, TRY_LATER
 from harness.senders import NO_DESTINATION
 from harness.waiting import stays_true, wait_until
 
@@ -35,6 +35,17 @@ def test_the_history_leads_from_a_route_to_its_targets(smm, root, folder, regist
     assert [line["onward"] for line in hub.history] == [
         {"../clinic": line["received"]} for line in folder.history
     ]
+
+
+def test_a_single_run_ends_though_a_target_cannot_take_what_it_has(smm, root, registry):
+    target = new_inbox(root / "archive", registry)
+    (target / ".smm").mkdir()
+    (target / ".smm/journal").write_bytes(bytes(100))
+    new_router(root / "hub", registry, "* -> ../archive").drop("a.hl7", vxu("M1"))
+    assert smm.once(root).status == SETUP_PROBLEM
+    (target / ".smm/journal").unlink()
+    assert smm.once(root).status == ALL_ACCEPTED
+    assert target.received == vxu("M1")
 
 
 def test_a_target_that_is_down_delays_no_other(smm, root, registry, new_registry):

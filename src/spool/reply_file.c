@@ -4,6 +4,8 @@
 #include "util/clock.h"
 #include "util/fs.h"
 
+#include <errno.h>
+
 char *reply_file_take(const Folder *folder, const char *reason)
 {
     g_autofree char *own = reason_without_detail(reason);
@@ -15,9 +17,10 @@ char *reply_file_take(const Folder *folder, const char *reason)
     AUTO_CLOSE int fd = fs_remove(folder->fd, REPLY_FILE_NAME)
                             ? fs_create(folder->fd, REPLY_FILE_NAME, folder->group)
                             : -1;
-    bool written = fd >= 0 && fs_write_at(fd, span_of(text), 0);
-    return g_strdup_printf("%s; the server's words %s " REPLY_FILE_NAME, own,
-                           written ? "are in" : "cannot be written to");
+    if (fd >= 0 && fs_write_at(fd, span_of(text), 0))
+        return g_strdup_printf("%s; the server's words are in " REPLY_FILE_NAME, own);
+    return g_strdup_printf("%s; the server's words cannot be written to " REPLY_FILE_NAME ": %s",
+                           own, g_strerror(errno));
 }
 
 void reply_file_prune(const Folder *folder, int64_t cutoff)

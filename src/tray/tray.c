@@ -35,6 +35,7 @@ struct Tray {
     char *folder;
     unsigned holders; /* under `registry` */
     Waker keeper;     /* the same */
+    bool told_keeper; /* the same */
     atomic_bool has_news;
     _Atomic uint64_t last_number;
 
@@ -131,8 +132,10 @@ GPtrArray *trays_left_unattended(void)
 void tray_set_keeper(Tray *tray, Waker keeper)
 {
     REGISTRY_LOCKED;
-    if (tray->keeper.wake && !keeper.wake && tray->has_news)
+    /* News that was there all along is what this keeper could not take, and nor could the next. */
+    if (!keeper.wake && tray->told_keeper && tray->has_news)
         note_unattended(tray);
+    tray->told_keeper = false;
     tray->keeper = keeper;
 }
 
@@ -141,6 +144,7 @@ static bool announce(Tray *tray)
 {
     REGISTRY_LOCKED;
     bool was_known = atomic_exchange(&tray->has_news, true);
+    tray->told_keeper = tray->keeper.wake != NULL;
     if (!tray->keeper.wake)
         note_unattended(tray);
     else if (!was_known)
