@@ -255,6 +255,8 @@ static Span next_value(Scan *scan)
 
 bool json_scan_next(Span *rest, Span *name, Span *value)
 {
+    if (rest->length == 0)
+        return false;
     Scan scan = {.at = rest->data, .end = rest->data + rest->length};
     if (!take_after_blanks(&scan, ',') && !take(&scan, name ? '{' : '['))
         return false;
