@@ -83,7 +83,9 @@ void fuzz(Span input, unsigned variant)
 
     g_autoptr(GString) body = g_string_new_len(input.data, (gssize)input.length);
     LinkFrame packed = {kind, g_steal_pointer(&body)};
-    check_frame(&packed);
+    /* frame_read() gives no larger one. */
+    if (input.length <= frame_limit(kind))
+        check_frame(&packed);
     body = packed.body;
 
     g_autoptr(GString) stream = g_string_new(NULL);
